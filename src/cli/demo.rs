@@ -1,0 +1,109 @@
+//! `linkcast demo`: the real service, on the Kafka that librdkafka carries for tests.
+
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::thread;
+use std::time::Duration;
+
+use clap::Args;
+use linkcast::Span;
+use linkcast::generate::Network;
+use linkcast::kafka::{Cluster, Feeder};
+use linkcast::record::Record;
+use linkcast::service::{Config, Service};
+use rdkafka::mocking::MockCluster;
+use tokio::sync::{oneshot, watch};
+
+use super::flags::EngineFlags;
+use super::publish::Pace;
+use super::{Common, run, summary};
+
+const PARTITIONS: i32 = 4;
+const REMOVALS: f64 = 0.02;
+const BRISK: NonZeroU32 = NonZeroU32::new(40_000).unwrap();
+const LEISURELY: NonZeroU32 = NonZeroU32::new(1_000).unwrap();
+/// The embedded Kafka keeps only a few megabytes, so the feed stays within so many unread events.
+const LEAD: u64 = 100_000;
+/// Shorter than `run`'s, so that a few seconds show every figure.
+const BOOST_EVERY: Span = Span::Time(Duration::from_secs(1));
+const HORIZON: Span = Span::Events(40_000);
+
+#[derive(Args)]
+pub struct Demo {
+    /// How many events to feed
+    #[arg(long, value_name = "N", default_value_t = 200_000)]
+    events: usize,
+    /// Go on feeding, slowly, until Ctrl-C
+    #[arg(long)]
+    forever: bool,
+    /// Where to serve /metrics, /healthz and /readyz [default: 127.0.0.1:9464, or any free port]
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Demo {
+    pub fn run(self, common: &Common) -> anyhow::Result<()> {
+        let engine = self.engine.engine(HORIZON, common.seed)?;
+        let kafka = MockCluster::new(1)?;
+        let mut config = Config::new(Cluster::at(kafka.bootstrap_servers()));
+        config.every = self.engine.every.unwrap_or(config.every);
+        config.boost_every = self.engine.boost_every.unwrap_or(BOOST_EVERY);
+        kafka.create_topic(&config.topic, PARTITIONS, 1)?;
+        for output in ["predictions", "rejected"] {
+            kafka.create_topic(&format!("{}.{output}", config.output), 1, 1)?;
+        }
+        tracing::info!("started an embedded Kafka at {}", config.cluster.brokers);
+
+        let feeder = Feeder::new(&config.cluster, &config.topic, PARTITIONS)?;
+        let listener = match self.listen {
+            Some(address) => run::listen(address)?,
+            None => {
+                run::listen(run::LISTEN.parse()?).or(run::listen(([127, 0, 0, 1], 0).into()))?
+            }
+        };
+        let service = Service::new(config, engine, listener);
+        run::follow(&service, |records| {
+            tracing::info!("published {}", summary::headline(records));
+            true
+        });
+
+        let (published, network) = (service.published(), Network::new(common.seed, REMOVALS));
+        let (finish, finished) = oneshot::channel();
+        let watched = published.clone();
+        thread::spawn(move || finish.send(self.feed(network, feeder, watched)));
+        let mut fed = Ok(());
+        run::until_signalled(service, async { fed = finished.await.unwrap_or(Ok(())) })?;
+        fed?;
+        Ok(summary::print(&published.borrow(), common.format())?)
+    }
+
+    /// Returns once every event shows in what is published.
+    fn feed(
+        &self,
+        mut network: Network,
+        mut feeder: Feeder,
+        mut published: watch::Receiver<Vec<Record>>,
+    ) -> anyhow::Result<()> {
+        let mut wait_for = |events: u64| {
+            let shows =
+                |records: &Vec<Record>| records.iter().any(|record| record.events >= events);
+            futures_executor::block_on(published.wait_for(shows)).map(drop)
+        };
+        let mut sent = 0;
+        for (rate, count) in
+            [(BRISK, self.events), (LEISURELY, if self.forever { usize::MAX } else { 0 })]
+        {
+            wait_for(0)?;
+            let mut pace = Pace::new(rate);
+            for event in network.by_ref().take(count) {
+                pace.wait();
+                feeder.send(&event)?;
+                sent += 1;
+                wait_for(u64::saturating_sub(sent, LEAD))?;
+            }
+        }
+        Ok(wait_for(feeder.flush()?)?)
+    }
+}

@@ -1,0 +1,144 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use clap::Args;
+use linkcast::input::{Decoder, Log};
+use linkcast::kafka::Cluster;
+use linkcast::{Engine, Judging, Measure, Parameters, Phases, Settings, Span, TimeUnit};
+
+use super::WrongCall;
+use super::settings::Properties;
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineFlags {
+    /// The length of each top list
+    #[arg(long, value_name = "N", default_value_t = Settings::default().top)]
+    top: usize,
+    /// One cycle: events, or a duration in event time (replay) or wall time (run) [default: replay 10000, run 1s]
+    #[arg(long, value_name = "N|DURATION")]
+    pub every: Option<Span>,
+    /// The measures with a top list
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "cn,aa,ra,midt,la")]
+    measures: Vec<Measure>,
+    /// The two-phase list: add S1's best pairs to the graph, then rank by S2
+    #[arg(long, value_name = "S1+S2|off", default_value = "ra+ra")]
+    boost: OrOff<Phases>,
+    /// How often the boost graph is rebuilt [default: replay 10 cycles, run 1m]
+    #[arg(long, value_name = "N|DURATION")]
+    pub boost_every: Option<Span>,
+    /// The boost graph gains this share of --top as links
+    #[arg(long, value_name = "X", default_value_t = Settings::default().lp_factor)]
+    lp_factor: f64,
+    /// A link that is not renewed for this long, in event time, expires
+    #[arg(long, value_name = "DURATION|off", default_value = "off")]
+    keep: OrOff<humantime::Duration>,
+    /// How long a removed pair stays unpredicted
+    #[arg(long, value_name = "DURATION", default_value = "90d")]
+    cool_down: humantime::Duration,
+    /// The share of new links that are judged; auto judges all while that is cheap
+    #[arg(long, value_name = "auto|SHARE", default_value = "auto")]
+    judge: Judging,
+    /// The judged links that rolling figures cover
+    #[arg(long, value_name = "N", default_value_t = Settings::default().quality_window)]
+    quality_window: usize,
+    /// How long a list has to come true, in events or event time [default: replay 10 cycles, run 1h]
+    #[arg(long, value_name = "N|DURATION")]
+    horizon: Option<Span>,
+    /// MIDT counts common neighbours whose degree is under the mean degree over this
+    #[arg(long, value_name = "P", default_value_t = Parameters::default().markov_p)]
+    markov_p: f64,
+    /// Scales LA's exponent
+    #[arg(long, value_name = "C", default_value_t = Parameters::default().la_c)]
+    la_c: f64,
+}
+
+impl EngineFlags {
+    pub fn engine(&self, default_horizon: Span, seed: u64) -> Result<Engine, WrongCall> {
+        let mut settings = Settings::default();
+        settings.top = self.top;
+        settings.measures = self.measures.clone();
+        settings.boost = self.boost.0;
+        settings.lp_factor = self.lp_factor;
+        settings.keep = self.keep.0.map(Duration::from);
+        settings.cool_down = self.cool_down.into();
+        settings.judge = self.judge;
+        settings.quality_window = self.quality_window;
+        settings.horizon = self.horizon.unwrap_or(default_horizon);
+        settings.parameters = Parameters { markov_p: self.markov_p, la_c: self.la_c };
+        settings.seed = seed;
+        Ok(Engine::new(settings)?)
+    }
+
+    /// A flag that was given a duration, which a log without times cannot measure.
+    pub fn needing_times(&self) -> Option<&'static str> {
+        let keep = self.keep.0.map(|keep| Span::Time(keep.into()));
+        let spans = [
+            ("--keep", keep),
+            ("--every", self.every),
+            ("--boost-every", self.boost_every),
+            ("--horizon", self.horizon),
+        ];
+        spans.into_iter().find_map(|(flag, span)| matches!(span?, Span::Time(_)).then_some(flag))
+    }
+}
+
+#[derive(Clone)]
+struct OrOff<T>(Option<T>);
+
+impl<T: FromStr> FromStr for OrOff<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<OrOff<T>, T::Err> {
+        (text != "off").then(|| text.parse()).transpose().map(OrOff)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Kafka")]
+pub struct KafkaFlags {
+    /// Brokers to start from
+    #[arg(long, value_name = "HOST:PORT,...", default_value = "localhost:9092")]
+    brokers: String,
+    /// The edge topic
+    #[arg(long, value_name = "NAME", default_value = "edges")]
+    pub topic: String,
+}
+
+impl KafkaFlags {
+    pub fn cluster(&self, properties: Properties) -> Cluster {
+        Cluster { brokers: self.brokers.clone(), properties }
+    }
+}
+
+#[derive(Args)]
+pub struct TimeFlags {
+    /// The unit of times that are numbers [default: by their size]
+    #[arg(long, value_name = "s|ms|us|ns")]
+    pub time_unit: Option<TimeUnit>,
+}
+
+#[derive(Args)]
+pub struct LogFlags {
+    /// Logs with rows of `src dst [time]`, or JSON events, plain or gzipped; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    times: TimeFlags,
+}
+
+impl LogFlags {
+    pub fn open(&self) -> anyhow::Result<Log> {
+        let decoder = Decoder { time_unit: self.times.time_unit, clock: SystemTime::now().into() };
+        let log = match self.files.iter().any(|file| file == Path::new("-")) {
+            false => Log::open(&self.files, decoder)?,
+            true if self.files.len() == 1 => Log::stdin(decoder)?,
+            true => Err(WrongCall("standard input cannot be sorted in among files".into()))?,
+        };
+        log.descriptions().iter().for_each(|description| tracing::info!("{description}"));
+        Ok(log)
+    }
+}

@@ -1,0 +1,138 @@
+//! Flags, settings and tables; one file a command.
+
+mod demo;
+mod flags;
+mod generate;
+mod output;
+mod publish;
+mod replay;
+mod run;
+mod settings;
+mod summary;
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use linkcast::InvalidSetting;
+use tracing_subscriber::EnvFilter;
+
+use output::Format;
+
+/// Streaming link prediction: edge events in, exact top lists and their rolling quality out.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "A setting comes from its flag, else from LINKCAST_NAME (as LINKCAST_TOP=50), \
+                  else from the --config file, else from its default."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Try the service on an embedded Kafka, fed with a generated network
+    Demo(demo::Demo),
+    /// Run the service: read the edge topic, publish predictions, serve metrics
+    Run(run::Run),
+    /// Put archived logs through the engine, and compare the measures
+    Replay(replay::Replay),
+    /// Write archived logs to the edge topic
+    Publish(publish::Publish),
+    /// Print a seeded social network as a log
+    Generate(generate::Generate),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "General", next_display_order = 900)]
+struct Common {
+    /// Print records as JSON, one a line
+    #[arg(long, global = true)]
+    json: bool,
+    /// Print the table as CSV
+    #[arg(long, global = true, conflicts_with = "json")]
+    csv: bool,
+    /// A TOML file of settings, named as the flags are
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Threads for ranking [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Seeds whatever is drawn at random
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// What to log: warn, info or debug, or a filter such as info,librdkafka=debug
+    #[arg(long, global = true, value_name = "FILTER", default_value = "info", value_parser = filter)]
+    log: String,
+    /// How to write logs, which go to standard error
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn filter(text: &str) -> Result<String, tracing_subscriber::filter::ParseError> {
+    EnvFilter::try_new(text).map(|_| text.into())
+}
+
+/// A mistake in how the command was called, which ends it with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongCall(String);
+
+impl From<InvalidSetting> for WrongCall {
+    fn from(invalid: InvalidSetting) -> WrongCall {
+        WrongCall(format!("--{invalid}"))
+    }
+}
+
+impl Common {
+    fn format(&self) -> Format {
+        match (self.json, self.csv) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Csv,
+            _ => Format::People,
+        }
+    }
+
+    fn start_logging(&self) {
+        let logs = tracing_subscriber::fmt().with_env_filter(&self.log).with_writer(io::stderr);
+        match self.log_format {
+            LogFormat::Json => logs.json().flatten_event(true).init(),
+            LogFormat::Text => logs.with_target(false).with_ansi(io::stderr().is_terminal()).init(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let (Cli { command, common }, properties) = settings::resolve().unwrap_or_else(|e| e.exit());
+    common.start_logging();
+    let run = || {
+        let threads = common.threads.map_or(0, usize::from);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+        match command {
+            Command::Demo(demo) => demo.run(&common),
+            Command::Run(run) => run.run(&common, properties),
+            Command::Replay(replay) => replay.run(&common),
+            Command::Publish(publish) => publish.run(&common, properties),
+            Command::Generate(generate) => generate.run(&common),
+        }
+    };
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        // Whoever reads the output has seen enough, as `head` does.
+        Some(io::ErrorKind::BrokenPipe) => return ExitCode::SUCCESS,
+        _ if common.log_format == LogFormat::Json => tracing::error!("{error:#}"),
+        _ => eprintln!("error: {error:#}"),
+    }
+    ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+}

@@ -1,0 +1,97 @@
+//! `linkcast run`.
+
+use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use linkcast::Span;
+use linkcast::record::Record;
+use linkcast::service::{Config, Service};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::flags::{EngineFlags, KafkaFlags, TimeFlags};
+use super::output::{self, Format};
+use super::{Common, settings::Properties};
+
+pub const LISTEN: &str = "127.0.0.1:9464";
+const HORIZON: Span = Span::Time(Duration::from_hours(1));
+
+#[derive(Args)]
+pub struct Run {
+    /// Where to serve /metrics, /healthz and /readyz
+    #[arg(long, value_name = "IP:PORT", default_value = LISTEN)]
+    listen: SocketAddr,
+    #[command(flatten)]
+    times: TimeFlags,
+    #[command(flatten)]
+    kafka: KafkaFlags,
+    /// The consumer group's name
+    #[arg(long, value_name = "NAME", default_value = "linkcast")]
+    group: String,
+    /// Write to PREFIX.predictions and PREFIX.rejected [default: the group]
+    #[arg(long, value_name = "PREFIX")]
+    output: Option<String>,
+    /// Start although Kafka has deleted the topic's beginning, whose links the graph will lack
+    #[arg(long)]
+    accept_partial: bool,
+    /// Copy each rejected message into its record, although it may name users
+    #[arg(long)]
+    quote_rejected: bool,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Run {
+    pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
+        let engine = self.engine.engine(HORIZON, common.seed)?;
+        let mut config = Config::new(self.kafka.cluster(properties));
+        config.topic = self.kafka.topic;
+        config.output = self.output.unwrap_or_else(|| self.group.clone());
+        config.group = self.group;
+        config.every = self.engine.every.unwrap_or(config.every);
+        config.boost_every = self.engine.boost_every.unwrap_or(config.boost_every);
+        config.time_unit = self.times.time_unit;
+        config.accept_partial = self.accept_partial;
+        config.quote_rejected = self.quote_rejected;
+        let service = Service::new(config, engine, listen(self.listen)?);
+        if common.format() == Format::Json {
+            follow(&service, |records| output::json_lines(&mut output::stdout(), records).is_ok());
+        }
+        until_signalled(service, std::future::pending())
+    }
+}
+
+pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).with_context(|| format!("cannot listen on {address}; see --listen"))
+}
+
+/// Shows published cycles to `look`, on a thread of its own, for as long as that returns true.
+pub fn follow(service: &Service, mut look: impl FnMut(&[Record]) -> bool + Send + 'static) {
+    let mut published = service.published();
+    std::thread::spawn(move || {
+        while futures_executor::block_on(published.changed()).is_ok() {
+            // A copy, so that a slow terminal does not hold up the publisher.
+            let records = published.borrow_and_update().clone();
+            if !look(&records) {
+                break;
+            }
+        }
+    });
+}
+
+/// Runs the service until SIGTERM, Ctrl-C or `done`.
+pub fn until_signalled(service: Service, done: impl Future<Output = ()>) -> anyhow::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let shutdown = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+                () = done => {}
+            }
+        };
+        Ok(service.run(shutdown).await?)
+    })
+}

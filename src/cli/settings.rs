@@ -1,0 +1,120 @@
+//! Resolves each setting: its flag, else `LINKCAST_*`, else the config file, else its default.
+//!
+//! The flags are the only list of settings. Variables are named after them, and the file's values
+//! become their defaults, so that all three pass through the same parsers.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
+use itertools::Itertools;
+use toml::{Table, Value};
+
+use super::Cli;
+
+/// librdkafka properties.
+pub type Properties = BTreeMap<String, String>;
+
+pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
+    let mut command = with_each_flag(Cli::command(), &from_environment);
+    let mut properties = Properties::new();
+    let first_look = command.clone().ignore_errors(true).try_get_matches()?;
+    if let Some(path) = first_look.get_one::<PathBuf>("config") {
+        let file = ConfigFile::read(path, &command).map_err(|problem| {
+            clap::Error::raw(ErrorKind::InvalidValue, format!("{}: {problem}\n", path.display()))
+        })?;
+        command = with_each_flag(command, &|flag| match flag
+            .get_long()
+            .and_then(|n| file.values.get(n))
+        {
+            Some(value) => flag.default_value(value),
+            None => flag,
+        });
+        properties = file.properties;
+    }
+    Ok((Cli::from_arg_matches(&command.try_get_matches()?)?, properties))
+}
+
+fn with_each_flag(command: Command, change: &impl Fn(Arg) -> Arg) -> Command {
+    command.mut_args(change).mut_subcommands(|subcommand| subcommand.mut_args(change))
+}
+
+fn from_environment(flag: Arg) -> Arg {
+    let Some(name) = flag.get_long() else { return flag };
+    let variable = format!("LINKCAST_{}", name.to_uppercase().replace('-', "_"));
+    let flag = flag.env(variable).hide_env(true);
+    if flag.get_action().takes_values() {
+        flag
+    } else {
+        flag.value_parser(BoolishValueParser::new())
+    }
+}
+
+#[derive(Default)]
+struct ConfigFile {
+    values: BTreeMap<String, String>,
+    properties: Properties,
+}
+
+impl ConfigFile {
+    /// One file serves all commands, so a key is known if any of them has that flag.
+    fn read(path: &Path, command: &Command) -> Result<ConfigFile, String> {
+        let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
+        // The parser's own report would quote the line, which may hold a password.
+        let table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let start = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+            format!("line {line}: {}", error.message())
+        })?;
+        let commands = command.get_subcommands().chain([command]);
+        let flags: Vec<&Arg> = commands.flat_map(Command::get_arguments).collect();
+        let mut file = ConfigFile::default();
+        for (key, value) in table {
+            let name = key.replace('_', "-");
+            let flag = flags.iter().find(|flag| flag.get_long() == Some(&name) && name != "config");
+            match (flag, value) {
+                (_, Value::Table(table)) if key == "kafka" => file.add_properties("", table),
+                (Some(flag), value) => {
+                    let value = plain(&value);
+                    check(flag, &value).map_err(|problem| format!("{key}: {problem}"))?;
+                    file.values.insert(name, value);
+                }
+                (None, _) => {
+                    return Err(format!("unknown setting {key:?}; see --help for the names"));
+                }
+            }
+        }
+        Ok(file)
+    }
+
+    /// TOML reads an unquoted `a.b` as a table within a table.
+    fn add_properties(&mut self, prefix: &str, table: Table) {
+        for (key, value) in table {
+            match value {
+                Value::Table(inner) => self.add_properties(&format!("{prefix}{key}."), inner),
+                value => _ = self.properties.insert(format!("{prefix}{key}"), plain(&value)),
+            }
+        }
+    }
+}
+
+/// A value as it would be typed after its flag.
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(values) => values.iter().map(plain).join(","),
+        other => other.to_string(),
+    }
+}
+
+fn check(flag: &Arg, value: &str) -> Result<(), String> {
+    let alone =
+        Arg::new("value").action(ArgAction::Set).value_delimiter(flag.get_value_delimiter());
+    let alone = Command::new("").arg(alone.value_parser(flag.get_value_parser().clone()));
+    alone.try_get_matches_from(["", "--", value]).map(drop).map_err(|error| {
+        let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}"));
+        format!("invalid value {value:?}{}", cause.unwrap_or_default())
+    })
+}

@@ -1,0 +1,62 @@
+//! Cuts a log into cycles, by its own events and times.
+
+use super::Engine;
+use crate::event::{Event, Position, Span, Time};
+use crate::record::Record;
+
+/// Drives an [`Engine`] through a log.
+///
+/// A cycle is closed only when the event after it arrives, so that the last one is known to be
+/// the last. The boost graph is rebuilt in the first cycle, in the last, and periodically between.
+pub struct Replay {
+    engine: Engine,
+    every: Span,
+    boost_every: Span,
+    /// Where the open cycle began. Cycles of time lie on a grid that starts at the first event.
+    start: Option<Position>,
+    last_boost: Option<Position>,
+}
+
+impl Replay {
+    /// A replay with cycles of `every`.
+    ///
+    /// # Panics
+    ///
+    /// If `every` is zero.
+    pub fn new(engine: Engine, every: Span, boost_every: Span) -> Replay {
+        assert!(!every.is_zero(), "a cycle must have a length");
+        Replay { engine, every, boost_every, start: None, last_boost: None }
+    }
+
+    /// Takes the next event. Where it opens a new cycle, returns the records of the one before.
+    pub fn push(&mut self, event: &Event) -> Option<Vec<Record>> {
+        let now = Position { events: self.engine.events(), time: event.time.unwrap_or(Time::MIN) };
+        let start = *self.start.get_or_insert(now);
+        let records = self.every.has_passed(start, now).then(|| {
+            let time = match self.every {
+                Span::Time(step) => now.time.floor(start.time, step),
+                Span::Events(_) => now.time,
+            };
+            let end = Position { time, ..now };
+            self.start = Some(end);
+            if self.last_boost.is_none_or(|last| self.boost_every.has_passed(last, end)) {
+                self.last_boost = Some(end);
+                self.engine.cycle_and_boost()
+            } else {
+                self.engine.cycle()
+            }
+        });
+        self.engine.apply([event]);
+        records
+    }
+
+    /// Closes the last cycle.
+    pub fn finish(&mut self) -> Vec<Record> {
+        self.engine.cycle_and_boost()
+    }
+
+    /// The engine that is being driven.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+}

@@ -1,0 +1,103 @@
+//! A seeded social network that grows link by link, with hubs, bursts and closed triangles.
+//!
+//! It is a load for trials and benchmarks. Its links are predictable by construction, so it is no
+//! evidence of how well a measure does on people.
+
+use compact_str::ToCompactString;
+
+use crate::event::{Event, Op, Time};
+use crate::graph::{Added, Graph, Node, Pair, Topology};
+
+/// The chance that a link brings in a new user. The mean degree comes to about 2 over this.
+const NEWCOMER: f64 = 0.1;
+/// The chance that whoever acts has been active lately, rather than being anyone.
+const BUSY_LATELY: f64 = 0.5;
+/// The chance that they pick a friend's friend, rather than someone popular.
+const FRIEND_OF_FRIEND: f64 = 0.6;
+/// 2020-01-01, with ten events a second from there.
+const START_MILLIS: i64 = 1_577_836_800_000;
+const MILLIS_PER_EVENT: i64 = 100;
+
+/// An endless stream of events, the same for the same seed.
+pub struct Network {
+    rng: fastrand::Rng,
+    removals: f64,
+    graph: Graph,
+    /// Every link so far, so that a random end is a user drawn by popularity.
+    history: Vec<[Node; 2]>,
+    events: i64,
+}
+
+impl Network {
+    /// A network in which about a share `removals` of events, under one half, removes a link.
+    pub fn new(seed: u64, removals: f64) -> Network {
+        let graph = Graph::new(None, Default::default());
+        Network { rng: fastrand::Rng::with_seed(seed), removals, graph, history: vec![], events: 0 }
+    }
+
+    fn newcomer(&mut self) -> Node {
+        self.graph.node(&self.graph.node_bound().to_compact_string())
+    }
+
+    /// A higher `recency` favours later links.
+    fn past_link(&mut self, recency: i32) -> [Node; 2] {
+        let age = (self.rng.f64().powi(recency) * self.history.len() as f64) as usize;
+        self.history[self.history.len() - 1 - age]
+    }
+
+    fn someone_linked(&mut self, recency: i32) -> Node {
+        self.past_link(recency)[self.rng.usize(..2)]
+    }
+
+    fn friend_of(&mut self, user: Node) -> Node {
+        let pick = self.rng.usize(..self.graph.degree(user).max(1) as usize);
+        self.graph.neighbours(user).nth(pick).unwrap_or(user)
+    }
+
+    fn propose_link(&mut self) -> [Node; 2] {
+        if self.history.is_empty() {
+            return [self.newcomer(), self.newcomer()];
+        }
+        if self.rng.f64() < NEWCOMER {
+            return [self.newcomer(), self.someone_linked(1)];
+        }
+        let src = if self.rng.f64() < BUSY_LATELY {
+            self.someone_linked(3)
+        } else {
+            self.rng.u32(..self.graph.node_bound() as Node)
+        };
+        if self.rng.f64() < FRIEND_OF_FRIEND {
+            let friend = self.friend_of(src);
+            [src, self.friend_of(friend)]
+        } else {
+            [src, self.someone_linked(1)]
+        }
+    }
+}
+
+impl Iterator for Network {
+    type Item = Event;
+
+    fn next(&mut self) -> Option<Event> {
+        let time = Time::from_millis(START_MILLIS + self.events * MILLIS_PER_EVENT);
+        self.events += 1;
+        self.graph.advance(time, |_, _| {});
+        self.graph.take_changes();
+        let removes = self.rng.f64() < self.removals && self.graph.totals().links() > 0;
+        let op = if removes { Op::Remove } else { Op::Add };
+        let ends = loop {
+            let [src, dst] = if removes { self.past_link(1) } else { self.propose_link() };
+            let took_effect = match op {
+                _ if src == dst => false,
+                Op::Add => self.graph.add(Pair::new(src, dst), time) == Added::New,
+                Op::Remove => self.graph.remove(Pair::new(src, dst), time),
+            };
+            if took_effect {
+                break [src, dst];
+            }
+        };
+        self.history.extend((!removes).then_some(ends));
+        let [src, dst] = ends.map(|end| self.graph.id(end).clone());
+        Some(Event { src, dst, time: Some(time), op })
+    }
+}

@@ -1,0 +1,88 @@
+//! The boost graph: the real graph seen together with a few predicted links. Nothing is copied.
+
+use hashbrown::HashSet;
+
+use super::{Graph, Node, Pair, Topology, Totals};
+
+/// Links that exist only in the boost graph.
+#[derive(Default)]
+pub struct ExtraLinks {
+    pairs: HashSet<Pair>,
+    /// Each node's place in `lists`, plus one; zero for the many without an extra link.
+    places: Vec<u32>,
+    lists: Vec<(Node, Vec<Node>)>,
+}
+
+impl ExtraLinks {
+    /// None of `pairs` may be a real link.
+    pub fn new(pairs: impl Iterator<Item = Pair>, node_bound: usize) -> ExtraLinks {
+        let mut extra = ExtraLinks { places: vec![0; node_bound], ..ExtraLinks::default() };
+        for pair in pairs {
+            extra.pairs.insert(pair);
+            for (end, other) in pair.both_ways() {
+                if extra.places[end as usize] == 0 {
+                    extra.lists.push((end, Vec::new()));
+                    extra.places[end as usize] = extra.lists.len() as u32;
+                }
+                extra.lists[extra.places[end as usize] as usize - 1].1.push(other);
+            }
+        }
+        extra
+    }
+
+    /// To be called for each new real link, so that none counts twice.
+    pub fn yield_to(&mut self, pair: Pair) {
+        if self.pairs.remove(&pair) {
+            for (end, other) in pair.both_ways() {
+                self.lists[self.places[end as usize] as usize - 1].1.retain(|&node| node != other);
+            }
+        }
+    }
+
+    pub fn over<'a>(&'a self, real: &'a Graph) -> Boosted<'a> {
+        Boosted { real, extra: self }
+    }
+
+    fn at(&self, node: Node) -> &[Node] {
+        match self.places.get(node as usize) {
+            None | Some(0) => &[],
+            Some(&place) => &self.lists[place as usize - 1].1,
+        }
+    }
+}
+
+pub struct Boosted<'a> {
+    real: &'a Graph,
+    extra: &'a ExtraLinks,
+}
+
+impl Topology for Boosted<'_> {
+    fn node_bound(&self) -> usize {
+        self.real.node_bound()
+    }
+
+    fn degree(&self, node: Node) -> u32 {
+        self.real.degree(node) + self.extra.at(node).len() as u32
+    }
+
+    fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.real.neighbours(node).chain(self.extra.at(node).iter().copied())
+    }
+
+    fn is_linked(&self, pair: Pair) -> bool {
+        self.real.is_linked(pair) || self.extra.pairs.contains(&pair)
+    }
+
+    fn is_candidate(&self, pair: Pair) -> bool {
+        self.real.is_candidate(pair)
+    }
+
+    fn totals(&self) -> Totals {
+        let mut totals = self.real.totals();
+        for (node, extra) in &self.extra.lists {
+            let degree = self.real.degree(*node);
+            totals.shift(degree, degree + extra.len() as u32);
+        }
+        totals
+    }
+}

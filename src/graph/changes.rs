@@ -1,0 +1,37 @@
+//! What happened to the graph since the last cycle.
+
+use itertools::Itertools;
+
+use super::{Graph, Pair, Topology};
+
+/// The net change over a cycle. A link that came and went within it is only `reconsidered`.
+#[derive(Default)]
+pub struct Changes {
+    pub linked: Vec<Pair>,
+    pub unlinked: Vec<Pair>,
+    /// Pairs that lost their link, or whose cool-down began or ended.
+    pub reconsidered: Vec<Pair>,
+}
+
+impl Changes {
+    pub fn len(&self) -> usize {
+        self.linked.len() + self.reconsidered.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Cancels each link against its removal.
+    pub(super) fn net(mut self, graph: &Graph) -> Changes {
+        if !self.unlinked.is_empty() {
+            let flips = self.linked.iter().chain(&self.unlinked).copied().sorted_unstable();
+            let flipped = flips.dedup_with_count().filter(|(count, _)| count % 2 == 1);
+            let flipped = flipped.map(|(_, pair)| pair);
+            (self.linked, self.unlinked) = flipped.partition(|&pair| graph.is_linked(pair));
+        }
+        self.reconsidered.sort_unstable();
+        self.reconsidered.dedup();
+        self
+    }
+}

@@ -1,0 +1,107 @@
+//! Each node's degree, their histogram, and the figures that follow from it: α_g and T.
+//!
+//! A change costs constant time. Σ ln d is kept in fixed point, so a removal undoes an insert
+//! exactly and nothing drifts.
+
+use super::Node;
+
+/// The fixed-point scale of Σ ln d.
+const ONE: f64 = (1u64 << 52) as f64;
+
+/// The sums over all nodes from which α_g and the Markov threshold follow.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    nodes: u64,
+    link_ends: u64,
+    log_sum: u128,
+    max_degree: u32,
+}
+
+impl Totals {
+    /// Accounts for a node whose degree changes. `max_degree` only rises here.
+    pub fn shift(&mut self, from: u32, to: u32) {
+        let log = |degree: u32| u128::from((f64::from(degree.max(1)).ln() * ONE) as u64);
+        self.nodes = self.nodes + u64::from(to > 0) - u64::from(from > 0);
+        self.link_ends = self.link_ends + u64::from(to) - u64::from(from);
+        self.log_sum = self.log_sum + log(to) - log(from);
+        self.max_degree = self.max_degree.max(to);
+    }
+
+    /// Nodes that have a link.
+    pub fn nodes(&self) -> u64 {
+        self.nodes
+    }
+
+    pub fn links(&self) -> u64 {
+        self.link_ends / 2
+    }
+
+    pub fn max_degree(&self) -> u32 {
+        self.max_degree
+    }
+
+    /// The power-law exponent, estimated with x_min = 1. None while no degree exceeds 1.
+    pub fn alpha_g(&self) -> Option<f64> {
+        (self.log_sum > 0).then(|| 1.0 + self.nodes as f64 / (self.log_sum as f64 / ONE))
+    }
+
+    /// The degree T that, by Markov's inequality, at most a share `p` of nodes reach.
+    pub fn threshold(&self, p: f64) -> Option<f64> {
+        // Dividing last keeps a whole-numbered T whole, which matters to `degree < T`.
+        (self.nodes > 0).then(|| self.link_ends as f64 * p.recip() / self.nodes as f64)
+    }
+}
+
+#[derive(Default)]
+pub struct Degrees {
+    by_node: Vec<u32>,
+    /// `counts[d - 1]` nodes have degree d. The last count is never zero.
+    counts: Vec<u32>,
+    totals: Totals,
+}
+
+impl Degrees {
+    pub(super) fn make_room_for(&mut self, node: Node) {
+        if node as usize >= self.by_node.len() {
+            self.by_node.resize(node as usize + 1, 0);
+        }
+    }
+
+    /// Moves a node's degree one up or one down.
+    pub(super) fn step(&mut self, node: Node, by: i32) {
+        let from = self.by_node[node as usize];
+        let to = from.strict_add_signed(by);
+        self.by_node[node as usize] = to;
+        if to as usize > self.counts.len() {
+            self.counts.push(0);
+        }
+        for (degree, change) in [(from, -1), (to, 1)] {
+            if degree > 0 {
+                let count = &mut self.counts[degree as usize - 1];
+                *count = count.strict_add_signed(change);
+            }
+        }
+        self.counts.pop_if(|count| *count == 0);
+        self.totals.shift(from, to);
+        self.totals.max_degree = self.counts.len() as u32;
+    }
+
+    pub fn by_node(&self) -> &[u32] {
+        &self.by_node
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.totals
+    }
+
+    /// How many nodes have a link and a degree below `degree`, and how many have exactly that.
+    pub fn below_and_at(&self, degree: u32) -> (u64, u64) {
+        let (&at, below) = self.counts[..degree as usize].split_last().expect("a degree above 0");
+        (below.iter().map(|&count| u64::from(count)).sum(), at.into())
+    }
+
+    /// Each degree that occurs, ascending, with its number of nodes.
+    pub fn histogram(&self) -> impl Iterator<Item = (u32, u32)> {
+        (1..).zip(self.counts.iter().copied()).filter(|&(_, count)| count > 0)
+    }
+}

@@ -1,0 +1,34 @@
+//! Dense numbers for users and for unordered pairs of them.
+
+/// A user's index into every per-user array.
+pub type Node = u32;
+
+/// Two distinct nodes, in no order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pair([Node; 2]);
+
+impl Pair {
+    /// The pair of `a` and `b`.
+    pub fn new(a: Node, b: Node) -> Pair {
+        debug_assert_ne!(a, b);
+        Pair([a.min(b), a.max(b)])
+    }
+
+    /// Both ends, the lower first.
+    pub fn ends(self) -> [Node; 2] {
+        self.0
+    }
+
+    /// Each end with the other: `(a, b)` and `(b, a)`.
+    pub fn both_ways(self) -> [(Node, Node); 2] {
+        let [a, b] = self.0;
+        [(a, b), (b, a)]
+    }
+}
+
+impl std::hash::Hash for Pair {
+    // One word and no length prefix: this is the engine's most frequent hash.
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(u64::from(self.0[0]) << 32 | u64::from(self.0[1]));
+    }
+}

@@ -1,0 +1,19 @@
+//! What the measures need to know of a graph, be it the real one or the boost graph.
+
+use super::{Node, Pair, Totals};
+
+pub trait Topology: Sync {
+    /// One more than the highest node.
+    fn node_bound(&self) -> usize;
+
+    fn degree(&self, node: Node) -> u32;
+
+    fn neighbours(&self, node: Node) -> impl Iterator<Item = Node>;
+
+    fn is_linked(&self, pair: Pair) -> bool;
+
+    /// Whether the pair may be predicted: really unlinked, and not cooling down.
+    fn is_candidate(&self, pair: Pair) -> bool;
+
+    fn totals(&self) -> Totals;
+}

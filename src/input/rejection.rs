@@ -1,0 +1,59 @@
+//! The fixed set of reasons for which input is not an event.
+
+use super::{MAX_EVENT_BYTES, MAX_ID_BYTES};
+
+/// Why a message or a row is not an event. It never quotes the input, which may name a user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Rejection {
+    /// The message has no value.
+    #[error("the message is empty")]
+    Empty,
+    /// It is longer than [`MAX_EVENT_BYTES`].
+    #[error("it is longer than {MAX_EVENT_BYTES} bytes")]
+    TooLarge,
+    /// It is not a JSON object.
+    #[error("it is not a JSON object with each field once")]
+    Malformed,
+    /// `src` or `dst` is absent or empty.
+    #[error("src or dst is missing")]
+    MissingId,
+    /// `src` or `dst` is of the wrong type.
+    #[error("src or dst is neither text nor a whole number")]
+    BadId,
+    /// `src` or `dst` is longer than [`MAX_ID_BYTES`].
+    #[error("src or dst is longer than {MAX_ID_BYTES} bytes")]
+    LongId,
+    /// `ts` cannot be read.
+    #[error("the time is not an epoch number, RFC 3339 or YYYY-MM-DD [hh:mm:ss], from 1678 on")]
+    BadTime,
+    /// An `add` lies in the future.
+    #[error("the time is over a day ahead of the clock; if the unit is wrong, set --time-unit")]
+    FutureTime,
+    /// `op` is not known.
+    #[error("op is neither add nor remove")]
+    UnknownOp,
+}
+
+impl Rejection {
+    /// Every reason.
+    pub const ALL: [Rejection; 9] = {
+        use Rejection::*;
+        [Empty, TooLarge, Malformed, MissingId, BadId, LongId, BadTime, FutureTime, UnknownOp]
+    };
+
+    /// Its name in records and metrics.
+    pub fn code(self) -> &'static str {
+        match self {
+            Rejection::Empty => "empty",
+            Rejection::TooLarge => "too_large",
+            Rejection::Malformed => "malformed",
+            Rejection::MissingId => "missing_id",
+            Rejection::BadId => "bad_id",
+            Rejection::LongId => "long_id",
+            Rejection::BadTime => "bad_time",
+            Rejection::FutureTime => "future_time",
+            Rejection::UnknownOp => "unknown_op",
+        }
+    }
+}

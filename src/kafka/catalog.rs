@@ -1,0 +1,130 @@
+//! Questions about topics, and their creation.
+//!
+//! A consumer that is assigned its partitions says nothing of a missing topic or a new partition,
+//! so those have to be asked for.
+
+use std::time::{Duration, Instant};
+
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::metadata::Metadata;
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::cluster::Context;
+use super::{Cluster, Error, Offsets};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// A topic reads as unknown for a moment after a broker's restart, or its own creation.
+const SETTLING: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_millis(50);
+const REPLICAS: usize = 3;
+
+pub struct Catalog {
+    cluster: Cluster,
+    client: BaseConsumer<Context>,
+}
+
+impl Catalog {
+    pub fn new(cluster: &Cluster) -> Result<Catalog, Error> {
+        let client = cluster.client(&[("isolation.level", "read_committed")])?;
+        Ok(Catalog { cluster: cluster.clone(), client })
+    }
+
+    /// The offset of each partition's oldest message.
+    pub fn beginnings(&self, topic: &str) -> Result<Offsets, Error> {
+        patiently(|| self.offsets(topic, Offset::Beginning))
+    }
+
+    /// The offset after each partition's newest message.
+    pub fn ends(&self, topic: &str) -> Result<Offsets, Error> {
+        patiently(|| self.offsets(topic, Offset::End))
+    }
+
+    /// Creates a topic unless it exists, and tells whether it did.
+    pub fn ensure(
+        &self,
+        topic: &str,
+        partitions: i32,
+        with: &[(&str, &str)],
+    ) -> Result<bool, Error> {
+        match self.partitions(topic) {
+            Err(Error::NoSuchTopic { .. }) => {}
+            other => return other.map(|_| false),
+        }
+        // Older brokers refuse to be asked for their own default.
+        let replicas = self.metadata(topic)?.brokers().len().min(REPLICAS) as i32;
+        let mut new = NewTopic::new(topic, partitions, TopicReplication::Fixed(replicas));
+        new.config = with.to_vec();
+        let admin: AdminClient<Context> = self.cluster.client(&[])?;
+        let options = AdminOptions::new().request_timeout(Some(2 * TIMEOUT));
+        let options = options.operation_timeout(Some(TIMEOUT));
+        let refused = |cause| Error::CannotCreate { topic: topic.into(), cause };
+        let results = futures_executor::block_on(admin.create_topics([&new], &options));
+        let created = match results.map_err(|error| refused(error.to_string()))?.pop() {
+            Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) => false,
+            Some(Err((_, code))) => return Err(refused(code.to_string())),
+            _ => true,
+        };
+        self.ends(topic).map(|_| created)
+    }
+
+    /// A topic's own setting, if the broker will tell.
+    pub fn setting(&self, topic: &str, name: &str) -> Option<String> {
+        let admin: AdminClient<Context> = self.cluster.client(&[]).ok()?;
+        let options = AdminOptions::new().request_timeout(Some(SETTLING));
+        let topic = ResourceSpecifier::Topic(topic);
+        let described = admin.describe_configs([&topic], &options);
+        futures_executor::block_on(described).ok()?.pop()?.ok()?.get(name)?.value.clone()
+    }
+
+    fn metadata(&self, topic: &str) -> Result<Metadata, Error> {
+        let metadata = self.client.fetch_metadata(Some(topic), TIMEOUT);
+        // Only polling brings out why a connection failed, a wrong password for one.
+        while self.client.poll(Duration::from_millis(1)).is_some() {}
+        let complaint = self.client.context().last_complaint.lock().unwrap().take();
+        metadata.map_err(|error| Error::NoBroker {
+            brokers: self.cluster.brokers.clone(),
+            cause: complaint.unwrap_or_else(|| error.to_string()),
+        })
+    }
+
+    fn partitions(&self, topic: &str) -> Result<i32, Error> {
+        let metadata = self.metadata(topic)?;
+        let found = metadata.topics().first();
+        match found.map(|found| (found.error().map(RDKafkaErrorCode::from), found.partitions())) {
+            Some((None, partitions)) => Ok(partitions.len() as i32),
+            None | Some((Some(RDKafkaErrorCode::UnknownTopicOrPartition), _)) => {
+                Err(Error::NoSuchTopic { topic: topic.into() })
+            }
+            Some((Some(code), _)) => Err(Error::CannotRead {
+                topic: topic.into(),
+                cause: KafkaError::MetadataFetch(code),
+            }),
+        }
+    }
+
+    fn offsets(&self, topic: &str, at: Offset) -> Result<Offsets, Error> {
+        let unreadable = |cause| Error::CannotRead { topic: topic.into(), cause };
+        let mut query = TopicPartitionList::new();
+        for partition in 0..self.partitions(topic)? {
+            query.add_partition_offset(topic, partition, at).map_err(unreadable)?;
+        }
+        let answer = self.client.offsets_for_times(query, TIMEOUT).map_err(unreadable)?;
+        let offsets = answer.elements().into_iter().map(|partition| match partition.offset() {
+            Offset::Offset(offset) => partition.error().map(|()| offset),
+            _ => Err(KafkaError::OffsetFetch(RDKafkaErrorCode::OffsetNotAvailable)),
+        });
+        offsets.collect::<Result<_, _>>().map(Offsets).map_err(unreadable)
+    }
+}
+
+fn patiently<T>(ask: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    let start = Instant::now();
+    loop {
+        match ask() {
+            Err(_) if start.elapsed() < SETTLING => std::thread::sleep(RETRY),
+            answer => return answer,
+        }
+    }
+}

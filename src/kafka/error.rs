@@ -1,0 +1,51 @@
+//! What can go wrong with Kafka, and what to do about it.
+
+use rdkafka::error::KafkaError;
+
+/// A fault of the cluster, or of the settings for it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant and fields are")]
+pub enum Error {
+    #[error(
+        "no Kafka broker answers at {brokers} ({cause}); check --brokers and the [kafka] settings"
+    )]
+    NoBroker { brokers: String, cause: String },
+
+    #[error("the broker has no topic {topic:?}; check --topic, or create it")]
+    NoSuchTopic { topic: String },
+
+    #[error(
+        "Kafka has deleted the first {first} messages of {topic:?} partition {partition}, so the \
+         graph would lack their links; fill a new topic with the whole history, or pass \
+         --accept-partial"
+    )]
+    BeginningDeleted { topic: String, partition: i32, first: i64 },
+
+    #[error(
+        "{topic:?} partition {partition} no longer holds offset {offset}, which was still to be \
+         read; lengthen the topic's retention"
+    )]
+    Overtaken { topic: String, partition: i32, offset: i64 },
+
+    #[error(
+        "{output:?} was computed from messages that {input:?} does not hold; delete {output:?}, or \
+         choose another --output"
+    )]
+    ForeignOutput { output: String, input: String },
+
+    #[error("{topic:?} would drop lists that have not changed; set its cleanup.policy to compact")]
+    NotCompacted { topic: String },
+
+    #[error("cannot create the topic {topic:?} ({cause}); create it by hand, or grant the right")]
+    CannotCreate { topic: String, cause: String },
+
+    #[error("cannot read {topic:?}: {cause}")]
+    CannotRead { topic: String, cause: KafkaError },
+
+    #[error("Kafka did not take a record for {topic:?}: {cause}")]
+    NotDelivered { topic: String, cause: KafkaError },
+
+    #[error("bad Kafka settings: {0}")]
+    Settings(String),
+}

@@ -1,0 +1,18 @@
+//! Reading and writing Kafka.
+
+mod catalog;
+mod cluster;
+mod error;
+mod feeder;
+mod offsets;
+mod publisher;
+mod reader;
+mod writer;
+
+pub(crate) use catalog::Catalog;
+pub use cluster::Cluster;
+pub use error::Error;
+pub use feeder::Feeder;
+pub(crate) use offsets::Offsets;
+pub(crate) use publisher::{Outputs, Publisher, Snapshot};
+pub(crate) use reader::{Batch, Reader};

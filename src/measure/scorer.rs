@@ -1,0 +1,193 @@
+//! The formulas.
+//!
+//! Every term is rounded to a multiple of 2⁻⁴⁰. Floats add such terms without error, up to a sum of
+//! 8,192, so they serve as fixed point that cannot overflow: the order of summing does not show,
+//! and pairs with like neighbours tie exactly.
+
+use std::ops::AddAssign;
+use std::sync::LazyLock;
+
+use super::{Measure, Parameters, PerMeasure};
+use crate::graph::Totals;
+
+/// Rounds a term below 4,096 to the grid, by pushing its finer bits out of the mantissa.
+fn snap(term: f64) -> f64 {
+    (term + 4096.0) - 4096.0
+}
+
+/// The terms that depend on a degree alone.
+#[derive(Clone, Copy, Default)]
+struct Terms {
+    log: f64,
+    inverse_log: f64,
+    inverse: f64,
+    inverse_root: f64,
+}
+
+impl Terms {
+    fn of(degree: u32) -> Terms {
+        let d = f64::from(degree);
+        let [log, inverse_log, inverse, inverse_root] =
+            [d.ln(), 1.0 / d.ln(), 1.0 / d, 1.0 / d.sqrt()].map(snap);
+        Terms { log, inverse_log, inverse, inverse_root }
+    }
+}
+
+static COMMON_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| (0..1 << 15).map(Terms::of).collect());
+
+/// Sums over a pair's common neighbours. They are four of its scores, and LA's exponent follows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sums {
+    cn: f64,
+    aa: f64,
+    ra: f64,
+    midt: f64,
+    log: f64,
+}
+
+impl Sums {
+    pub fn count(&self) -> f64 {
+        self.cn
+    }
+
+    /// All scores, given the one that is no plain sum.
+    pub fn with_la(&self, la: f64) -> PerMeasure<f64> {
+        PerMeasure([self.cn, self.aa, self.ra, self.midt, la])
+    }
+}
+
+impl AddAssign for Sums {
+    fn add_assign(&mut self, other: Sums) {
+        self.cn += other.cn;
+        self.aa += other.aa;
+        self.ra += other.ra;
+        self.midt += other.midt;
+        self.log += other.log;
+    }
+}
+
+/// The formulas, given one graph's α_g and T. Degrees are those of common neighbours: 2 or more.
+#[derive(Clone, Copy)]
+pub struct Scorer {
+    terms: &'static [Terms],
+    threshold: f64,
+    /// c / α_g.
+    la_scale: f64,
+    /// No pair in the graph has a lower LA exponent.
+    least_exponent: f64,
+}
+
+impl Scorer {
+    pub fn new(totals: Totals, parameters: Parameters) -> Scorer {
+        let la_scale = totals.alpha_g().map_or(0.0, |alpha_g| parameters.la_c / alpha_g);
+        let threshold = totals.threshold(parameters.markov_p).unwrap_or(0.0);
+        let mut scorer = Scorer { terms: &COMMON_TERMS, threshold, la_scale, least_exponent: 0.0 };
+        scorer.least_exponent = scorer.exponent(&scorer.term(totals.max_degree().max(2)));
+        scorer
+    }
+
+    fn terms(&self, degree: u32) -> Terms {
+        self.terms.get(degree as usize).copied().unwrap_or_else(|| Terms::of(degree))
+    }
+
+    /// What one common neighbour adds to a pair's sums.
+    pub fn term(&self, degree: u32) -> Sums {
+        let terms = self.terms(degree);
+        let midt = terms.inverse_root * f64::from(f64::from(degree) < self.threshold);
+        Sums { cn: 1.0, aa: terms.inverse_log, ra: terms.inverse, midt, log: terms.log }
+    }
+
+    pub fn sums(&self, degrees: impl Iterator<Item = u32>) -> Sums {
+        let mut sums = Sums::default();
+        degrees.for_each(|degree| sums += self.term(degree));
+        sums
+    }
+
+    /// LA's exponent, c·α_l/α_g, where α_l = 1 + k / Σ ln d.
+    pub fn exponent(&self, sums: &Sums) -> f64 {
+        self.la_scale * (1.0 + sums.cn / sums.log)
+    }
+
+    /// What one common neighbour adds to LA.
+    pub fn la_term(&self, degree: u32, exponent: f64) -> f64 {
+        snap((-exponent * self.terms(degree).log).exp())
+    }
+
+    pub fn la(&self, degrees: &[u32], exponent: f64) -> f64 {
+        degrees.iter().map(|&degree| self.la_term(degree, exponent)).sum()
+    }
+
+    /// The score of a pair whose common neighbours have these degrees.
+    pub fn score(&self, measure: Measure, degrees: &[u32]) -> f64 {
+        let sums = self.sums(degrees.iter().copied());
+        match measure {
+            Measure::La => self.la(degrees, self.exponent(&sums)),
+            _ => sums.with_la(0.0)[measure],
+        }
+    }
+
+    /// The most that a neighbour adds to each score of any pair. It never rises with the degree,
+    /// and it is the very term for every measure but LA.
+    pub fn ceilings(&self, degree: u32) -> PerMeasure<f64> {
+        self.term(degree).with_la(self.la_term(degree, self.least_exponent))
+    }
+
+    /// The highest score of a pair whose common neighbours are among these.
+    ///
+    /// Unlike a sum of ceilings, it is the score of having them all wherever that is plainly best,
+    /// so that a hub's countless equal pairs can be dismissed as ties.
+    pub fn most(&self, measure: Measure, degrees: &[u32]) -> f64 {
+        let with_all = self.score(measure, degrees);
+        match degrees.iter().max() {
+            // LA can gain by losing a neighbour, as that may lower the exponent.
+            Some(&highest) if measure == Measure::La && degrees.len() > 1 => {
+                let exponent = self.exponent(&self.term(highest));
+                with_all.max(self.la(degrees, exponent) - self.la_term(highest, exponent))
+            }
+            _ => with_all,
+        }
+    }
+
+    /// A scorer whose ceilings also hold after T and α_g have drifted by so much.
+    pub fn widened(mut self, threshold_factor: f64, exponent_factor: f64) -> Scorer {
+        self.threshold *= threshold_factor;
+        self.least_exponent *= exponent_factor;
+        self
+    }
+
+    /// Whether this scorer's ceiling for `measure` is at least the other's, at every degree.
+    pub fn covers(&self, other: &Scorer, measure: Measure) -> bool {
+        match measure {
+            Measure::Midt => self.threshold >= other.threshold,
+            Measure::La => self.least_exponent <= other.least_exponent,
+            _ => true,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn no_subset_of_neighbours_outscores_the_bounds() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let mut draw = || 2f64.powf(1.0 + 20.0 * rng.f64().powi(2)) as u32;
+            let degrees: Vec<u32> = (0..6).map(|_| draw()).collect();
+            let mut totals = Totals::default();
+            degrees.iter().for_each(|&degree| totals.shift(0, degree));
+            let scorer = Scorer::new(totals, Parameters { markov_p: 0.9, la_c: 3.0 * rng.f64() });
+            for (measure, subset) in
+                itertools::iproduct!(Measure::ALL, degrees.iter().copied().powerset().skip(1))
+            {
+                let score = scorer.score(measure, &subset);
+                let ceiling: f64 = subset.iter().map(|&d| scorer.ceilings(d)[measure]).sum();
+                assert!(score <= ceiling, "{measure} of {subset:?}");
+                assert!(score <= scorer.most(measure, &degrees), "{measure} of {subset:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Judging predictions against the links that really come next.
+
+mod forecasts;
+mod recency;
+mod selection;
+mod standing;
+mod trial;
+mod window;
+
+pub(crate) use forecasts::Forecasts;
+pub use selection::Judging;
+
+use hashbrown::HashSet;
+
+use crate::event::Time;
+use crate::graph::{Graph, Node, Pair, Topology};
+use crate::measure::{Measure, Parameters};
+use crate::rank::{Boost, Phases};
+use crate::record::{Figures, Quality, Ranking};
+use recency::Recency;
+use selection::Selection;
+use trial::Trial;
+use window::Window;
+
+/// Scores new links before they are applied, and keeps the rolling figures.
+pub(crate) struct Judge {
+    parameters: Parameters,
+    selection: Selection,
+    trial: Trial,
+    recency: Recency,
+    /// New links that were seen, but are not yet in the graph.
+    pending: HashSet<Pair>,
+    window: usize,
+    figures: Vec<(Ranking, [Window; 4])>,
+    reachable: Window,
+    cold: Window,
+}
+
+impl Judge {
+    pub fn new(
+        judging: Judging,
+        seed: u64,
+        window: usize,
+        parameters: Parameters,
+        phases: Option<Phases>,
+    ) -> Judge {
+        let rankings =
+            Measure::ALL.map(Ranking::By).into_iter().chain(phases.map(Ranking::TwoPhase));
+        let rankings = rankings.chain([Ranking::Degree, Ranking::Recency]);
+        Judge {
+            parameters,
+            selection: Selection::new(judging, seed),
+            trial: Trial::default(),
+            recency: Recency::default(),
+            pending: HashSet::new(),
+            window,
+            figures: rankings.map(|ranking| (ranking, Default::default())).collect(),
+            reachable: Window::default(),
+            cold: Window::default(),
+        }
+    }
+
+    /// Looks at an `add` from `ends[0]` to `ends[1]` that the graph does not yet know of.
+    pub fn consider(&mut self, graph: &Graph, boost: Option<&Boost>, ends: [Node; 2], time: Time) {
+        self.selection.credit_event();
+        let pair = Pair::new(ends[0], ends[1]);
+        if self.selection.is_off() || !graph.is_new_link(pair, time) || !self.pending.insert(pair) {
+            return;
+        }
+        let is_cold = ends.iter().any(|&end| graph.degree(end) == 0);
+        self.cold.push(Some(is_cold.into()), self.window);
+        if is_cold || !self.selection.draw() {
+            return;
+        }
+        let verdict = self.trial.judge(graph, self.parameters, boost, &self.recency, ends);
+        self.selection.spend(verdict.steps);
+        self.reachable.push(Some(verdict.is_reachable.into()), self.window);
+        let standings = verdict.measures.0.into_iter().chain(verdict.two_phase);
+        let standings = standings.chain([verdict.degree, verdict.recency]);
+        for ((_, windows), standing) in self.figures.iter_mut().zip(standings) {
+            for (window, figure) in windows.iter_mut().zip(standing.figures()) {
+                window.push(figure, self.window);
+            }
+        }
+    }
+
+    /// To be called for each `add` that was applied, repeats included.
+    pub fn note_add(&mut self, pair: Pair) {
+        if !self.selection.is_off() {
+            self.pending.remove(&pair);
+            self.recency.touch(pair.ends());
+        }
+    }
+
+    /// To be called for each link that was removed or has expired.
+    pub fn note_unlink(&mut self, graph: &Graph, pair: Pair) {
+        if !self.selection.is_off() {
+            let departed = pair.ends().into_iter().filter(|&end| graph.degree(end) == 0);
+            departed.for_each(|end| self.recency.forget(end));
+        }
+    }
+
+    /// Closes a cycle, and reports the figures.
+    pub fn report(&mut self, forecasts: &Forecasts) -> Quality {
+        self.selection.credit_cycle();
+        let figures = self.figures.iter().map(|(ranking, windows)| {
+            let [auc, hard_auc, hits_at_10, mrr] = windows.each_ref().map(Window::mean);
+            let forecasts::Outcome { precision, top_auc } = forecasts.outcome(*ranking);
+            (*ranking, Figures { auc, hard_auc, hits_at_10, mrr, precision, top_auc })
+        });
+        Quality {
+            judged: self.reachable.len(),
+            reachable: self.reachable.mean(),
+            cold: self.cold.mean(),
+            measures: figures.collect(),
+        }
+    }
+}

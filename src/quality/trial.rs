@@ -1,0 +1,110 @@
+//! Ranks a new link's target among all its rivals, exactly, from one scan of the source's row.
+//!
+//! The rivals are all users with a link, except the source, the target and the source's neighbours.
+//! Those outside the row score zero, so they are counted without being visited.
+
+use super::recency::Recency;
+use super::standing::{Rivals, Standing};
+use crate::graph::{Graph, Node, Topology};
+use crate::measure::{Measure, Parameters, PerMeasure, Row, Scorer};
+use crate::rank::Boost;
+
+/// What a trial costs before it takes a step, in steps.
+const OVERHEAD: u64 = 200;
+
+/// How one link stood under every ranking.
+pub struct Verdict {
+    pub measures: PerMeasure<Standing>,
+    pub two_phase: Option<Standing>,
+    pub degree: Standing,
+    pub recency: Standing,
+    /// Whether its ends had a common neighbour.
+    pub is_reachable: bool,
+    /// The work that this took.
+    pub steps: u64,
+}
+
+/// Scratch space for judging.
+#[derive(Default)]
+pub struct Trial {
+    row: Row,
+    is_excused: Vec<bool>,
+    /// The rivals that have a common neighbour with the source.
+    near: Vec<Node>,
+}
+
+impl Trial {
+    pub fn judge(
+        &mut self,
+        graph: &Graph,
+        parameters: Parameters,
+        boost: Option<&Boost>,
+        recency: &Recency,
+        [src, dst]: [Node; 2],
+    ) -> Verdict {
+        let excused = || graph.neighbours(src).chain([src, dst]);
+        self.is_excused.resize(graph.node_bound(), false);
+        excused().for_each(|node| self.is_excused[node as usize] = true);
+        let users = graph.totals().nodes();
+        let rivals = users - u64::from(graph.degree(src)) - 2;
+
+        self.row.scan(graph, &Scorer::new(graph.totals(), parameters), src, true);
+        self.near.clear();
+        self.near.extend(self.row.reached().iter().filter(|&&x| !self.is_excused[x as usize]));
+        let own = self.row.scores(dst);
+        let is_reachable = own[Measure::Cn] > 0.0;
+        let hard = if is_reachable { &self.near[..] } else { &[] };
+
+        let mut near = PerMeasure::<Rivals>::default();
+        for theirs in self.near.iter().map(|&x| self.row.scores(x)) {
+            Measure::ALL.into_iter().for_each(|m| near[m].add(theirs[m], own[m], 1));
+        }
+        let measures = PerMeasure::from_fn(|measure| Standing {
+            among_all: with_the_unreached(near[measure], own[measure], rivals),
+            among_near: if is_reachable { near[measure] } else { Rivals::default() },
+        });
+
+        let baseline = |ahead, level, value: &dyn Fn(Node) -> u32| Standing {
+            among_all: Rivals { ahead, level, all: users }.without(count(excused(), dst, value)),
+            among_near: count(hard.iter().copied(), dst, value),
+        };
+        let (below, at) = graph.degrees().below_and_at(graph.degree(dst));
+        let degree = baseline(users - below - at, at, &|node| graph.degree(node));
+        let (after, at) = recency.after_and_at(recency.stamp(dst));
+        let recency = baseline(after, at, &|node| recency.stamp(node));
+
+        let two_phase = boost.map(|boost| {
+            let (boosted, measure) = (boost.links.over(graph), boost.phases.second);
+            let reads_totals = matches!(measure, Measure::Midt | Measure::La);
+            let totals = if reads_totals { boosted.totals() } else { graph.totals() };
+            self.row.scan(&boosted, &Scorer::new(totals, parameters), src, measure == Measure::La);
+            let own = self.row.scores(dst)[measure];
+            let compare = |mut rivals: Rivals, &x: &Node| {
+                let is_rival = !self.is_excused[x as usize] && graph.degree(x) > 0;
+                rivals.add(self.row.scores(x)[measure], own, u64::from(is_rival));
+                rivals
+            };
+            let reached = self.row.reached().iter().fold(Rivals::default(), compare);
+            Standing {
+                among_all: with_the_unreached(reached, own, rivals),
+                among_near: hard.iter().fold(Rivals::default(), compare),
+            }
+        });
+
+        excused().for_each(|node| self.is_excused[node as usize] = false);
+        let steps = OVERHEAD + Row::cost(graph, src) + u64::from(graph.degree(dst)) / 16;
+        Verdict { measures, two_phase, degree, recency, is_reachable, steps }
+    }
+}
+
+/// Makes up the number of `rivals` with those who score zero.
+fn with_the_unreached(mut reached: Rivals, own: f64, rivals: u64) -> Rivals {
+    reached.add(0.0, own, rivals - reached.all);
+    reached
+}
+
+fn count(nodes: impl Iterator<Item = Node>, target: Node, value: impl Fn(Node) -> u32) -> Rivals {
+    let (mut rivals, own) = (Rivals::default(), value(target));
+    nodes.for_each(|node| rivals.add_exact(value(node), own));
+    rivals
+}

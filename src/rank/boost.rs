@@ -1,0 +1,69 @@
+//! The two-phase list: add one measure's best pairs to the graph, then rank by another.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::list::Scored;
+use super::search::search;
+use crate::graph::{Changes, ExtraLinks, Graph, Pair, Topology};
+use crate::measure::{Measure, Parameters, Scorer, UnknownMeasure};
+
+/// The measures of a two-phase list, written `S1+S2`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Phases {
+    /// Picks the links that the boost graph gains.
+    pub first: Measure,
+    /// Ranks pairs on the boost graph.
+    pub second: Measure,
+}
+
+impl fmt::Display for Phases {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}+{}", self.first, self.second)
+    }
+}
+
+impl FromStr for Phases {
+    type Err = UnknownMeasure;
+
+    /// One measure alone serves both phases.
+    fn from_str(text: &str) -> Result<Phases, UnknownMeasure> {
+        let (first, second) = text.split_once('+').unwrap_or((text, text));
+        Ok(Phases { first: first.parse()?, second: second.parse()? })
+    }
+}
+
+/// A boost graph and its list. Both stand until the next rebuild.
+pub struct Boost {
+    pub phases: Phases,
+    /// The links that phase one added, with its scores.
+    added: Vec<Scored>,
+    /// None before the first rebuild.
+    pub list: Option<Vec<Scored>>,
+    pub links: ExtraLinks,
+}
+
+impl Boost {
+    pub fn new(phases: Phases) -> Boost {
+        Boost { phases, added: Vec::new(), list: None, links: ExtraLinks::default() }
+    }
+
+    pub fn rebuild(&mut self, graph: &Graph, with: Parameters, added: &[Scored], length: usize) {
+        self.added = added.to_vec();
+        self.links = ExtraLinks::new(added.iter().map(|link| link.pair), graph.node_bound());
+        let boosted = self.links.over(graph);
+        let scorer = Scorer::new(boosted.totals(), with);
+        self.list = Some(search(&boosted, &scorer, self.phases.second, length, self.pairs()));
+    }
+
+    /// Drops the listed pairs that have been linked or excluded.
+    pub fn prune(&mut self, graph: &Graph, changes: &Changes) {
+        if let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) {
+            list.retain(|scored| graph.is_candidate(scored.pair));
+        }
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
+        self.added.iter().chain(self.list.iter().flatten()).map(|scored| scored.pair)
+    }
+}

@@ -1,0 +1,53 @@
+//! Which hubs a row scan need not walk.
+//!
+//! A hub joins countless pairs and gives each very little. If some hubs together cannot lift a pair
+//! to the bar, then every pair that matters has another common neighbour and is found through that
+//! one. So the scan passes over those hubs, and credits everyone it finds with their weight. This
+//! is MaxScore, from text search; it is what makes a star with a million leaves cheap.
+
+use std::cmp::Reverse;
+
+use crate::graph::Node;
+
+/// A list shorter than this is cheaper to walk than to think about.
+const LONG: usize = 32;
+/// Hubs that weigh much are passed over only where they are this many times the rest of the scan.
+const DOMINANT: usize = 8;
+/// No bound is so loose that hubs with this share of the bar could still fall short of it.
+const HOPELESS: f64 = 2.0;
+
+/// A neighbour of the scanned node, and the list that the scan would walk there.
+#[derive(Clone, Copy)]
+pub struct Centre<'a> {
+    pub node: Node,
+    pub list: &'a [u32],
+}
+
+/// Splits `centres` into those to pass over and those to walk.
+///
+/// `share` is a centre's weight over the bar. Credit makes false hopes, each of which costs an
+/// intersection, so hubs get only `free_share` of the bar unless they dominate the scan. Then they
+/// get as much as `fall_short` allows.
+pub fn split<'a, 'b>(
+    centres: &'a mut [Centre<'b>],
+    free_share: f64,
+    share: impl Fn(Node) -> f64,
+    mut fall_short: impl FnMut(&[Centre]) -> bool,
+) -> (&'a [Centre<'b>], &'a [Centre<'b>]) {
+    let steps: usize = centres.iter().map(|centre| centre.list.len()).sum();
+    let hubs = itertools::partition(&mut *centres, |centre| centre.list.len() >= LONG);
+    centres[..hubs].sort_unstable_by_key(|hub| Reverse(hub.list.len()));
+    let (mut passed, mut credit, mut saved) = (0, 0.0, 0);
+    for (count, hub) in (1..).zip(&centres[..hubs]) {
+        credit += share(hub.node);
+        saved += hub.list.len();
+        if credit > HOPELESS {
+            break;
+        }
+        let dominate = saved >= DOMINANT * (steps - saved);
+        if credit <= free_share || dominate && fall_short(&centres[..count]) {
+            passed = count;
+        }
+    }
+    centres.split_at(passed)
+}

@@ -1,0 +1,165 @@
+//! The best candidates: each measure's exact top list, and the two-phase list.
+//!
+//! There are two ways to a top list. The [`tracker`] follows changes and looks only at what they
+//! touch; it serves nearly every cycle. The [`search`] needs no history; it serves when the tracker
+//! cannot vouch for its lists, or when so much has changed that starting over is cheaper.
+
+mod boost;
+mod hubs;
+mod list;
+mod search;
+mod tracker;
+
+pub(crate) use boost::Boost;
+pub use boost::Phases;
+pub(crate) use list::Scored;
+
+use crate::graph::{Changes, Graph, Topology};
+use crate::measure::{Measure, Parameters, PerMeasure, Scorer};
+use search::search;
+use tracker::{FLOORS, Lost, Tracker};
+
+/// A bar starts this close under its list's cut.
+const NARROW_MARGIN: f64 = 0.96;
+/// Each time the cut falls through the bar the margin widens by a step, but no further than this.
+const WIDE_MARGIN: f64 = 0.8;
+const MARGIN_STEP: f64 = 0.04;
+/// A cycle that changes more than one link in so many is searched.
+const UPHEAVAL: u64 = 4;
+/// The most cycles between two attempts to track a graph whose lists are crowded by ties.
+const LONGEST_PAUSE: u32 = 64;
+
+/// How the top lists were obtained so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RankingWork {
+    /// Cycles in which only the affected pairs were looked at.
+    pub tracked: u64,
+    /// Cycles that took a pruned search of the graph.
+    pub searched: u64,
+    /// Times that the bounds were set up afresh.
+    pub rebuilt: u64,
+}
+
+/// Keeps one exact top list a measure.
+pub(crate) struct Ranker {
+    parameters: Parameters,
+    /// Zero for a measure without a list.
+    lengths: PerMeasure<usize>,
+    lists: PerMeasure<Vec<Scored>>,
+    tracker: Option<Tracker>,
+    margins: PerMeasure<f64>,
+    /// How many of the tracker's floors have proved too low for this graph.
+    crowding: usize,
+    pause: u32,
+    next_pause: u32,
+    work: RankingWork,
+}
+
+impl Ranker {
+    pub fn new(lengths: PerMeasure<usize>, parameters: Parameters) -> Ranker {
+        Ranker {
+            parameters,
+            lengths,
+            lists: PerMeasure::default(),
+            tracker: None,
+            margins: PerMeasure::from_fn(|_| NARROW_MARGIN),
+            crowding: 0,
+            pause: 0,
+            next_pause: 1,
+            work: RankingWork::default(),
+        }
+    }
+
+    /// The best `length` pairs by `measure`, as of the last refresh.
+    pub fn best(&self, measure: Measure, length: usize) -> &[Scored] {
+        debug_assert!(length <= self.lengths[measure]);
+        &self.lists[measure][..length.min(self.lists[measure].len())]
+    }
+
+    pub fn work(&self) -> RankingWork {
+        self.work
+    }
+
+    /// Brings every list up to date.
+    pub fn refresh(&mut self, graph: &Graph, changes: &Changes) {
+        if changes.is_empty() {
+            return;
+        }
+        let scorer = Scorer::new(graph.totals(), self.parameters);
+        let is_upheaval = changes.len() as u64 * UPHEAVAL > graph.totals().links();
+        if is_upheaval || !self.track(graph, &scorer, changes) {
+            self.tracker = None;
+            self.search(graph, &scorer);
+        }
+        let bars = self.bars();
+        match &mut self.tracker {
+            Some(tracker) if !tracker.is_worn(&scorer) => tracker.raise_bars(bars),
+            _ if is_upheaval => {}
+            _ if self.pause > 0 => self.pause -= 1,
+            _ => self.rebuild(graph, &scorer, bars),
+        }
+    }
+
+    /// Takes the lists from the tracker, if it can vouch for them.
+    fn track(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) -> bool {
+        let Some(tracker) = &mut self.tracker else { return false };
+        match tracker.update(graph, scorer, changes) {
+            Ok(lists) => {
+                self.lists = lists;
+                self.work.tracked += 1;
+                self.next_pause = 1;
+                return true;
+            }
+            Err(Lost::Drifted) => {}
+            Err(Lost::Crowded) => self.back_off(),
+            Err(Lost::Sank(measure)) => {
+                self.margins[measure] = (self.margins[measure] - MARGIN_STEP).max(WIDE_MARGIN);
+            }
+        }
+        false
+    }
+
+    fn search(&mut self, graph: &Graph, scorer: &Scorer) {
+        for measure in Measure::ALL.into_iter().filter(|&measure| self.lengths[measure] > 0) {
+            let hints = self.lists[measure].iter().map(|scored| scored.pair);
+            self.lists[measure] = search(graph, scorer, measure, self.lengths[measure], hints);
+        }
+        self.work.searched += 1;
+    }
+
+    /// The scores below which the tracker may lose sight of a pair.
+    fn bars(&self) -> PerMeasure<f64> {
+        PerMeasure::from_fn(|measure| {
+            let length = self.lengths[measure];
+            let bar = self.margins[measure] * list::cut(&self.lists[measure], length);
+            match measure {
+                _ if length == 0 => f64::INFINITY,
+                Measure::Cn => bar.ceil(),
+                _ => bar,
+            }
+        })
+    }
+
+    fn rebuild(&mut self, graph: &Graph, scorer: &Scorer, bars: PerMeasure<f64>) {
+        if self.tracker.take().is_some_and(|old| old.is_roomy()) {
+            self.crowding = self.crowding.saturating_sub(1);
+        }
+        while self.tracker.is_none() && self.pause == 0 {
+            self.work.rebuilt += 1;
+            match Tracker::build(graph, scorer, self.lengths, bars, FLOORS[self.crowding]) {
+                Ok(tracker) => self.tracker = Some(tracker),
+                Err(_) => self.back_off(),
+            }
+        }
+    }
+
+    /// Too many pairs lie near the bars: raise the floor, and failing that, search for a while.
+    fn back_off(&mut self) {
+        if self.crowding + 1 < FLOORS.len() {
+            self.crowding += 1;
+        } else {
+            self.pause = self.next_pause;
+            self.next_pause = (self.next_pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Upper bounds on all five scores at once, each as a share of its measure's bar.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign};
+
+use wide::u16x8;
+
+use crate::measure::{Measure, PerMeasure};
+
+/// The height of a bar. A score whose bound is lower is strictly under the bar.
+pub const BAR: u16 = 1 << 15;
+
+/// One lane a measure. Sums saturate, well above the bar.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Level(u16x8);
+
+impl Level {
+    /// Rounds up, so that a sum of levels is never under the level of the sum.
+    pub fn of(scores: &PerMeasure<f64>, bars: &PerMeasure<f64>) -> Level {
+        let mut lanes = [0; 8];
+        for measure in Measure::ALL {
+            let share = scores[measure] / bars[measure];
+            if share > 0.0 {
+                lanes[measure as usize] = (share * f64::from(BAR) + 1.0) as u16;
+            }
+        }
+        Level(lanes.into())
+    }
+
+    pub fn lane(self, measure: Measure) -> u16 {
+        self.0.to_array()[measure as usize]
+    }
+
+    /// The highest lane.
+    pub fn peak(self) -> u16 {
+        self.0.to_array().into_iter().fold(0, u16::max)
+    }
+
+    pub fn is_zero(self) -> bool {
+        self == Level::default()
+    }
+
+    /// Whether `peak` is at least `height`, which is above zero.
+    pub fn reaches(self, height: u16) -> bool {
+        !Level(self.0.saturating_sub(u16x8::splat(height - 1))).is_zero()
+    }
+
+    /// How far this is above `lower`, rounded up.
+    pub fn rise_from(self, lower: Level) -> Level {
+        Level(self.0.saturating_sub(lower.0).saturating_add(u16x8::splat(1)))
+    }
+}
+
+impl Add for Level {
+    type Output = Level;
+
+    fn add(self, other: Level) -> Level {
+        Level(self.0.saturating_add(other.0))
+    }
+}
+
+impl AddAssign for Level {
+    fn add_assign(&mut self, other: Level) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Level {
+    fn sum<I: Iterator<Item = Level>>(levels: I) -> Level {
+        levels.fold(Level::default(), Level::add)
+    }
+}

@@ -1,0 +1,221 @@
+//! Exact top lists, kept current by looking only at what a change touches.
+//!
+//! A million links can make hundreds of millions of pairs, too many to store. But a new link (u, z)
+//! *raises* only the pairs (u, x) with x next to z, and their mirror images; whatever else it
+//! changes, it lowers. So the tracker keeps upper bounds. Each list has a *bar* just under its last
+//! score, and a pair gets more attention the closer its bound comes to one:
+//!
+//! | A pair | is bounded by | in |
+//! |---|---|---|
+//! | with a light end | that end's mass | [`heavy`] |
+//! | of heavy nodes, under the floor | the floor plus a shared counter at each end | [`watch`] |
+//! | above the floor | a height of its own | [`pool`] |
+//! | at a bar | nothing: it is scored exactly | [`contest`] |
+//!
+//! Where the bounds cannot vouch for a list the tracker says so, and never guesses.
+
+mod contest;
+mod heavy;
+mod level;
+mod pool;
+mod watch;
+mod weights;
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use thread_local::ThreadLocal;
+
+use super::list::Scored;
+use crate::graph::{Changes, Graph, Node, Pair, Topology};
+use crate::measure::{Measure, PerMeasure, Scorer};
+use contest::Contest;
+use heavy::{Heavy, Seat};
+use level::{BAR, Level};
+use pool::Pool;
+use watch::{Cause, Report, Scene, Scratch, Watch};
+use weights::Weights;
+
+/// The heights from which pairs may be pooled. A higher floor pools fewer, but rescans more.
+pub const FLOORS: [u16; 3] = [BAR / 5 * 3, BAR / 5 * 4, BAR];
+
+/// The pool may hold so many pairs a place in the lists, and one more for every so many links.
+const POOLED_PER_PLACE: usize = 64;
+const LINKS_PER_POOLED: usize = 8;
+
+/// Why the tracker cannot vouch for its lists. It is of no further use after any of these.
+pub enum Lost {
+    /// T or α_g left the band that the weights allow for.
+    Drifted,
+    /// Too many pairs lie near the bars.
+    Crowded,
+    /// This list's last score fell under its bar.
+    Sank(Measure),
+}
+
+pub struct Tracker {
+    lengths: PerMeasure<usize>,
+    floor: u16,
+    weights: Weights,
+    heavy: Heavy,
+    watches: Vec<Watch>,
+    pool: Pool,
+    capacity: usize,
+    contest: Contest,
+    /// Bounds only ever loosen, so after this many more changes it pays to start over.
+    lifetime: u64,
+    scratch: ThreadLocal<RefCell<Scratch>>,
+}
+
+impl Tracker {
+    /// `bars` are at most the lists' cuts, and infinite for a measure without a list.
+    pub fn build(
+        graph: &Graph,
+        scorer: &Scorer,
+        lengths: PerMeasure<usize>,
+        bars: PerMeasure<f64>,
+        floor: u16,
+    ) -> Result<Tracker, Lost> {
+        let weights = Weights::new(graph, scorer, bars);
+        let heavy = Heavy::new(graph, &weights);
+        let (places, links) = (lengths.0.iter().sum::<usize>(), graph.totals().links());
+        let seats = (0..heavy.len() as Seat).map(|seat| (seat, ())).collect();
+        let mut tracker = Tracker {
+            lengths,
+            floor,
+            weights,
+            heavy,
+            watches: Vec::new(),
+            pool: Pool::default(),
+            capacity: places * POOLED_PER_PLACE + links as usize / LINKS_PER_POOLED,
+            contest: Contest::default(),
+            lifetime: links / 2,
+            scratch: ThreadLocal::new(),
+        };
+        // Each pair is measured from its later seat alone.
+        tracker.visit(graph, seats, |watch, scene, seat, (), scratch| {
+            watch.scan(scene, seat, seat, scratch)
+        })?;
+        Ok(tracker)
+    }
+
+    /// Follows a cycle's changes, and returns the exact lists.
+    pub fn update(
+        &mut self,
+        graph: &Graph,
+        scorer: &Scorer,
+        changes: &Changes,
+    ) -> Result<PerMeasure<Vec<Scored>>, Lost> {
+        if !self.weights.cover(scorer) {
+            return Err(Lost::Drifted);
+        }
+        self.lifetime = self.lifetime.saturating_sub(changes.len() as u64);
+        let mut causes = self.absorb(graph, changes);
+        causes.sort_unstable();
+        let by_seat = causes.chunk_by(|a, b| a.0 == b.0).map(|causes| (causes[0].0, causes));
+        self.visit(graph, by_seat.collect(), |watch, scene, seat, causes, scratch| {
+            watch.attend(scene, seat, causes.iter().map(|&(_, cause)| cause), scratch)
+        })?;
+        self.contest.hold(graph, scorer, &self.weights, &mut self.pool, self.lengths)
+    }
+
+    pub fn raise_bars(&mut self, bars: PerMeasure<f64>) {
+        self.weights.raise_bars(bars);
+    }
+
+    /// Whether to rebuild now, while the lists are known, rather than search for them soon.
+    pub fn is_worn(&self, scorer: &Scorer) -> bool {
+        self.lifetime == 0 || !self.weights.cover(&scorer.widened(1.01, 0.999))
+    }
+
+    /// Whether a lower floor might fit.
+    pub fn is_roomy(&self) -> bool {
+        self.pool.len() < self.capacity / 8
+    }
+
+    /// Brings weights, heavy nodes and the pool's membership up to date with the graph, and lists
+    /// what each watch must attend to.
+    fn absorb(&mut self, graph: &Graph, changes: &Changes) -> Vec<(Seat, Cause)> {
+        let Tracker { weights, heavy, pool, .. } = self;
+        weights.make_room(graph.node_bound());
+        heavy.make_room(graph.node_bound());
+        changes.unlinked.iter().for_each(|&link| heavy.unlink(link));
+        changes.linked.iter().for_each(|&link| heavy.link(link));
+
+        let mut causes = Vec::new();
+        let mut lift = |node: Node, weight: Level, cause: Option<Cause>| match heavy.seat(node) {
+            Some(seat) => causes.extend(cause.map(|cause| (seat, cause))),
+            None => heavy.load(node, weight),
+        };
+        for centre in changes.linked.iter().chain(&changes.unlinked).flat_map(|link| link.ends()) {
+            if let Some(rise) = weights.follow(centre, graph.degree(centre)) {
+                let cause = Cause::Reweighed { centre, step: rise.by.peak().div_ceil(2) };
+                let cause = rise.had_pairs.then_some(cause);
+                graph.neighbours(centre).for_each(|node| lift(node, rise.by, cause));
+            }
+        }
+        for (node, centre) in changes.linked.iter().flat_map(|link| link.both_ways()) {
+            let weight = weights.of(centre);
+            lift(node, weight, Some(Cause::Linked { centre, step: weight.peak() }));
+        }
+
+        changes.linked.iter().for_each(|&link| pool.remove(link));
+        if !changes.unlinked.is_empty() {
+            pool.forget(&changes.unlinked);
+        }
+        for &pair in &changes.reconsidered {
+            match pair.ends().map(|end| heavy.seat(end)) {
+                _ if !graph.is_candidate(pair) => pool.remove(pair),
+                [Some(a), Some(b)] if !pool.contains(pair) => causes.push((a, Cause::Freed(b))),
+                _ => {}
+            }
+        }
+
+        let seated = heavy.len() as Seat;
+        heavy.promote(graph, weights);
+        causes.extend((seated..heavy.len() as Seat).map(|seat| (seat, Cause::Promoted)));
+        causes
+    }
+
+    /// Runs the watches at some seats in parallel, then pools what they report, in order.
+    fn visit<Task: Send>(
+        &mut self,
+        graph: &Graph,
+        tasks: Vec<(Seat, Task)>,
+        run: impl Fn(&mut Watch, &Scene, Seat, Task, &mut Scratch) -> Report + Sync,
+    ) -> Result<(), Lost> {
+        let Tracker { weights, heavy, watches, pool, scratch, capacity, floor, .. } = self;
+        watches.resize_with(heavy.len(), Watch::default);
+        pool.make_room(heavy.len());
+        let lend = |(seat, task)| (seat, task, std::mem::take(&mut watches[seat as usize]));
+        let tasks: Vec<_> = tasks.into_iter().map(lend).collect();
+
+        let scene = Scene { graph, weights, heavy, pool, floor: *floor };
+        // Whether the sum passes the limit does not depend on the order of its terms.
+        let (measured, limit) = (AtomicUsize::new(0), *capacity * 2);
+        let visits = tasks.into_par_iter().map(|(seat, task, mut watch)| {
+            let scratch = &mut scratch.get_or_default().borrow_mut();
+            let report = run(&mut watch, &scene, seat, task, scratch);
+            let count = report.measured.len();
+            let fits = measured.fetch_add(count, Ordering::Relaxed) + count <= limit;
+            fits.then_some((seat, watch, report))
+        });
+        let visits: Vec<_> = visits.collect::<Option<_>>().ok_or(Lost::Crowded)?;
+
+        // Rises go first, since a measured height already includes them.
+        for &(slot, step, gained) in visits.iter().flat_map(|(_, _, report)| &report.raised) {
+            pool.raise(slot, step, gained);
+        }
+        for (seat, _, _) in visits.iter().filter(|(_, _, report)| report.is_scan) {
+            pool.clear(*seat);
+        }
+        for (seat, watch, report) in visits {
+            watches[seat as usize] = watch;
+            for (other, height) in report.measured {
+                pool.put(Pair::new(heavy.node(seat), heavy.node(other)), [seat, other], height);
+            }
+        }
+        if pool.len() > *capacity { Err(Lost::Crowded) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,191 @@
+//! What users receive. Serialized, these are the JSON records of the topics and of `--json`.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::event::{Id, Time};
+use crate::measure::Measure;
+use crate::rank::Phases;
+
+/// The most pairs in one record.
+pub const PAGE_SIZE: usize = 1000;
+
+/// One result, as of a point in the stream.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    /// What it says.
+    #[serde(flatten)]
+    pub body: Body,
+    /// Well-formed events taken so far, repeats and self-loops included.
+    pub events: u64,
+    /// The newest event time.
+    pub time: Option<Time>,
+}
+
+/// The kinds of record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Body {
+    /// Part of a list of the likeliest new links.
+    Top(Page),
+    /// Part of the links that phase one added to the boost graph, with that phase's scores.
+    Boost(Page),
+    /// The graph's size and degrees.
+    Stats(Stats),
+    /// How well each way of ranking foresaw the links that came.
+    Quality(Quality),
+    /// A message that was not an event.
+    Rejected(Rejected),
+}
+
+impl Record {
+    /// The key under which a newer record replaces this one.
+    pub fn key(&self) -> String {
+        match &self.body {
+            Body::Top(page) => format!("top/{}/{}", page.measure, page.page),
+            Body::Boost(page) => format!("boost/{}/{}", page.measure, page.page),
+            Body::Stats(_) => "stats".into(),
+            Body::Quality(_) => "quality".into(),
+            Body::Rejected(at) => format!("{}/{}/{}", at.topic, at.partition, at.offset),
+        }
+    }
+}
+
+/// A way of ranking pairs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ranking {
+    /// A measure on the real graph.
+    By(Measure),
+    /// A measure on the boost graph.
+    TwoPhase(Phases),
+    /// A baseline: the user with the most links first.
+    Degree,
+    /// A baseline: the user who last took part in an `add` first.
+    Recency,
+}
+
+impl fmt::Display for Ranking {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Ranking::By(measure) => measure.fmt(out),
+            Ranking::TwoPhase(phases) => phases.fmt(out),
+            Ranking::Degree => out.write_str("degree"),
+            Ranking::Recency => out.write_str("recency"),
+        }
+    }
+}
+
+impl Serialize for Ranking {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Up to [`PAGE_SIZE`] pairs of a list. An empty list has one empty page.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Page {
+    /// What ranked the list.
+    pub measure: Ranking,
+    /// This page's number, from 0.
+    pub page: usize,
+    /// How many pages the list has.
+    pub pages: usize,
+    /// Best first.
+    pub pairs: Vec<Prediction>,
+}
+
+/// Two users who are not linked, but are likely to be.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Prediction {
+    /// The id that sorts first.
+    pub a: Id,
+    /// The other id.
+    pub b: Id,
+    /// Above zero, and rounded to 12 decimals.
+    pub score: f64,
+}
+
+/// The graph's size and degrees.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Stats {
+    /// Users who have a link.
+    pub nodes: u64,
+    /// Links.
+    pub edges: u64,
+    /// The power-law exponent α_g. None while no degree exceeds 1.
+    pub alpha_g: Option<f64>,
+    /// The Markov threshold T. None while there is no link.
+    pub threshold: Option<f64>,
+    /// Each degree that occurs, ascending, with its number of users.
+    pub degrees: Vec<(u32, u32)>,
+    /// Events that linked a user to themselves, and were ignored.
+    pub self_loops: u64,
+    /// Messages that were not events.
+    pub rejected: u64,
+}
+
+/// A message that was not an event, and where to find it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rejected {
+    /// One of a fixed set of names.
+    pub reason: &'static str,
+    /// The same, as a sentence.
+    pub detail: String,
+    /// Its topic.
+    pub topic: String,
+    /// Its partition.
+    pub partition: i32,
+    /// Its offset.
+    pub offset: i64,
+    /// How it begins, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+/// Rolling figures over the latest judged links.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Quality {
+    /// Judged links in the window.
+    pub judged: usize,
+    /// The share of them whose ends had a common neighbour.
+    pub reachable: Option<f64>,
+    /// The share of the latest new links that had an end without any link.
+    pub cold: Option<f64>,
+    /// The figures of each way of ranking.
+    #[serde(serialize_with = "as_map")]
+    pub measures: Vec<(Ranking, Figures)>,
+}
+
+fn as_map<S: Serializer>(entries: &[(Ranking, Figures)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().map(|(ranking, figures)| (ranking, figures)))
+}
+
+/// How well one way of ranking does. A figure without a basis is None.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Figures {
+    /// The share of rivals that the user who was linked to outscored, ties half.
+    pub auc: Option<f64>,
+    /// The same, among users with a common neighbour.
+    pub hard_auc: Option<f64>,
+    /// How often that user was among the ten best.
+    pub hits_at_10: Option<f64>,
+    /// The mean reciprocal rank of that user.
+    pub mrr: Option<f64>,
+    /// The share of the last judged list that was linked by its horizon.
+    pub precision: Option<f64>,
+    /// The AUC of right against wrong predictions within that list.
+    pub top_auc: Option<f64>,
+}
+
+impl Figures {
+    /// The figures' names, in the order of [`Figures::values`].
+    pub const NAMES: [&str; 6] = ["auc", "hard_auc", "hits_at_10", "mrr", "precision", "top_auc"];
+
+    /// Every figure.
+    pub fn values(&self) -> [Option<f64>; 6] {
+        [self.auc, self.hard_auc, self.hits_at_10, self.mrr, self.precision, self.top_auc]
+    }
+}

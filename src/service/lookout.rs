@@ -1,0 +1,63 @@
+//! Keeps asking how far the edge topic goes, and says when the answer is worth an operator's eye.
+
+use std::time::{Duration, Instant};
+
+use super::status::Status;
+use crate::kafka::{Catalog, Error};
+
+const ROUND: Duration = Duration::from_millis(500);
+const NAP: Duration = Duration::from_millis(20);
+/// After so long without a new message, say so.
+const QUIET: Duration = Duration::from_secs(10);
+/// A topic that is unknown for so long has been deleted.
+const GONE: Duration = Duration::from_secs(30);
+
+pub fn keep(catalog: &Catalog, topic: &str, status: &Status) -> Result<(), Error> {
+    let mut quiet_since = Some(Instant::now());
+    let mut missing_since = None;
+    if status.progress().lags().all(|(_, lag)| lag == 0) {
+        tracing::info!(topic, "no new data: the topic is empty; waiting for events");
+        quiet_since = None;
+    }
+    while rest(status) {
+        let before = status.progress();
+        match catalog.ends(topic) {
+            Ok(ends) => {
+                if before.trouble.is_some() {
+                    tracing::info!(topic, "the topic can be read again");
+                }
+                if ends != before.ends || !before.applied.reach(&ends) {
+                    quiet_since = Some(Instant::now());
+                } else if quiet_since.take_if(|since| since.elapsed() >= QUIET).is_some() {
+                    tracing::info!(
+                        topic,
+                        "no new data: the topic is read to its end; waiting for events"
+                    );
+                }
+                missing_since = None;
+                status.update(|progress| (progress.ends, progress.trouble) = (ends, None));
+            }
+            Err(error @ Error::NoSuchTopic { .. })
+                if missing_since.get_or_insert_with(Instant::now).elapsed() >= GONE =>
+            {
+                return Err(error);
+            }
+            Err(error) => {
+                if before.trouble.is_none() {
+                    tracing::warn!("{error}; still trying");
+                }
+                status.update(|progress| progress.trouble = Some(error.to_string()));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Waits for the next round, and tells whether there is one.
+fn rest(status: &Status) -> bool {
+    let start = Instant::now();
+    while !status.is_stopping() && start.elapsed() < ROUND {
+        std::thread::sleep(NAP);
+    }
+    !status.is_stopping()
+}

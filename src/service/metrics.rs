@@ -1,0 +1,171 @@
+//! The service as Prometheus sees it. A figure without a basis has no series.
+
+use std::time::Duration;
+
+use prometheus::core::Collector;
+use prometheus::{
+    GaugeVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry, TextEncoder,
+    exponential_buckets,
+};
+
+use super::status::Progress;
+use crate::engine::Engine;
+use crate::event::Time;
+use crate::input::Rejection;
+use crate::record::{Body, Figures, Quality, Record, Rejected, Stats};
+
+const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
+    "Share of rivals that the target of a new link outscored, over the window.",
+    "AUC among the users with a common neighbour, over the window.",
+    "Share of new links whose target was among the ten best, over the window.",
+    "Mean reciprocal rank of the target of a new link, over the window.",
+    "Share of the last judged list that was linked by its horizon.",
+    "AUC of right against wrong predictions within the last judged list.",
+];
+
+pub struct Metrics {
+    registry: Registry,
+    pub published: IntCounter,
+    events: IntCounter,
+    rejected: IntCounterVec,
+    rankings: IntCounterVec,
+    cycle: Histogram,
+    lag: Reading,
+    ready: Reading,
+    event_time: Reading,
+    nodes: Reading,
+    edges: Reading,
+    alpha_g: Reading,
+    threshold: Reading,
+    degrees: Reading,
+    judged: Reading,
+    reachable: Reading,
+    cold: Reading,
+    figures: [Reading; Figures::NAMES.len()],
+}
+
+/// A gauge whose series come and go.
+struct Reading(GaugeVec);
+
+impl Reading {
+    fn set(&self, labels: &[&str], value: impl Into<Option<f64>>) {
+        match value.into() {
+            Some(value) => self.0.with_label_values(labels).set(value),
+            None => _ = self.0.remove_label_values(labels),
+        }
+    }
+}
+
+fn register<C: Collector + Clone + 'static>(registry: &Registry, new: prometheus::Result<C>) -> C {
+    let collector = new.expect("the metric is well named");
+    registry.register(Box::new(collector.clone())).expect("the name is new");
+    collector
+}
+
+impl Default for Metrics {
+    fn default() -> Metrics {
+        let registry = Registry::new_custom(Some("linkcast".into()), None).expect("a prefix");
+        #[cfg(target_os = "linux")]
+        registry
+            .register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))
+            .expect("the names are new");
+        let counter = |name, help| register(&registry, IntCounter::new(name, help));
+        let counters = |name, label, help| {
+            register(&registry, IntCounterVec::new(Opts::new(name, help), &[label]))
+        };
+        let gauge = |name, labels: &[&str], help| {
+            Reading(register(&registry, GaugeVec::new(Opts::new(name, help), labels)))
+        };
+        let cycle = HistogramOpts::new("cycle_duration_seconds", "Time to close a cycle.")
+            .buckets(exponential_buckets(0.001, 2.0, 16).expect("the buckets rise"));
+        let rejected = counters("rejected_total", "reason", "Messages that were not events.");
+        Rejection::ALL
+            .iter()
+            .for_each(|reason| rejected.with_label_values(&[reason.code()]).reset());
+        Metrics {
+            published: counter("published_total", "Records that the predictions topic took."),
+            events: counter("events_total", "Well-formed events taken."),
+            rejected,
+            rankings: counters("rankings_total", "how", "Tracked cycles, searches and rebuilds."),
+            cycle: register(&registry, Histogram::with_opts(cycle)),
+            lag: gauge("consumer_lag", &["partition"], "Messages still to be applied."),
+            ready: gauge("ready", &[], "1 once caught up, while the edge topic can be read."),
+            event_time: gauge("event_time_seconds", &[], "The newest event time."),
+            nodes: gauge("nodes", &[], "Users who have a link."),
+            edges: gauge("edges", &[], "Links."),
+            alpha_g: gauge("alpha_g", &[], "The power-law exponent of the degrees."),
+            threshold: gauge("threshold", &[], "The Markov threshold T."),
+            degrees: gauge(
+                "nodes_by_degree",
+                &["from"],
+                "Users with a degree from this to under twice this.",
+            ),
+            judged: gauge("judged_links", &[], "Judged links in the window."),
+            reachable: gauge("reachable", &[], "Share of judged links with a common neighbour."),
+            cold: gauge("cold", &[], "Share of new links with an end that had no link."),
+            figures: std::array::from_fn(|at| {
+                gauge(Figures::NAMES[at], &["measure"], FIGURES_HELP[at])
+            }),
+            registry,
+        }
+    }
+}
+
+impl Metrics {
+    pub fn observe_batch(&self, events: usize, rejects: &[Rejected]) {
+        self.events.inc_by(events as u64);
+        rejects.iter().for_each(|reject| self.rejected.with_label_values(&[reject.reason]).inc());
+    }
+
+    pub fn observe_cycle(&self, took: Duration, engine: &Engine, records: &[Record]) {
+        self.cycle.observe(took.as_secs_f64());
+        self.event_time.set(&[], engine.time().map(Time::seconds));
+        let work = engine.ranking_work();
+        for (how, total) in
+            [("tracked", work.tracked), ("searched", work.searched), ("rebuilt", work.rebuilt)]
+        {
+            let counter = self.rankings.with_label_values(&[how]);
+            counter.inc_by(total - counter.get());
+        }
+        for record in records {
+            match &record.body {
+                Body::Stats(stats) => self.observe_stats(stats),
+                Body::Quality(quality) => self.observe_quality(quality),
+                _ => {}
+            }
+        }
+    }
+
+    fn observe_stats(&self, stats: &Stats) {
+        self.nodes.set(&[], stats.nodes as f64);
+        self.edges.set(&[], stats.edges as f64);
+        self.alpha_g.set(&[], stats.alpha_g);
+        self.threshold.set(&[], stats.threshold);
+        let mut octaves = [0.0; u32::BITS as usize];
+        for &(degree, count) in &stats.degrees {
+            octaves[degree.ilog2() as usize] += f64::from(count);
+        }
+        for (octave, count) in octaves.into_iter().enumerate() {
+            self.degrees.set(&[&(1u32 << octave).to_string()], (count > 0.0).then_some(count));
+        }
+    }
+
+    fn observe_quality(&self, quality: &Quality) {
+        self.judged.set(&[], quality.judged as f64);
+        self.reachable.set(&[], quality.reachable);
+        self.cold.set(&[], quality.cold);
+        for (ranking, figures) in &quality.measures {
+            for (gauge, value) in self.figures.iter().zip(figures.values()) {
+                gauge.set(&[&ranking.to_string()], value);
+            }
+        }
+    }
+
+    pub fn render(&self, progress: &Progress, is_ready: bool) -> String {
+        self.ready.set(&[], f64::from(is_ready));
+        for (partition, lag) in progress.lags() {
+            self.lag.set(&[&partition.to_string()], lag as f64);
+        }
+        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("metrics are text")
+    }
+}

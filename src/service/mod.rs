@@ -1,0 +1,136 @@
+//! The service: Kafka in, Kafka out, and metrics over HTTP.
+//!
+//! Data flows one way through three threads, with a bounded queue between each two. When input
+//! outruns the engine the queues fill, and the rest waits in Kafka.
+//!
+//! ```text
+//! edge topic → reader → cycles (the engine) → publisher → output topics
+//! ```
+
+mod cycles;
+mod http;
+mod lookout;
+mod metrics;
+mod pipeline;
+mod status;
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{oneshot, watch};
+
+use crate::engine::Engine;
+use crate::event::{Span, TimeUnit};
+use crate::kafka::{self, Cluster};
+use crate::record::Record;
+use status::Status;
+
+/// How long the last cycle has to reach Kafka after a request to stop.
+const GRACE: Duration = Duration::from_secs(8);
+
+/// Where a [`Service`] reads and writes, and how often.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The cluster of all topics.
+    pub cluster: Cluster,
+    /// The edge topic.
+    pub topic: String,
+    /// The consumer group's name.
+    pub group: String,
+    /// The prefix of the output topics.
+    pub output: String,
+    /// One cycle, in events or wall time.
+    pub every: Span,
+    /// From one rebuild of the boost graph to the next, in events or wall time.
+    pub boost_every: Span,
+    /// The unit of epoch numbers. Without one, their size decides.
+    pub time_unit: Option<TimeUnit>,
+    /// Whether to start although Kafka has deleted the topic's beginning.
+    pub accept_partial: bool,
+    /// Whether a `rejected` record holds the message itself.
+    pub quote_rejected: bool,
+}
+
+impl Config {
+    /// The defaults of `linkcast run`.
+    pub fn new(cluster: Cluster) -> Config {
+        Config {
+            cluster,
+            topic: "edges".into(),
+            group: "linkcast".into(),
+            output: "linkcast".into(),
+            every: Span::Time(Duration::from_secs(1)),
+            boost_every: Span::Time(Duration::from_mins(1)),
+            time_unit: None,
+            accept_partial: false,
+            quote_rejected: false,
+        }
+    }
+}
+
+/// Why a service stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Kafka, or the settings for it.
+    #[error(transparent)]
+    Kafka(#[from] kafka::Error),
+    /// The HTTP listener.
+    #[error("cannot serve HTTP: {0}")]
+    Http(std::io::Error),
+    /// A bug.
+    #[error("a thread of the service panicked")]
+    Panicked,
+}
+
+/// An [`Engine`] between an edge topic and its output topics.
+pub struct Service {
+    config: Config,
+    engine: Engine,
+    listener: TcpListener,
+    status: Arc<Status>,
+}
+
+impl Service {
+    /// A service that will answer HTTP on `listener`.
+    pub fn new(config: Config, engine: Engine, listener: TcpListener) -> Service {
+        Service { config, engine, listener, status: Arc::default() }
+    }
+
+    /// Where it answers HTTP.
+    pub fn address(&self) -> std::io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    /// The records of the latest cycle that Kafka has taken.
+    pub fn published(&self) -> watch::Receiver<Vec<Record>> {
+        self.status.published.subscribe()
+    }
+
+    /// Runs until it fails or `shutdown` completes. Then it publishes a last cycle, if it can.
+    pub async fn run(self, shutdown: impl Future) -> Result<(), Error> {
+        let Service { config, engine, listener, status } = self;
+        let (finish, mut finished) = oneshot::channel();
+        // Not a tokio task, which the runtime would wait for even if a broker never answers it.
+        let shared = Arc::clone(&status);
+        std::thread::spawn(move || finish.send(pipeline::run(&config, engine, &shared)));
+
+        let _stop = status.stop_on_drop();
+        let last_cycle = async {
+            shutdown.await;
+            tracing::info!("stopping");
+            status.stop();
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            outcome = &mut finished => Ok(outcome.map_err(|_| Error::Panicked)??),
+            outcome = http::serve(listener, Arc::clone(&status)) => outcome.map_err(Error::Http),
+            () = last_cycle => {
+                tracing::warn!("stopped before the last cycle was published; the next start will do it");
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Every list of every cycle is what a computation from scratch gives.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fastrand::Rng;
+use itertools::Itertools;
+use linkcast::generate::Network;
+use linkcast::record::{Body, Ranking, Record};
+use linkcast::{Engine, Event, Judging, Measure, Phases, RankingWork, Settings, Time};
+
+use crate::streams::{CALM, Noise, STORMY, Shape, stream};
+use crate::twin::{Graph, Pair, close, pair};
+
+/// Set `LINKCAST_TEST_SEEDS` for a longer hunt.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("LINKCAST_TEST_SEEDS").map_or(4, |count| count.parse().unwrap())
+}
+
+pub fn listed(records: &[Record], ranking: Ranking, is_boost: bool) -> Vec<(Pair, f64)> {
+    let pages = records.iter().filter_map(|record| match &record.body {
+        Body::Top(page) if !is_boost => Some(page),
+        Body::Boost(page) if is_boost => Some(page),
+        _ => None,
+    });
+    let pairs = pages.filter(|page| page.measure == ranking).flat_map(|page| &page.pairs);
+    pairs.map(|listed| (pair(&listed.a, &listed.b), listed.score)).collect()
+}
+
+fn assert_is_top(
+    list: &[(Pair, f64)],
+    scores: &BTreeMap<Pair, [f64; 5]>,
+    real: &Graph,
+    (measure, length): (Measure, usize),
+) {
+    let candidates = scores.iter().filter(|&(&pair, _)| real.is_candidate(pair));
+    let positive = candidates.map(|(_, scores)| scores[measure as usize]).filter(|&s| s > 0.0);
+    let best = positive.k_largest_by(length, f64::total_cmp).collect_vec();
+    assert_eq!(list.len(), best.len(), "length of {measure}");
+    assert!(list.iter().map(|(pair, _)| pair).all_unique(), "{measure} lists a pair twice");
+    for (&(pair, score), wanted) in list.iter().zip(best) {
+        assert!(real.is_candidate(pair), "{measure} lists {pair:?}");
+        assert!(close(score, scores[&pair][measure as usize]), "{measure} of {pair:?}");
+        assert!(close(score, wanted), "{measure} has {score} in the place of {wanted}");
+    }
+}
+
+fn assert_stats(records: &[Record], graph: &Graph, settings: &Settings) {
+    let Some(Body::Stats(stats)) = records.iter().rev().nth(1).map(|record| &record.body) else {
+        panic!("no stats");
+    };
+    let histogram = graph.degrees().counts().into_iter().map(|(d, n)| (d as u32, n as u32));
+    assert_eq!(stats.degrees, histogram.sorted().collect_vec());
+    assert_eq!(stats.nodes as usize, graph.neighbours.len());
+    assert_eq!(stats.edges as usize, graph.degrees().sum::<usize>() / 2);
+    let threshold = graph.threshold(settings.parameters.markov_p);
+    for (found, wanted) in [(stats.alpha_g, graph.alpha_g()), (stats.threshold, threshold)] {
+        assert!(found.map_or(!wanted.is_finite(), |found| close(found, wanted)), "{found:?}");
+    }
+}
+
+/// Runs `events` in cycles of random sizes, and checks each.
+fn check(rng: &mut Rng, events: &[Event], settings: &Settings) -> RankingWork {
+    let mut engine = Engine::new(settings.clone()).unwrap();
+    let (mut done, mut two_phase) = (0, Vec::new());
+    while done < events.len() {
+        let size = if rng.u8(..30) == 0 { 100 } else { rng.usize(1..20) };
+        let batch = &events[done..events.len().min(done + size)];
+        engine.apply(batch);
+        done += batch.len();
+        let rebuilds = rng.u8(..10) == 0;
+        let records = if rebuilds { engine.cycle_and_boost() } else { engine.cycle() };
+
+        let now = events[..done].iter().filter_map(|event| event.time).max().unwrap();
+        assert!(records.iter().all(|r| (r.events, r.time) == (done as u64, Some(now))));
+        let graph = Graph::after(&events[..done], now, settings);
+        let scores = graph.scores(settings.parameters);
+        assert_stats(&records, &graph, settings);
+        for &measure in &settings.measures {
+            let list = listed(&records, Ranking::By(measure), false);
+            assert_is_top(&list, &scores, &graph, (measure, settings.top));
+        }
+
+        let phases = settings.boost.unwrap();
+        let list = listed(&records, Ranking::TwoPhase(phases), false);
+        if rebuilds {
+            let added = listed(&records, Ranking::TwoPhase(phases), true);
+            let count = (settings.lp_factor * settings.top as f64) as usize;
+            assert_is_top(&added, &scores, &graph, (phases.first, count));
+            let mut boosted = graph.clone();
+            added.iter().for_each(|&(pair, _)| boosted.link(pair));
+            let scores = boosted.scores(settings.parameters);
+            assert_is_top(&list, &scores, &graph, (phases.second, settings.top));
+        } else {
+            two_phase.retain(|&(pair, _)| graph.is_candidate(pair));
+            assert_eq!(list, two_phase);
+        }
+        two_phase = list;
+    }
+    engine.ranking_work()
+}
+
+/// Checks a shape under settings drawn at random, and returns the work of all runs together.
+fn check_shape(shape: Shape, noise: Noise, keep: Option<u64>, tops: &[usize]) -> RankingWork {
+    let mut total = RankingWork::default();
+    for seed in seeds() {
+        let rng = &mut Rng::with_seed(seed);
+        let mut settings = Settings::default();
+        settings.top = tops[seed as usize % tops.len()];
+        settings.keep = keep.map(Duration::from_secs);
+        settings.cool_down = Duration::from_secs([0, 40, 5000][rng.usize(..3)]);
+        settings.judge = Judging::Share(0.0);
+        settings.parameters.markov_p = [0.1, 0.5, 0.9][rng.usize(..3)];
+        settings.parameters.la_c = [1.0, 1.0, 0.3, 2.5][rng.usize(..4)];
+        settings.lp_factor = [0.0, 0.5, 2.0][rng.usize(..3)];
+        let [first, second, alone] = [(); 3].map(|()| Measure::ALL[rng.usize(..5)]);
+        settings.boost = Some(Phases { first, second });
+        // One list alone has no other measure's bounds to hide behind.
+        if seed % 2 == 1 {
+            settings.measures = vec![alone];
+        }
+        println!("seed {seed}: {shape:?}, {noise:?}, {settings:?}");
+        let events = stream(rng, shape, noise, 900);
+        let work = check(rng, &events, &settings);
+        total.tracked += work.tracked;
+        total.searched += work.searched;
+    }
+    total
+}
+
+const SHORT: &[usize] = &[1, 3, 10, 40, 7];
+const SHAPES: [Shape; 3] = [Shape::Uniform, Shape::Skewed, Shape::Clustered];
+
+#[test]
+fn lists_match_recomputation_as_the_graph_grows() {
+    for shape in SHAPES {
+        let work = check_shape(shape, CALM, None, SHORT);
+        assert!(work.tracked > 2 * work.searched, "{shape:?} is hardly tracked: {work:?}");
+    }
+}
+
+#[test]
+fn lists_match_recomputation_under_removals_repeats_and_disorder() {
+    for shape in SHAPES {
+        assert!(check_shape(shape, STORMY, None, SHORT).tracked > 0);
+    }
+}
+
+#[test]
+fn lists_match_recomputation_in_a_sliding_window() {
+    for (shape, noise) in itertools::iproduct!(SHAPES, [CALM, STORMY]) {
+        assert!(check_shape(shape, noise, Some(400), SHORT).tracked > 0);
+    }
+}
+
+#[test]
+fn lists_match_recomputation_while_alpha_and_the_threshold_drift() {
+    for keep in [None, Some(100), Some(330)] {
+        assert!(check_shape(Shape::Drifting, CALM, keep, SHORT).tracked > 0);
+    }
+}
+
+#[test]
+fn lists_match_recomputation_around_giants() {
+    for (count, noise) in [(1, CALM), (2, CALM), (4, CALM), (2, STORMY)] {
+        check_shape(Shape::Giants(count), noise, None, SHORT);
+    }
+}
+
+#[test]
+fn lists_match_recomputation_where_countless_pairs_tie() {
+    for noise in [CALM, STORMY] {
+        check_shape(Shape::Stars, noise, None, SHORT);
+    }
+}
+
+#[test]
+fn lists_longer_than_the_candidates_are_not_padded() {
+    for shape in [Shape::Uniform, Shape::Drifting] {
+        assert!(check_shape(shape, STORMY, Some(500), &[100_000, 1500]).tracked > 0);
+    }
+}
+
+#[test]
+fn output_depends_neither_on_threads_nor_on_batching() {
+    let events = Network::new(7, 0.2).take(30_000).collect_vec();
+    let output = |threads, batch| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let mut settings = Settings::default();
+        settings.keep = Some(Duration::from_secs(1500));
+        settings.judge = Judging::Share(0.1);
+        let mut engine = Engine::new(settings).unwrap();
+        let cycle = |(number, events): (usize, &[Event])| {
+            events.chunks(batch).for_each(|batch| engine.apply(batch));
+            let records = if number % 8 == 0 { engine.cycle_and_boost() } else { engine.cycle() };
+            serde_json::to_string(&records).unwrap()
+        };
+        pool.install(|| events.chunks(500).enumerate().map(cycle).collect_vec())
+    };
+    let alone = output(1, 500);
+    assert!(alone == output(2, 7) && alone == output(5, 1));
+}
+
+#[test]
+fn hubs_with_billions_of_equal_pairs_are_ranked_without_visiting_them() {
+    let mut engine = Engine::new(Settings::default()).unwrap();
+    let time = Time::from_seconds(0);
+    for follower in 0..80_000 {
+        engine.apply(&["100000", "100001"].map(|hub| Event::add(follower.to_string(), hub, time)));
+        // Followers who know each other are no longer interchangeable.
+        if follower % 2 == 1 {
+            engine.apply(&[Event::add(follower.to_string(), (follower - 1).to_string(), time)]);
+        }
+    }
+    let list = listed(&engine.cycle_and_boost(), Ranking::By(Measure::Cn), false);
+    assert_eq!(list[0], ((100_000, 100_001), 80_000.0));
+    assert_eq!(list[1..].iter().map(|&(_, score)| score).collect_vec(), [2.0; 999]);
+}

@@ -1,0 +1,6 @@
+//! The engine against a slow and obvious twin, on seeded streams.
+
+mod lists;
+mod quality;
+mod streams;
+mod twin;

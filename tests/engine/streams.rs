@@ -1,0 +1,70 @@
+//! Seeded streams of events, in shapes chosen to trouble the engine.
+
+use fastrand::Rng;
+use linkcast::{Event, Time};
+
+use crate::twin::User;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    /// Anyone with anyone.
+    Uniform,
+    /// A few users have most links.
+    Skewed,
+    /// Tight groups.
+    Clustered,
+    /// So many hubs that nearly everyone follows, and few other links.
+    Giants(User),
+    /// Like stars, so that countless pairs tie.
+    Stars,
+    /// By turns dense and full of newcomers, so that α_g and T swing both ways.
+    Drifting,
+}
+
+/// The chances of each disturbance.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Noise {
+    pub removal: f64,
+    pub repeat: f64,
+    pub late: f64,
+}
+
+pub const CALM: Noise = Noise { removal: 0.0, repeat: 0.0, late: 0.0 };
+pub const STORMY: Noise = Noise { removal: 0.25, repeat: 0.1, late: 0.2 };
+
+/// About one event a second, with runs of equal times.
+pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<Event> {
+    let mut past: Vec<[User; 2]> = Vec::new();
+    let mut second = 0;
+    let event = |at| {
+        second += [0, 1, 2][rng.usize(..3)];
+        let delay = if rng.f64() < noise.late { rng.i64(0..300) } else { 0 };
+        let time = Time::from_seconds(second - delay);
+        let removes = rng.f64() < noise.removal;
+        let revisits = rng.f64() < if removes { 0.9 } else { noise.repeat };
+        let ends = match rng.choice(&past[past.len().saturating_sub(500)..]) {
+            Some(&ends) if revisits => ends,
+            _ => fresh(rng, shape, at),
+        };
+        past.push(ends);
+        let [src, dst] = ends.map(|user| user.to_string());
+        if removes { Event::remove(src, dst, time) } else { Event::add(src, dst, time) }
+    };
+    (0..length as User).map(event).collect()
+}
+
+fn fresh(rng: &mut Rng, shape: Shape, at: User) -> [User; 2] {
+    match shape {
+        Shape::Uniform => [rng.u32(..70), rng.u32(..70)],
+        Shape::Skewed => [(); 2].map(|()| (rng.f64().powi(3) * 150.0) as User),
+        Shape::Clustered => {
+            let group = rng.u32(..8) * 12;
+            [group + rng.u32(..16), group + rng.u32(..16)]
+        }
+        Shape::Giants(_) if rng.f64() < 0.15 => [rng.u32(..130), rng.u32(..130)],
+        Shape::Giants(count) => [rng.u32(count..130), rng.u32(..count)],
+        Shape::Stars => [at % 9, 9 + at % 400],
+        Shape::Drifting if (at / 150).is_multiple_of(2) => [rng.u32(..40), rng.u32(..40)],
+        Shape::Drifting => [100 + at, 100 + at + rng.u32(1..4)],
+    }
+}

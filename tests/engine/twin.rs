@@ -1,0 +1,95 @@
+//! The graph and its scores, worked out from all events so far with no cleverness at all.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use linkcast::{Event, Measure, Op, Parameters, Settings, Time};
+
+pub type User = u32;
+pub type Pair = (User, User);
+
+pub fn pair(a: &str, b: &str) -> Pair {
+    let [a, b] = [a, b].map(|id| id.parse::<User>().unwrap());
+    (a.min(b), a.max(b))
+}
+
+pub fn close(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-9 * a.abs().max(0.1)
+}
+
+#[derive(Clone, Default)]
+pub struct Graph {
+    pub neighbours: BTreeMap<User, BTreeSet<User>>,
+    pub cooling: BTreeSet<Pair>,
+}
+
+impl Graph {
+    /// The graph at `now`, after `events`.
+    pub fn after(events: &[Event], now: Time, settings: &Settings) -> Graph {
+        let mut graph = Graph::default();
+        let mut latest = BTreeMap::new();
+        for event in events.iter().filter(|event| event.src != event.dst) {
+            let (pair, time) = (pair(&event.src, &event.dst), event.time.unwrap());
+            if latest.get(&pair).is_none_or(|&(before, _)| time >= before) {
+                latest.insert(pair, (time, event.op));
+            }
+            if event.op == Op::Remove && now < time + settings.cool_down {
+                graph.cooling.insert(pair);
+            }
+        }
+        for (pair, (time, op)) in latest {
+            if op == Op::Add && settings.keep.is_none_or(|keep| now < time + keep) {
+                graph.link(pair);
+            }
+        }
+        graph
+    }
+
+    pub fn link(&mut self, (a, b): Pair) {
+        self.neighbours.entry(a).or_default().insert(b);
+        self.neighbours.entry(b).or_default().insert(a);
+    }
+
+    pub fn is_linked(&self, (a, b): Pair) -> bool {
+        self.neighbours.get(&a).is_some_and(|neighbours| neighbours.contains(&b))
+    }
+
+    pub fn is_candidate(&self, pair: Pair) -> bool {
+        !self.is_linked(pair) && !self.cooling.contains(&pair)
+    }
+
+    pub fn degrees(&self) -> impl Iterator<Item = usize> {
+        self.neighbours.values().map(BTreeSet::len)
+    }
+
+    pub fn alpha_g(&self) -> f64 {
+        1.0 + self.neighbours.len() as f64 / self.degrees().map(|d| (d as f64).ln()).sum::<f64>()
+    }
+
+    pub fn threshold(&self, p: f64) -> f64 {
+        self.degrees().sum::<usize>() as f64 * (1.0 / p) / self.neighbours.len() as f64
+    }
+
+    /// Every pair that has a common neighbour, with its scores in the order of `Measure::ALL`.
+    pub fn scores(&self, parameters: Parameters) -> BTreeMap<Pair, [f64; 5]> {
+        let (alpha_g, threshold) = (self.alpha_g(), self.threshold(parameters.markov_p));
+        let wedges = self.neighbours.values().flat_map(|ends| {
+            let pairs = ends.iter().copied().array_combinations();
+            pairs.map(|[a, b]| ((a, b), ends.len() as f64))
+        });
+        let score = |degrees: &[f64], measure| {
+            let alpha_l = 1.0 + degrees.len() as f64 / degrees.iter().map(|d| d.ln()).sum::<f64>();
+            let term = |&d: &f64| match measure {
+                Measure::Cn => 1.0,
+                Measure::Aa => 1.0 / d.ln(),
+                Measure::Ra => 1.0 / d,
+                Measure::Midt if d < threshold => 1.0 / d.sqrt(),
+                Measure::Midt => 0.0,
+                Measure::La => d.powf(-parameters.la_c * alpha_l / alpha_g),
+            };
+            degrees.iter().map(term).sum()
+        };
+        let pairs = wedges.into_group_map().into_iter();
+        pairs.map(|(pair, degrees)| (pair, Measure::ALL.map(|m| score(&degrees, m)))).collect()
+    }
+}
