@@ -50,6 +50,7 @@ impl Demo {
         let mut config = Config::new(Cluster::at(kafka.bootstrap_servers()));
         config.every = self.engine.every.unwrap_or(config.every);
         config.boost_every = self.engine.boost_every.unwrap_or(BOOST_EVERY);
+        config.prepare_outputs = false;
         kafka.create_topic(&config.topic, PARTITIONS, 1)?;
         for output in ["predictions", "rejected"] {
             kafka.create_topic(&format!("{}.{output}", config.output), 1, 1)?;

@@ -23,7 +23,9 @@ impl Splitter {
     pub fn suited_to(line: &str) -> Splitter {
         let unquoted: String = line.trim().split('"').step_by(2).collect();
         let found = b"\t;,".iter().copied().find(|&byte| unquoted.contains(char::from(byte)));
-        let separator = found.unwrap_or(BLANKS);
+        // Between numbers, blanks and tabs are mixed freely.
+        let is_numeric = line.split_ascii_whitespace().all(|word| word.parse::<f64>().is_ok());
+        let separator = found.filter(|_| !is_numeric).unwrap_or(BLANKS);
         Splitter { separator, csv: csv_core::ReaderBuilder::new().delimiter(separator).build() }
     }
 

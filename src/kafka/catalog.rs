@@ -69,13 +69,18 @@ impl Catalog {
         self.ends(topic).map(|_| created)
     }
 
-    /// A topic's own setting, if the broker will tell.
-    pub fn setting(&self, topic: &str, name: &str) -> Option<String> {
-        let admin: AdminClient<Context> = self.cluster.client(&[]).ok()?;
+    /// Whether the topic is known to delete messages by their age or its size.
+    pub fn expires(&self, topic: &str) -> Result<bool, Error> {
+        let admin: AdminClient<Context> = self.cluster.client(&[])?;
         let options = AdminOptions::new().request_timeout(Some(SETTLING));
         let topic = ResourceSpecifier::Topic(topic);
-        let described = admin.describe_configs([&topic], &options);
-        futures_executor::block_on(described).ok()?.pop()?.ok()?.get(name)?.value.clone()
+        let described = futures_executor::block_on(admin.describe_configs([&topic], &options));
+        // Not every client has the right to ask.
+        let Some(Ok(settings)) = described.unwrap_or_default().pop() else { return Ok(false) };
+        let setting = |name| settings.get(name).and_then(|entry| entry.value.as_deref());
+        let is_limited = |name| setting(name).is_some_and(|limit| limit != "-1");
+        Ok(setting("cleanup.policy").is_some_and(|policy| policy.contains("delete"))
+            && (is_limited("retention.ms") || is_limited("retention.bytes")))
     }
 
     fn metadata(&self, topic: &str) -> Result<Metadata, Error> {

@@ -41,6 +41,15 @@ impl Outputs {
         let [predictions, rejected] = ["predictions", "rejected"].map(|t| format!("{prefix}.{t}"));
         Outputs { predictions, rejected }
     }
+
+    /// Creates the topics where they are missing, and refuses one that would lose predictions.
+    pub fn prepare(&self, catalog: &Catalog) -> Result<(), Error> {
+        let topic = &self.predictions;
+        if !catalog.ensure(topic, 1, PREDICTIONS_SETTINGS)? && catalog.expires(topic)? {
+            return Err(Error::NotCompacted { topic: topic.clone() });
+        }
+        catalog.ensure(&self.rejected, 1, &[]).map(drop)
+    }
 }
 
 /// Everything that the predictions topic should hold, as of a place in the input.
@@ -69,7 +78,7 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    /// Creates the output topics where they are missing, and reads back the predictions.
+    /// Reads back the predictions.
     pub fn start(
         cluster: &Cluster,
         catalog: &Catalog,
@@ -77,13 +86,6 @@ impl Publisher {
         input: &str,
         outputs: Outputs,
     ) -> Result<Publisher, Error> {
-        let topic = &outputs.predictions;
-        if !catalog.ensure(topic, 1, PREDICTIONS_SETTINGS)?
-            && catalog.setting(topic, "cleanup.policy").is_some_and(|policy| policy != "compact")
-        {
-            return Err(Error::NotCompacted { topic: topic.clone() });
-        }
-        catalog.ensure(&outputs.rejected, 1, &[])?;
         let (published, fence) = Default::default();
         let writer = Writer::new(cluster, None)?;
         let mut publisher = Publisher { writer, input: input.into(), outputs, published, fence };

@@ -21,7 +21,6 @@ use crate::event::{Event, Time};
 use crate::input::Decoder;
 use crate::record::Rejected;
 
-const BATCH_EVENTS: usize = 4096;
 const BATCH_REJECTS: usize = 64;
 /// How long the other partitions wait for one that should have something to show.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -82,8 +81,8 @@ impl Reader {
         Ok(reader)
     }
 
-    /// Reads what is ready, or waits a moment. `ends` is how far the topic is known to go.
-    pub fn read(&mut self, decoder: &Decoder, ends: &Offsets) -> Result<Batch, Error> {
+    /// Reads up to `most` events, or waits a moment. `ends` is how far the topic is known to go.
+    pub fn read(&mut self, decoder: &Decoder, ends: &Offsets, most: usize) -> Result<Batch, Error> {
         while self.partitions.len() < ends.0.len() {
             tracing::info!(partition = self.partitions.len(), "reading a new partition");
             self.add_partition(0)?;
@@ -92,8 +91,7 @@ impl Reader {
             let cause = news.expect_err("messages go to their partitions' queues");
             tolerate(&self.topic, cause)?;
         }
-        let mut batch = Batch::default();
-        self.merge(decoder, ends, &mut batch)?;
+        let mut batch = self.merge(decoder, ends, most)?;
         if batch.events.is_empty() && batch.rejects.is_empty() {
             thread::park_timeout(IDLE);
         }
@@ -101,24 +99,24 @@ impl Reader {
         Ok(batch)
     }
 
-    fn merge(&mut self, decoder: &Decoder, ends: &Offsets, batch: &mut Batch) -> Result<(), Error> {
-        let mut heads = BinaryHeap::new();
+    fn merge(&mut self, decoder: &Decoder, ends: &Offsets, most: usize) -> Result<Batch, Error> {
+        let (mut batch, mut heads) = (Batch::default(), BinaryHeap::new());
         let mut is_complete = true;
         for at in 0..self.partitions.len() {
-            self.advance(at, decoder, batch)?;
+            self.advance(at, decoder, &mut batch)?;
             heads.extend(self.partitions[at].place(at));
             is_complete &= !self.partitions[at].is_awaited(ends);
         }
-        while is_complete && batch.events.len() < BATCH_EVENTS {
+        while is_complete && batch.events.len() < most {
             let Some(Reverse((_, at))) = heads.pop() else { break };
             let (event, offset) = self.partitions[at].head.take().expect("it has a place");
             batch.events.push(event);
             self.partitions[at].position = offset + 1;
-            self.advance(at, decoder, batch)?;
+            self.advance(at, decoder, &mut batch)?;
             heads.extend(self.partitions[at].place(at));
             is_complete = !self.partitions[at].is_awaited(ends);
         }
-        Ok(())
+        Ok(batch)
     }
 
     /// Gives a partition a head if one is ready, and sets aside what cannot be read.

@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 /// Work is counted in steps of a row scan. Below this much credit, the judged share shrinks.
-const RESERVE: i64 = 40_000_000;
-const CREDIT_PER_EVENT: i64 = 48;
+const RESERVE: i64 = 10_000_000;
+const CREDIT_PER_EVENT: i64 = 32;
 /// This lets a slow stream, with few events to a cycle, be judged in full.
-const CREDIT_PER_CYCLE: i64 = 400_000;
-const MOST_CREDIT: i64 = 3 * RESERVE;
+const CREDIT_PER_CYCLE: i64 = 200_000;
+const MOST_CREDIT: i64 = 5 * RESERVE;
 
 /// The share of new links that are judged.
 #[derive(Clone, Copy, Debug, PartialEq)]

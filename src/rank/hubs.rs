@@ -11,8 +11,8 @@ use crate::graph::Node;
 
 /// A list shorter than this is cheaper to walk than to think about.
 const LONG: usize = 32;
-/// Hubs that weigh much are passed over only where they are this many times the rest of the scan.
-const DOMINANT: usize = 8;
+/// What it costs to verify one pair, in steps for each neighbour of the scanned node.
+const VERIFYING: usize = 8;
 /// No bound is so loose that hubs with this share of the bar could still fall short of it.
 const HOPELESS: f64 = 2.0;
 
@@ -26,8 +26,8 @@ pub struct Centre<'a> {
 /// Splits `centres` into those to pass over and those to walk.
 ///
 /// `share` is a centre's weight over the bar. Credit makes false hopes, each of which costs an
-/// intersection, so hubs get only `free_share` of the bar unless they dominate the scan. Then they
-/// get as much as `fall_short` allows.
+/// intersection, so hubs get only `free_share` of the bar unless walking them costs more than
+/// verifying everyone else. Then they get as much as `fall_short` allows.
 pub fn split<'a, 'b>(
     centres: &'a mut [Centre<'b>],
     free_share: f64,
@@ -44,7 +44,7 @@ pub fn split<'a, 'b>(
         if credit > HOPELESS {
             break;
         }
-        let dominate = saved >= DOMINANT * (steps - saved);
+        let dominate = saved >= VERIFYING * centres.len() * (steps - saved);
         if credit <= free_share || dominate && fall_short(&centres[..count]) {
             passed = count;
         }

@@ -8,6 +8,7 @@ mod boost;
 mod hubs;
 mod list;
 mod search;
+mod ties;
 mod tracker;
 
 pub(crate) use boost::Boost;
@@ -17,6 +18,7 @@ pub(crate) use list::Scored;
 use crate::graph::{Changes, Graph, Topology};
 use crate::measure::{Measure, Parameters, PerMeasure, Scorer};
 use search::search;
+use ties::Ties;
 use tracker::{FLOORS, Lost, Tracker};
 
 /// A bar starts this close under its list's cut.
@@ -47,6 +49,7 @@ pub(crate) struct Ranker {
     lengths: PerMeasure<usize>,
     lists: PerMeasure<Vec<Scored>>,
     tracker: Option<Tracker>,
+    ties: Ties,
     margins: PerMeasure<f64>,
     /// How many of the tracker's floors have proved too low for this graph.
     crowding: usize,
@@ -62,6 +65,7 @@ impl Ranker {
             lengths,
             lists: PerMeasure::default(),
             tracker: None,
+            ties: Ties::default(),
             margins: PerMeasure::from_fn(|_| NARROW_MARGIN),
             crowding: 0,
             pause: 0,
@@ -103,26 +107,35 @@ impl Ranker {
     /// Takes the lists from the tracker, if it can vouch for them.
     fn track(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) -> bool {
         let Some(tracker) = &mut self.tracker else { return false };
-        match tracker.update(graph, scorer, changes) {
-            Ok(lists) => {
-                self.lists = lists;
-                self.work.tracked += 1;
-                self.next_pause = 1;
-                return true;
+        let mut lists = match tracker.update(graph, scorer, changes) {
+            Ok(lists) => lists,
+            Err(Lost::Drifted) => return false,
+            Err(Lost::Crowded) => {
+                self.back_off();
+                return false;
             }
-            Err(Lost::Drifted) => {}
-            Err(Lost::Crowded) => self.back_off(),
-            Err(Lost::Sank(measure)) => {
-                self.margins[measure] = (self.margins[measure] - MARGIN_STEP).max(WIDE_MARGIN);
-            }
+        };
+        let cn = Measure::Cn;
+        self.ties.fill(graph, tracker.bar(cn), &mut lists[cn], self.lengths[cn]);
+        let has_sunk = |&m: &Measure| lists[m].len() < self.lengths[m] && tracker.bar(m) > 0.0;
+        if let Some(measure) = Measure::ALL.into_iter().find(has_sunk) {
+            self.margins[measure] = (self.margins[measure] - MARGIN_STEP).max(WIDE_MARGIN);
+            return false;
         }
-        false
+        (self.lists, self.next_pause) = (lists, 1);
+        self.work.tracked += 1;
+        true
     }
 
     fn search(&mut self, graph: &Graph, scorer: &Scorer) {
-        for measure in Measure::ALL.into_iter().filter(|&measure| self.lengths[measure] > 0) {
+        for measure in Measure::ALL {
+            let length = match self.lengths[measure] {
+                0 => continue,
+                length if measure == Measure::Cn => Ties::with_spares(length),
+                length => length,
+            };
             let hints = self.lists[measure].iter().map(|scored| scored.pair);
-            self.lists[measure] = search(graph, scorer, measure, self.lengths[measure], hints);
+            self.lists[measure] = search(graph, scorer, measure, length, hints);
         }
         self.work.searched += 1;
     }
@@ -140,7 +153,11 @@ impl Ranker {
         })
     }
 
-    fn rebuild(&mut self, graph: &Graph, scorer: &Scorer, bars: PerMeasure<f64>) {
+    fn rebuild(&mut self, graph: &Graph, scorer: &Scorer, mut bars: PerMeasure<f64>) {
+        let (list, length) = (&self.lists[Measure::Cn], self.lengths[Measure::Cn]);
+        if let Some(bar) = self.ties.recruit(list, list::cut(list, length)) {
+            bars[Measure::Cn] = bar;
+        }
         if self.tracker.take().is_some_and(|old| old.is_roomy()) {
             self.crowding = self.crowding.saturating_sub(1);
         }

@@ -136,7 +136,8 @@ impl<G: Topology> Search<'_, G> {
         let (&node, earlier) = order.split_last().expect("a node whose turn it is");
         let weight = |z: Node| self.weights[z as usize];
         let centre = |z| Centre { node: z, list: index.before(z, earlier.len() as u32) };
-        let mut centres: Vec<Centre> = self.centres(node).map(centre).collect();
+        let mut centres = Vec::with_capacity(self.graph.degree(node) as usize);
+        centres.extend(self.centres(node).map(centre));
         let fall_short = |hubs: &[Centre]| self.most(hubs.iter().map(|z| z.node), shared) <= cut;
         let (passed, walked) =
             hubs::split(&mut centres, FREE_SHARE, |z| weight(z) / cut, fall_short);

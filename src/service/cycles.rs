@@ -113,7 +113,8 @@ impl<'a> Cycles<'a> {
     fn is_over(&self, span: Span, since: Mark) -> bool {
         match span {
             Span::Events(count) => {
-                self.engine.events() - since.events >= count || self.last_message.elapsed() >= LULL
+                self.engine.events() / count > since.events / count
+                    || self.last_message.elapsed() >= LULL
             }
             Span::Time(duration) if self.has_caught_up => since.at.elapsed() >= duration,
             Span::Time(duration) => {

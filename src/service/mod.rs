@@ -51,6 +51,8 @@ pub struct Config {
     pub accept_partial: bool,
     /// Whether a `rejected` record holds the message itself.
     pub quote_rejected: bool,
+    /// Whether to create and check the output topics, which takes a broker with admin calls.
+    pub prepare_outputs: bool,
 }
 
 impl Config {
@@ -66,6 +68,7 @@ impl Config {
             time_unit: None,
             accept_partial: false,
             quote_rejected: false,
+            prepare_outputs: true,
         }
     }
 }

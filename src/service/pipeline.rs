@@ -8,9 +8,11 @@ use super::cycles::{Cycles, Output};
 use super::status::Status;
 use super::{Config, lookout};
 use crate::engine::Engine;
+use crate::event::Span;
 use crate::input::Decoder;
 use crate::kafka::{Batch, Catalog, Error, Offsets, Outputs, Publisher, Reader};
 
+const BATCH_EVENTS: u64 = 4096;
 const QUEUED_BATCHES: usize = 32;
 const QUEUED_OUTPUTS: usize = 4;
 /// An idle producer still has its news to take in.
@@ -29,6 +31,9 @@ pub fn run(config: &Config, engine: Engine, status: &Status) -> Result<(), Error
         tracing::warn!(topic, "Kafka has deleted the topic's beginning; the graph is partial");
     }
     let outputs = Outputs::with_prefix(&config.output);
+    if config.prepare_outputs {
+        outputs.prepare(&catalog)?;
+    }
     let predictions = outputs.predictions.clone();
     let publisher = Publisher::start(cluster, &catalog, group, topic, outputs)?;
     let ends = catalog.ends(topic)?;
@@ -68,9 +73,17 @@ fn read(
     let mut reader = Reader::new(cluster, group, topic, start, *quote_rejected)?;
     // Declared last, so dropped first: closing a consumer can hang on a broker that is frozen.
     let batches = batches;
+    let mut events = 0;
     while !status.is_stopping() {
         let decoder = Decoder { time_unit: *time_unit, clock: SystemTime::now().into() };
-        if batches.send(reader.read(&decoder, &status.progress().ends)?).is_err() {
+        // A cycle can only close between batches.
+        let most = match config.every {
+            Span::Events(cycle) => BATCH_EVENTS.min(cycle - events % cycle),
+            Span::Time(_) => BATCH_EVENTS,
+        };
+        let batch = reader.read(&decoder, &status.progress().ends, most as usize)?;
+        events += batch.events.len() as u64;
+        if batches.send(batch).is_err() {
             break;
         }
     }

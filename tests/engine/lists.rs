@@ -182,6 +182,49 @@ fn lists_longer_than_the_candidates_are_not_padded() {
 }
 
 #[test]
+fn a_list_that_rose_off_a_plateau_falls_back_only_as_far_as_it_must() {
+    let event = |make: fn(String, String, Time) -> Event, (a, b): Pair| {
+        make(a.to_string(), b.to_string(), Time::from_seconds(0))
+    };
+    // On a long path every pair has one common neighbour. Each fan gives its two ends several.
+    let path = |from: u32| (from..from + 150).map(|user| (user, user + 1));
+    let fan =
+        |end: u32, ribs: u32| (2..2 + ribs).flat_map(move |i| [(end, end + i), (end + 1, end + i)]);
+    let added = path(0).chain(path(150)).chain(fan(1000, 5)).chain(fan(2000, 2));
+    let mut events = added.map(|link| event(Event::add, link)).collect_vec();
+    events.extend(path(0).take(40).map(|link| event(Event::add, link)));
+    events.extend(fan(1000, 5).map(|link| event(Event::remove, link)));
+    let mut settings = Settings::default();
+    (settings.top, settings.lp_factor, settings.measures) = (1, 0.0, vec![Measure::Cn]);
+    for seed in 0..8 {
+        check(&mut Rng::with_seed(seed), &events, &settings);
+    }
+}
+
+/// Larger than the twin can manage, so that counters collide.
+#[test]
+fn tracked_lists_match_a_fresh_search_on_a_large_stream() {
+    for seed in 0..seeds().end / 2 {
+        let events = Network::new(seed, 0.15 * (seed % 3) as f64).take(24_000).collect_vec();
+        let mut settings = Settings::default();
+        (settings.top, settings.boost, settings.judge) = (100, None, Judging::Share(0.0));
+        settings.keep = (seed % 2 == 1).then_some(Duration::from_secs(900));
+        let mut engine = Engine::new(settings.clone()).unwrap();
+        for done in (150..=events.len()).step_by(150) {
+            engine.apply(&events[done - 150..done]);
+            let mut fresh = Engine::new(settings.clone()).unwrap();
+            fresh.apply(&events[..done]);
+            let [tracked, searched] = [engine.cycle(), fresh.cycle()].map(|records| {
+                let list = |measure| listed(&records, Ranking::By(measure), false);
+                Measure::ALL.map(|m| list(m).into_iter().map(|(_, score)| score).collect_vec())
+            });
+            assert_eq!(tracked, searched, "seed {seed}, after {done} events");
+        }
+        assert!(engine.ranking_work().tracked > 120, "{:?}", engine.ranking_work());
+    }
+}
+
+#[test]
 fn output_depends_neither_on_threads_nor_on_batching() {
     let events = Network::new(7, 0.2).take(30_000).collect_vec();
     let output = |threads, batch| {

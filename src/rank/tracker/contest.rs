@@ -11,7 +11,7 @@ use super::pool::{Pool, Slot};
 use super::weights::Weights;
 use crate::graph::{Commons, Graph, Marks, Node, Pair, Topology};
 use crate::measure::{Measure, PerMeasure, Scorer};
-use crate::rank::list::{Scored, cut, keep_best};
+use crate::rank::list::{Scored, keep_best};
 
 /// A pair that drops below this height is unlikely to be back soon, and gives up its commons.
 const CLOSE: u16 = BAR - BAR / 8;
@@ -35,8 +35,7 @@ pub struct Contest {
 }
 
 impl Contest {
-    /// Scores the contenders. Every other pair is under the bars, so a list that they fill with
-    /// scores at or above its bar is exact.
+    /// Scores the contenders, and lists the best of those at or above each bar.
     pub fn hold(
         &self,
         graph: &Graph,
@@ -67,8 +66,7 @@ impl Contest {
             let entry = pool.entry_mut(slot);
             (entry.height, entry.commons) = (height, commons.filter(|_| height >= CLOSE));
         }
-        let sank = |&m: &Measure| lengths[m] > 0 && cut(&lists[m], lengths[m]) < weights.bar(m);
-        Measure::ALL.into_iter().find(sank).map_or(Ok(lists), |measure| Err(Lost::Sank(measure)))
+        Ok(lists)
     }
 
     fn score(&self, contender: &mut Contender, graph: &Graph, scorer: &Scorer, weights: &Weights) {

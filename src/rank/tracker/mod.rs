@@ -12,7 +12,7 @@
 //! | above the floor | a height of its own | [`pool`] |
 //! | at a bar | nothing: it is scored exactly | [`contest`] |
 //!
-//! Where the bounds cannot vouch for a list the tracker says so, and never guesses.
+//! Where the bounds no longer hold the tracker says so, and never guesses.
 
 mod contest;
 mod heavy;
@@ -38,7 +38,7 @@ use watch::{Cause, Report, Scene, Scratch, Watch};
 use weights::Weights;
 
 /// The heights from which pairs may be pooled. A higher floor pools fewer, but rescans more.
-pub const FLOORS: [u16; 3] = [BAR / 5 * 3, BAR / 5 * 4, BAR];
+pub const FLOORS: [u16; 3] = [BAR / 20 * 11, BAR / 5 * 4, BAR];
 
 /// The pool may hold so many pairs a place in the lists, and one more for every so many links.
 const POOLED_PER_PLACE: usize = 64;
@@ -50,8 +50,6 @@ pub enum Lost {
     Drifted,
     /// Too many pairs lie near the bars.
     Crowded,
-    /// This list's last score fell under its bar.
-    Sank(Measure),
 }
 
 pub struct Tracker {
@@ -100,7 +98,8 @@ impl Tracker {
         Ok(tracker)
     }
 
-    /// Follows a cycle's changes, and returns the exact lists.
+    /// Follows a cycle's changes, and returns the best pairs at or above each bar. A list that
+    /// they fill is exact, and so is one whose bar is zero.
     pub fn update(
         &mut self,
         graph: &Graph,
@@ -118,6 +117,10 @@ impl Tracker {
             watch.attend(scene, seat, causes.iter().map(|&(_, cause)| cause), scratch)
         })?;
         self.contest.hold(graph, scorer, &self.weights, &mut self.pool, self.lengths)
+    }
+
+    pub fn bar(&self, measure: Measure) -> f64 {
+        self.weights.bar(measure)
     }
 
     pub fn raise_bars(&mut self, bars: PerMeasure<f64>) {
@@ -203,19 +206,20 @@ impl Tracker {
         });
         let visits: Vec<_> = visits.collect::<Option<_>>().ok_or(Lost::Crowded)?;
 
+        let reports = || visits.iter().map(|(seat, _, report)| (*seat, report));
+        let scans = || reports().filter(|(_, report)| report.is_scan);
         // Rises go first, since a measured height already includes them.
-        for &(slot, step, gained) in visits.iter().flat_map(|(_, _, report)| &report.raised) {
+        for &(slot, step, gained) in reports().flat_map(|(_, report)| &report.raised).flatten() {
             pool.raise(slot, step, gained);
         }
-        for (seat, _, _) in visits.iter().filter(|(_, _, report)| report.is_scan) {
-            pool.clear(*seat);
-        }
-        for (seat, watch, report) in visits {
-            watches[seat as usize] = watch;
-            for (other, height) in report.measured {
+        scans().for_each(|(seat, scan)| pool.reset(seat, scan.raised.is_some()));
+        for (seat, report) in reports() {
+            for &(other, height) in &report.measured {
                 pool.put(Pair::new(heavy.node(seat), heavy.node(other)), [seat, other], height);
             }
         }
+        scans().for_each(|(seat, _)| pool.prune(seat));
+        visits.into_iter().for_each(|(seat, watch, _)| watches[seat as usize] = watch);
         if pool.len() > *capacity { Err(Lost::Crowded) } else { Ok(()) }
     }
 }

@@ -49,10 +49,6 @@ impl Pool {
         &self.partners[seat as usize]
     }
 
-    fn entry(&self, slot: Slot) -> &Entry {
-        &self.entries[slot as usize]
-    }
-
     pub fn entry_mut(&mut self, slot: Slot) -> &mut Entry {
         &mut self.entries[slot as usize]
     }
@@ -103,11 +99,20 @@ impl Pool {
         self.vacant.push(slot);
     }
 
-    /// Removes every pair at `seat`.
-    pub fn clear(&mut self, seat: Seat) {
-        while let Some(&(_, slot)) = self.partners(seat).first() {
-            self.remove(self.entry(slot).pair);
+    /// Lowers every pair at `seat` to nothing, ahead of a scan's findings.
+    pub fn reset(&mut self, seat: Seat, keep_commons: bool) {
+        for &(_, slot) in &self.partners[seat as usize] {
+            let entry = &mut self.entries[slot as usize];
+            entry.height = 0;
+            entry.commons.take_if(|_| !keep_commons);
         }
+    }
+
+    /// Removes the pairs at `seat` that were reset and not found again.
+    pub fn prune(&mut self, seat: Seat) {
+        let entries = self.partners(seat).iter().map(|&(_, slot)| &self.entries[slot as usize]);
+        let gone: Vec<Pair> = entries.filter(|e| e.height == 0).map(|entry| entry.pair).collect();
+        gone.into_iter().for_each(|pair| self.remove(pair));
     }
 
     /// Drops the common neighbours that hung on `unlinked` links.

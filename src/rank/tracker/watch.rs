@@ -14,7 +14,9 @@ use crate::graph::{Commons, Graph, Marks, Node, Pair, Topology};
 use crate::measure::Tally;
 use crate::rank::hubs::{self, Centre};
 
-const COUNTERS_PER_LINK: usize = 4;
+const COUNTERS_PER_LINK: usize = 8;
+/// What it costs a scan to turn to another list, in steps along one.
+const STEPS_PER_LIST: usize = 16;
 
 /// What a seat is to the watching node. A pooled partner is `POOLED` plus its slot.
 const STRANGER: u32 = 0;
@@ -53,13 +55,13 @@ pub struct Watch {
 }
 
 /// What a watch found, for the pool to take in.
-#[derive(Default)]
 pub struct Report {
-    /// Pooled pairs that rose, by how much, and the common neighbour that they gained.
-    pub raised: Vec<(Slot, u16, Option<Node>)>,
+    /// Pooled pairs that rose, by how much, and the common neighbour that they gained. None if the
+    /// row was scanned without looking.
+    pub raised: Option<Vec<(Slot, u16, Option<Node>)>>,
     /// Partners that were measured at or above the floor, and their heights.
     pub measured: Vec<(Seat, u16)>,
-    /// Whether `measured` covers the whole row, in which case `raised` is incomplete.
+    /// Whether `measured` covers the whole row.
     pub is_scan: bool,
 }
 
@@ -93,13 +95,11 @@ impl Watch {
         let lifts = causes.clone().filter_map(|cause| cause.lift());
         let steps: usize = lifts.map(|(centre, _)| scene.heavy.next_to(centre).len()).sum();
         // A newly promoted node has no allowance, so it is scanned.
-        if steps < self.allowance {
-            let raised = self.count(scene, seat, causes, scratch);
-            if let Some(measured) = self.measure_suspects(scene, seat, scratch) {
-                return Report { raised, measured, is_scan: false };
-            }
+        let raised = (steps < self.allowance).then(|| self.count(scene, seat, causes, scratch));
+        match raised.as_ref().and_then(|_| self.measure_suspects(scene, seat, scratch)) {
+            Some(measured) => Report { raised, measured, is_scan: false },
+            None => Report { raised, ..self.scan(scene, seat, Seat::MAX, scratch) },
         }
-        self.scan(scene, seat, Seat::MAX, scratch)
     }
 
     /// Adds each lift to the counters, and notes as suspects the partners for whom it does not fit.
@@ -185,9 +185,9 @@ impl Watch {
         let Scratch { levels, marks, shared, .. } = scratch;
         let Scene { graph, weights, heavy, floor, .. } = *scene;
         let node = heavy.node(seat);
-        let centres = graph.neighbours(node).filter(|&z| !weights.of(z).is_zero());
-        let mut centres: Vec<_> =
-            centres.map(|z| Centre { node: z, list: heavy.next_to(z) }).collect();
+        let centres = graph.neighbours(node).map(|z| Centre { node: z, list: heavy.next_to(z) });
+        let mut centres: Vec<_> = centres.collect();
+        centres.retain(|centre| !weights.of(centre.node).is_zero());
         let credit = |hubs: &[Centre]| weights.sum(hubs.iter().map(|hub| hub.node));
         let share = |z| f64::from(weights.of(z).peak()) / f64::from(floor);
         let (passed, walked) =
@@ -217,9 +217,9 @@ impl Watch {
                 }
             }
         });
-        let steps = walked.iter().map(|centre| centre.list.len());
+        let steps = walked.iter().map(|centre| centre.list.len() + STEPS_PER_LIST);
         *self = Watch { counters: Vec::new(), allowance: steps.sum::<usize>() + passed.len() };
-        Report { raised: Vec::new(), measured, is_scan: true }
+        Report { raised: None, measured, is_scan: true }
     }
 }
 

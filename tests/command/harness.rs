@@ -1,0 +1,183 @@
+//! Runs the command, and reads what it says.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::process::{Child, Command, Output};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// A folder to run commands in.
+pub struct Desk(pub TempDir);
+
+impl Desk {
+    pub fn new() -> Desk {
+        Desk(TempDir::new().unwrap())
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Desk {
+        fs::write(self.0.path().join(name), contents).unwrap();
+        self
+    }
+
+    /// `line` is split at blanks.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_linkcast"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    pub fn succeeds(&self, line: &str) -> String {
+        stdout(&mut self.command(line))
+    }
+
+    /// The error message.
+    pub fn fails(&self, status: i32, line: &str) -> String {
+        let Output { status: found, stderr, .. } = self.command(line).output().unwrap();
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert_eq!(found.code(), Some(status), "{line}: {stderr}");
+        stderr
+    }
+
+    /// The records of the last cycle.
+    pub fn replay(&self, line: &str) -> Vec<Value> {
+        let mut records = json_lines(&self.succeeds(&format!("replay --json {line}")));
+        let last = records.last().unwrap()["events"].clone();
+        records.retain(|record| record["events"] == last);
+        records
+    }
+
+    /// Starts `linkcast run`, and waits until it listens.
+    pub fn start(&self, line: &str) -> Running {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut command = self.command(&format!("run --listen 127.0.0.1:0 {line}"));
+        let process = Process(command.stderr(File::create(&log).unwrap()).spawn().unwrap());
+        let mut running = Running { process, log, address: String::new() };
+        running.await_log("/metrics");
+        running.address = running.log().split("http://").nth(1).unwrap().into();
+        running.address.truncate(running.address.find('/').unwrap());
+        running
+    }
+}
+
+pub fn stdout(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub fn of_type<'a>(records: &'a [Value], name: &str) -> &'a Value {
+    records.iter().rfind(|record| record["type"] == name).unwrap()
+}
+
+/// The scores on each page of the five measures' lists. Which tied pairs make a cut is free.
+pub fn top_scores<'a>(
+    records: impl IntoIterator<Item = &'a Value>,
+) -> BTreeMap<String, Vec<Value>> {
+    let is_plain_top = |r: &&Value| r["type"] == "top" && !r["measure"].to_string().contains('+');
+    let scores = |page: &Value| {
+        let scores = page["pairs"].as_array().unwrap().iter().map(|pair| pair["score"].clone());
+        (format!("{}/{}", page["measure"], page["page"]), scores.collect())
+    };
+    records.into_iter().filter(is_plain_top).map(scores).collect()
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// Whether `holds` comes true before patience runs out.
+pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !holds() {
+        if start.elapsed() > PATIENCE {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    true
+}
+
+/// The status and the body, if anything answers.
+pub fn get(url: &str) -> Option<(u16, String)> {
+    let request = ureq::get(url).config().http_status_as_error(false).proxy(None).build();
+    let mut response = request.call().ok()?;
+    Some((response.status().as_u16(), response.body_mut().read_to_string().ok()?))
+}
+
+/// A child that is killed when dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+pub fn signal(pid: u32, name: &str) {
+    stdout(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
+}
+
+pub struct Running {
+    process: Process,
+    log: tempfile::NamedTempFile,
+    pub address: String,
+}
+
+impl Running {
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        let answer = get(&format!("http://{}{path}", self.address));
+        answer.unwrap_or_else(|| panic!("no answer:\n{}", self.log()))
+    }
+
+    /// The value of `linkcast_` and `series`.
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        let (prefix, text) = (format!("linkcast_{series} "), self.get("/metrics").1);
+        text.lines().find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
+    }
+
+    #[track_caller]
+    pub fn until(&self, holds: impl Fn(&Running) -> bool) {
+        assert!(eventually(|| holds(self)), "timed out:\n{}", self.log());
+    }
+
+    #[track_caller]
+    pub fn await_log(&self, part: &str) {
+        self.until(|running| running.log().contains(part));
+    }
+
+    /// Waits until it is ready, and has taken so many events.
+    #[track_caller]
+    pub fn await_events(&self, count: usize) {
+        self.until(|it| {
+            it.get("/readyz").0 == 200 && it.metric("events_total") == Some(count as f64)
+        });
+    }
+
+    /// Waits for it to end with `status`, and returns its log.
+    #[track_caller]
+    pub fn ends_with(mut self, status: i32) -> String {
+        assert!(eventually(|| self.process.0.try_wait().unwrap().is_some()), "{}", self.log());
+        assert_eq!(self.process.0.wait().unwrap().code(), Some(status), "{}", self.log());
+        self.log()
+    }
+
+    /// Sends SIGTERM, and expects a clean exit.
+    #[track_caller]
+    pub fn stop(self) -> String {
+        signal(self.process.0.id(), "TERM");
+        self.ends_with(0)
+    }
+}

@@ -1,0 +1,65 @@
+//! Writes and reads topics without linkcast's help.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use serde_json::Value;
+
+pub const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn config(brokers: &str) -> ClientConfig {
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", brokers);
+    config
+}
+
+pub fn edge(src: impl ToString, dst: impl ToString, second: usize) -> String {
+    serde_json::json!({"src": src.to_string(), "dst": dst.to_string(), "ts": second}).to_string()
+}
+
+pub fn queue(
+    producer: &BaseProducer,
+    (topic, partition): (&str, i32),
+    values: impl IntoIterator<Item = String>,
+) {
+    for value in values {
+        let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&value);
+        producer.send(record).unwrap();
+    }
+    producer.flush(TIMEOUT).unwrap();
+}
+
+pub fn send(brokers: &str, to: (&str, i32), values: impl IntoIterator<Item = String>) {
+    queue(&config(brokers).create().unwrap(), to, values);
+}
+
+/// The keys and values of a topic's first partition. A tombstone is null.
+pub fn history(brokers: &str, topic: &str) -> Vec<(String, Value)> {
+    let mut config = config(brokers);
+    config.set("group.id", "test").set("enable.auto.commit", "false");
+    config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10");
+    let consumer: BaseConsumer = config.create().unwrap();
+    let mut start = TopicPartitionList::new();
+    start.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
+    consumer.assign(&start).unwrap();
+    let mut history = Vec::new();
+    loop {
+        let message = match consumer.poll(TIMEOUT).expect("the broker answers") {
+            Err(KafkaError::PartitionEOF(_)) => return history,
+            message => message.unwrap(),
+        };
+        let key = String::from_utf8(message.key().unwrap().into()).unwrap();
+        history.push((key, serde_json::from_slice(message.payload().unwrap_or(b"null")).unwrap()));
+    }
+}
+
+/// What compaction would leave.
+pub fn latest(brokers: &str, topic: &str) -> BTreeMap<String, Value> {
+    let mut latest: BTreeMap<_, _> = history(brokers, topic).into_iter().collect();
+    latest.retain(|_, value| !value.is_null());
+    latest
+}
