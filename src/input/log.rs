@@ -62,24 +62,29 @@ impl Log {
     fn in_order(path: &Path, decoder: Decoder) -> Result<Log, LogError> {
         let name = path.display().to_string();
         let open = || Source::open(name.clone(), File::open(path), PEEKED_ROWS, decoder);
-        let ordered_length = if path.is_file() { length_if_ordered(open()?)? } else { None };
+        let ordered = if path.is_file() { Extent::if_ordered(placed(open()?))? } else { None };
         let source = open()?;
         let layout = source.describe();
-        let (events, length, how): (Box<dyn Iterator<Item = _> + Send>, _, _) = match ordered_length
-        {
-            Some(length) => (Box::new(placed(source).take(length)), length, "already in order"),
+        let (events, extent, how): (Box<dyn Iterator<Item = _> + Send>, _, _) = match ordered {
+            Some(extent) => {
+                (Box::new(placed(source).take(extent.rows)), extent, "already in order")
+            }
             None => {
                 let mut events: Vec<_> = placed(source).try_collect()?;
                 events.par_sort_by_key(|(time, _)| *time);
-                let length = events.len();
-                (Box::new(events.into_iter().map(Ok)), length, "sorted by time in memory")
+                let extent =
+                    events.iter().fold(Extent::EMPTY, |extent, (time, _)| extent.with(*time));
+                (Box::new(events.into_iter().map(Ok)), extent, "sorted by time in memory")
             }
         };
-        if length == 0 {
+        if extent.rows == 0 {
             return Err(LogError::Empty(name));
         }
-        let descriptions = vec![format!("{layout}; {length} events, {how}")];
-        Ok(Log { events, length: Some(length as u64), descriptions })
+        if let Some(resemble) = extent.resembles().filter(|_| decoder.time_unit.is_none()) {
+            return Err(LogError::DoubtfulTimes { file: name, resemble });
+        }
+        let descriptions = vec![format!("{layout}; {} events, {how}", extent.rows)];
+        Ok(Log { events, length: Some(extent.rows as u64), descriptions })
     }
 }
 
@@ -91,16 +96,44 @@ fn placed(source: Source) -> impl Iterator<Item = Placed> {
     })
 }
 
-fn length_if_ordered(source: Source) -> Result<Option<usize>, LogError> {
-    let (mut latest, mut length) = (Time::MIN, 0);
-    for event in placed(source) {
-        let (time, _) = event?;
-        if time < latest {
-            return Ok(None);
-        }
-        (latest, length) = (time, length + 1);
+/// How many rows a file has, and the times that they span.
+#[derive(Clone, Copy)]
+struct Extent {
+    rows: usize,
+    first: Time,
+    last: Time,
+}
+
+impl Extent {
+    const EMPTY: Extent = Extent { rows: 0, first: Time::MAX, last: Time::MIN };
+
+    fn with(self, time: Time) -> Extent {
+        Extent { rows: self.rows + 1, first: self.first.min(time), last: self.last.max(time) }
     }
-    Ok(Some(length))
+
+    fn if_ordered(events: impl Iterator<Item = Placed>) -> Result<Option<Extent>, LogError> {
+        let mut extent = Extent::EMPTY;
+        for event in events {
+            let (time, _) = event?;
+            if time < extent.last {
+                return Ok(None);
+            }
+            extent = extent.with(time);
+        }
+        Ok(Some(extent))
+    }
+
+    /// What else the numbers that were taken for seconds are likely to be.
+    fn resembles(self) -> Option<&'static str> {
+        let lie_within = |low, high| self.first.seconds() >= low && self.last.seconds() <= high;
+        let likenesses = [
+            (lie_within(-100.0, 100.0) && self.rows > 500, "weights or ratings"),
+            (lie_within(1900.0, 2100.0), "years"),
+            (lie_within(30_000.0, 55_000.0), "a spreadsheet's day numbers"),
+            (lie_within(19_000_101.0, 21_001_231.0), "dates written as YYYYMMDD"),
+        ];
+        likenesses.into_iter().find_map(|(holds, likeness)| holds.then_some(likeness))
+    }
 }
 
 impl Iterator for Log {

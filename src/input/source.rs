@@ -35,6 +35,17 @@ pub enum LogError {
         /// How it begins.
         text: String,
     },
+    /// The numbers in the time column are probably something else.
+    #[error(
+        "{file}: the times look like {resemble}; drop that column, write it as YYYY-MM-DD, or \
+         confirm that it holds seconds with --time-unit s"
+    )]
+    DoubtfulTimes {
+        /// The file's name.
+        file: String,
+        /// What they look like.
+        resemble: &'static str,
+    },
     /// No line is an event.
     #[error("{0} holds no events")]
     Empty(String),

@@ -60,7 +60,7 @@ fn ids_are_text_and_self_loops_are_only_counted() {
 #[test]
 fn a_bad_file_stops_the_command_with_cause_and_place() {
     let desk = Desk::new();
-    let cases: [(&[u8], &str); 12] = [
+    let cases: [(&[u8], &str); 14] = [
         (b"", "log holds no events"),
         (b"src,dst,ts\n", "log holds no events"),
         (b"a b 1\r\n\r\nb c\r\n", "log, line 3: it has 2 columns where the first row has 3"),
@@ -75,6 +75,8 @@ fn a_bad_file_stops_the_command_with_cause_and_place() {
             b"{\"src\":1,\"dst\":2}\n{\"src\":1,\"dst\":2,\"op\":\"x\"}",
             "log, line 2: op is neither",
         ),
+        (b"a b 2004\nb c 1999\n", "log: the times look like years"),
+        (&b"a b 5\nb c -1\n".repeat(300), "log: the times look like weights"),
         (&gzip(CLEAN)[..20], "cannot read log"),
     ];
     for (bytes, message) in cases {
