@@ -1,0 +1,94 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: linkcast
+spec:
+  # Only one process may write to an output prefix. A StatefulSet ends the old pod before it starts
+  # the new one.
+  replicas: 1
+  # Under OrderedReady, an unready pod would block the update that repairs it.
+  podManagementPolicy: Parallel
+  serviceName: linkcast
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: linkcast
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: linkcast
+    spec:
+      # The last cycle and checkpoint take up to 25 seconds.
+      terminationGracePeriodSeconds: 40
+      automountServiceAccountToken: false
+      # A Service named linkcast-kafka would inject LINKCAST_KAFKA_* variables, which are settings.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        # Otherwise each mount would open the state to the group.
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: linkcast
+          image: linkcast
+          args: [run]
+          envFrom:
+            - configMapRef:
+                name: linkcast
+          env:
+            - name: LINKCAST_LISTEN
+              value: 0.0.0.0:9464
+            # A subfolder, since fsGroup makes the volume's root group-writable.
+            - name: LINKCAST_STATE
+              value: /var/lib/linkcast/state
+          ports:
+            - name: metrics
+              containerPort: 9464
+          # The probes that kill ask /healthz, which answers during a catch-up or a broker outage.
+          startupProbe:
+            httpGet: { path: /healthz, port: metrics }
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: { path: /healthz, port: metrics }
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { path: /readyz, port: metrics }
+            periodSeconds: 10
+            timeoutSeconds: 5
+          # The graph lives in memory, so size this to yours. A CPU limit would slow catching up.
+          resources:
+            requests: { cpu: "1", memory: 4Gi }
+            limits: { memory: 4Gi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: state
+              mountPath: /var/lib/linkcast
+            - name: sasl
+              mountPath: /etc/linkcast/sasl
+              readOnly: true
+      volumes:
+        - name: sasl
+          secret:
+            secretName: linkcast-sasl
+            optional: true
+            defaultMode: 0440
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            # Room for a checkpoint and for the one that replaces it.
+            storage: 10Gi
