@@ -6,7 +6,7 @@
 use compact_str::ToCompactString;
 
 use crate::event::{Event, Op, Time};
-use crate::graph::{Added, Graph, Node, Pair, Topology};
+use crate::graph::{Effect, Fact, Graph, Node, Topology};
 
 /// The chance that a link brings in a new user. The mean degree comes to about 2 over this.
 const NEWCOMER: f64 = 0.1;
@@ -86,14 +86,12 @@ impl Iterator for Network {
         let removes = self.rng.f64() < self.removals && self.graph.totals().links() > 0;
         let op = if removes { Op::Remove } else { Op::Add };
         let ends = loop {
-            let [src, dst] = if removes { self.past_link(1) } else { self.propose_link() };
-            let took_effect = match op {
-                _ if src == dst => false,
-                Op::Add => self.graph.add(Pair::new(src, dst), time) == Added::New,
-                Op::Remove => self.graph.remove(Pair::new(src, dst), time),
-            };
-            if took_effect {
-                break [src, dst];
+            let ends = if removes { self.past_link(1) } else { self.propose_link() };
+            if ends[0] != ends[1]
+                && let Effect::Linked(_) | Effect::Unlinked(_) =
+                    self.graph.apply(Fact { op, ends, time })
+            {
+                break ends;
             }
         };
         self.history.extend((!removes).then_some(ends));

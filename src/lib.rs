@@ -48,11 +48,13 @@ pub mod generate;
 // The shell.
 pub mod input;
 
+pub mod checkpoint;
+
 pub mod kafka;
 
 pub mod service;
 
-pub use engine::{Engine, InvalidSetting, MAX_TOP, Replay, Settings};
+pub use engine::{Engine, Facts, InvalidSetting, MAX_SIZE, MAX_TOP, Replay, Settings, TooLarge};
 pub use event::{Event, Id, InvalidTime, Op, Span, Time, TimeUnit};
 pub use measure::{Measure, Parameters, UnknownMeasure};
 pub use quality::Judging;

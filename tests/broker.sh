@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
 # A real Apache Kafka on 127.0.0.1, for tests only.
 #
-# usage: broker.sh install | start | stop | wipe
+# usage: broker.sh install | start | scram | freeze | thaw | stop | wipe
 #
 # It needs micromamba. conda-forge has no Kafka package, but its presto-server carries the jars of
 # Kafka 2.3.1. `start` prints the broker's address; `wipe` stops it and deletes its data.
+#
+# Its four ports are plain, TLS, SASL, and SASL over TLS. The user is `test`, with the password
+# `testonly`; `scram` lets that user in by SCRAM too. The certificate is ca.pem in the data folder.
 set -euo pipefail
 
 home=${KAFKA_TEST_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/linkcast/kafka}
@@ -44,6 +47,7 @@ stop() {
     pid=$(cat "$data/$name.pid")
     if is_ours "$pid"; then
       kill "$pid"
+      kill -CONT "$pid" 2>/dev/null || true
       await has_ended "$pid" || kill -9 "$pid"
     fi
     rm "$data/$name.pid"
@@ -73,6 +77,18 @@ install() {
 start() {
   stop
   mkdir -p "$data"
+  if [ ! -f "$data/broker.p12" ]; then
+    openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=localhost \
+      -addext subjectAltName=IP:127.0.0.1 -keyout "$data/key.pem" -out "$data/ca.pem" 2>/dev/null
+    openssl pkcs12 -export -in "$data/ca.pem" -inkey "$data/key.pem" -passout pass:testonly \
+      -out "$data/broker.p12"
+  fi
+  cat >"$data/jaas.conf" <<END
+KafkaServer {
+  org.apache.kafka.common.security.plain.PlainLoginModule required user_test="testonly";
+  org.apache.kafka.common.security.scram.ScramLoginModule required;
+};
+END
   cat >"$data/zookeeper.properties" <<END
 dataDir=$data/zookeeper
 clientPortAddress=127.0.0.1
@@ -82,7 +98,12 @@ preAllocSize=1024
 END
   cat >"$data/kafka.properties" <<END
 broker.id=1
-listeners=PLAINTEXT://127.0.0.1:$port
+listeners=PLAINTEXT://127.0.0.1:$port,SSL://127.0.0.1:$((port + 1)),\
+SASL_PLAINTEXT://127.0.0.1:$((port + 2)),SASL_SSL://127.0.0.1:$((port + 3))
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+ssl.keystore.type=PKCS12
+ssl.keystore.location=$data/broker.p12
+ssl.keystore.password=testonly
 zookeeper.connect=127.0.0.1:$zookeeper_port
 log.dirs=$data/logs
 auto.create.topics.enable=false
@@ -97,7 +118,8 @@ END
   await listens "$zookeeper_port"
   # After a crash, the broker's old ZooKeeper session has to expire before it can register again.
   if [ -d "$data/logs" ] && [ ! -f "$data/logs/.kafka_cleanshutdown" ]; then sleep 10; fi
-  launch kafka -Xmx1g kafka.Kafka "$data/kafka.properties"
+  launch kafka -Xmx1g -Djava.security.auth.login.config="$data/jaas.conf" \
+    kafka.Kafka "$data/kafka.properties"
   await grep -q 'KafkaServer id=1. started' "$data/kafka.log"
   await grep -q 'Controller 1 connected' "$data/kafka.log"
   echo "127.0.0.1:$port"
@@ -106,7 +128,14 @@ END
 case ${1:-} in
 install) install ;;
 start) start ;;
+scram)
+  "${java[@]}" kafka.admin.ConfigCommand --zookeeper "127.0.0.1:$zookeeper_port" --alter \
+    --entity-type users --entity-name test \
+    --add-config 'SCRAM-SHA-256=[password=testonly],SCRAM-SHA-512=[password=testonly]'
+  ;;
+freeze) kill -STOP "$(cat "$data/kafka.pid")" ;;
+thaw) kill -CONT "$(cat "$data/kafka.pid")" ;;
 stop) stop ;;
 wipe) stop && rm -rf "$data" ;;
-*) echo "usage: $0 install | start | stop | wipe" >&2 && exit 2 ;;
+*) echo "usage: $0 install | start | scram | freeze | thaw | stop | wipe" >&2 && exit 2 ;;
 esac

@@ -10,7 +10,7 @@ use linkcast::kafka::Cluster;
 use linkcast::{Engine, Judging, Measure, Parameters, Phases, Settings, Span, TimeUnit};
 
 use super::WrongCall;
-use super::settings::Properties;
+use super::properties::{self, Properties};
 
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
@@ -36,7 +36,7 @@ pub struct EngineFlags {
     /// A link that is not renewed for this long, in event time, expires
     #[arg(long, value_name = "DURATION|off", default_value = "off")]
     keep: OrOff<humantime::Duration>,
-    /// How long a removed pair stays unpredicted
+    /// How long a removed or dismissed pair stays unpredicted
     #[arg(long, value_name = "DURATION", default_value = "90d")]
     cool_down: humantime::Duration,
     /// The share of new links that are judged; auto judges all while that is cheap
@@ -54,6 +54,9 @@ pub struct EngineFlags {
     /// Scales LA's exponent
     #[arg(long, value_name = "C", default_value_t = Parameters::default().la_c)]
     la_c: f64,
+    /// Stop with an error once the graph has more users than this
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_users)]
+    max_users: u64,
 }
 
 impl EngineFlags {
@@ -69,6 +72,7 @@ impl EngineFlags {
         settings.quality_window = self.quality_window;
         settings.horizon = self.horizon.unwrap_or(default_horizon);
         settings.parameters = Parameters { markov_p: self.markov_p, la_c: self.la_c };
+        settings.max_users = self.max_users;
         settings.seed = seed;
         Ok(Engine::new(settings)?)
     }
@@ -109,8 +113,8 @@ pub struct KafkaFlags {
 }
 
 impl KafkaFlags {
-    pub fn cluster(&self, properties: Properties) -> Cluster {
-        Cluster { brokers: self.brokers.clone(), properties }
+    pub fn cluster(&self, properties: Properties) -> anyhow::Result<Cluster> {
+        Ok(Cluster { brokers: self.brokers.clone(), properties: properties::resolve(properties)? })
     }
 }
 

@@ -1,9 +1,11 @@
 //! Flags, settings and tables; one file a command.
 
+mod checkpoint;
 mod demo;
 mod flags;
 mod generate;
 mod output;
+mod properties;
 mod publish;
 mod replay;
 mod run;
@@ -44,6 +46,8 @@ enum Command {
     Replay(replay::Replay),
     /// Write archived logs to the edge topic
     Publish(publish::Publish),
+    /// Show what a checkpoint holds
+    Checkpoint(checkpoint::Checkpoint),
     /// Print a seeded social network as a log
     Generate(generate::Generate),
 }
@@ -124,6 +128,7 @@ pub fn main() -> ExitCode {
             Command::Run(run) => run.run(&common, properties),
             Command::Replay(replay) => replay.run(&common),
             Command::Publish(publish) => publish.run(&common, properties),
+            Command::Checkpoint(checkpoint) => checkpoint.run(&common),
             Command::Generate(generate) => generate.run(&common),
         }
     };

@@ -11,7 +11,7 @@ use linkcast::kafka::Feeder;
 
 use super::flags::{KafkaFlags, LogFlags};
 use super::output::{self, Format};
-use super::{Common, settings::Properties};
+use super::{Common, properties::Properties};
 
 #[derive(Args)]
 pub struct Publish {
@@ -30,7 +30,7 @@ pub struct Publish {
 impl Publish {
     pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
         let (mut log, topic) = (self.log.open()?, &self.kafka.topic);
-        let mut feeder = Feeder::new(&self.kafka.cluster(properties), topic, self.partitions)?;
+        let mut feeder = Feeder::new(&self.kafka.cluster(properties)?, topic, self.partitions)?;
         let progress = output::progress(log.length());
         let mut pace = self.rate.map(Pace::new);
         let outcome = log.try_for_each(|event| {

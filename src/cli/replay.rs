@@ -2,13 +2,14 @@
 
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, Scope};
+use std::time::SystemTime;
 
 use clap::Args;
 use indicatif::ProgressBar;
 use itertools::{Either, Itertools};
 use linkcast::input::{Log, LogError};
 use linkcast::record::Record;
-use linkcast::{Event, Span};
+use linkcast::{Event, Span, Time};
 
 use super::flags::{EngineFlags, LogFlags};
 use super::output::{self, Format};
@@ -64,15 +65,21 @@ impl Replay {
         progress: &ProgressBar,
     ) -> anyhow::Result<Vec<Record>> {
         let needing_times = self.engine.needing_times();
+        let mut clock = Time::MIN;
         for event in events {
             let event = event?;
             if let (Some(flag), None) = (needing_times, event.time.or(replay.engine().time())) {
                 Err(WrongCall(format!("{flag} is a duration, but the log has no times")))?;
             }
+            if event.time > Some(clock) {
+                clock = SystemTime::now().into();
+                replay.engine_mut().set_clock(clock);
+            }
             if let Some(records) = replay.push(&event) {
                 cycles.send(records)?;
                 progress.set_position(replay.engine().events());
             }
+            replay.engine().check_size()?;
         }
         Ok(replay.finish())
     }

@@ -1,20 +1,22 @@
 //! `linkcast run`.
 
 use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
-use linkcast::Span;
 use linkcast::record::Record;
 use linkcast::service::{Config, Service};
+use linkcast::{Span, Time};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::flags::{EngineFlags, KafkaFlags, TimeFlags};
 use super::output::{self, Format};
-use super::{Common, settings::Properties};
+use super::{Common, properties::Properties};
 
 pub const LISTEN: &str = "127.0.0.1:9464";
+pub const STATE: &str = "linkcast-state";
 const HORIZON: Span = Span::Time(Duration::from_hours(1));
 
 #[derive(Args)]
@@ -22,6 +24,18 @@ pub struct Run {
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, value_name = "IP:PORT", default_value = LISTEN)]
     listen: SocketAddr,
+    /// The folder for checkpoints
+    #[arg(long, value_name = "DIR", default_value = STATE)]
+    state: PathBuf,
+    /// How often to save one
+    #[arg(long, value_name = "DURATION", default_value = "1m")]
+    checkpoint_every: humantime::Duration,
+    /// An export of the existing graph, to load once before following the topic
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    bootstrap: Vec<PathBuf>,
+    /// When the export was taken; it dates the rows without a time [default: its newest row]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| Time::parse(text, None))]
+    as_of: Option<Time>,
     #[command(flatten)]
     times: TimeFlags,
     #[command(flatten)]
@@ -32,7 +46,7 @@ pub struct Run {
     /// Write to PREFIX.predictions and PREFIX.rejected [default: the group]
     #[arg(long, value_name = "PREFIX")]
     output: Option<String>,
-    /// Start although Kafka has deleted the topic's beginning, whose links the graph will lack
+    /// Start although Kafka has deleted events that the graph will then lack
     #[arg(long)]
     accept_partial: bool,
     /// Copy each rejected message into its record, although it may name users
@@ -45,12 +59,16 @@ pub struct Run {
 impl Run {
     pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
         let engine = self.engine.engine(HORIZON, common.seed)?;
-        let mut config = Config::new(self.kafka.cluster(properties));
+        let mut config = Config::new(self.kafka.cluster(properties)?);
         config.topic = self.kafka.topic;
         config.output = self.output.unwrap_or_else(|| self.group.clone());
         config.group = self.group;
         config.every = self.engine.every.unwrap_or(config.every);
         config.boost_every = self.engine.boost_every.unwrap_or(config.boost_every);
+        config.state = Some(self.state);
+        config.checkpoint_every = self.checkpoint_every.into();
+        config.bootstrap = self.bootstrap;
+        config.as_of = self.as_of;
         config.time_unit = self.times.time_unit;
         config.accept_partial = self.accept_partial;
         config.quote_rejected = self.quote_rejected;

@@ -13,9 +13,7 @@ use itertools::Itertools;
 use toml::{Table, Value};
 
 use super::Cli;
-
-/// librdkafka properties.
-pub type Properties = BTreeMap<String, String>;
+use super::properties::Properties;
 
 pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
     let mut command = with_each_flag(Cli::command(), &from_environment);
@@ -29,7 +27,7 @@ pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
             .get_long()
             .and_then(|n| file.values.get(n))
         {
-            Some(value) => flag.default_value(value),
+            Some(values) => flag.default_values(values),
             None => flag,
         });
         properties = file.properties;
@@ -54,7 +52,7 @@ fn from_environment(flag: Arg) -> Arg {
 
 #[derive(Default)]
 struct ConfigFile {
-    values: BTreeMap<String, String>,
+    values: BTreeMap<String, Vec<String>>,
     properties: Properties,
 }
 
@@ -77,9 +75,15 @@ impl ConfigFile {
             match (flag, value) {
                 (_, Value::Table(table)) if key == "kafka" => file.add_properties("", table),
                 (Some(flag), value) => {
-                    let value = plain(&value);
-                    check(flag, &value).map_err(|problem| format!("{key}: {problem}"))?;
-                    file.values.insert(name, value);
+                    let values = match value {
+                        Value::Array(values) if matches!(flag.get_action(), ArgAction::Append) => {
+                            values.iter().map(plain).collect()
+                        }
+                        value => vec![plain(&value)],
+                    };
+                    let checked = values.iter().try_for_each(|value| check(flag, value));
+                    checked.map_err(|problem| format!("{key}: {problem}"))?;
+                    file.values.insert(name, values);
                 }
                 (None, _) => {
                     return Err(format!("unknown setting {key:?}; see --help for the names"));

@@ -3,17 +3,20 @@
 //! The engine is synchronous and deterministic. It has no clock, and its output depends neither on
 //! how events are split into batches nor on the number of threads.
 
+mod facts;
 mod replay;
 mod report;
 mod settings;
 
+pub(crate) use facts::Counts;
+pub use facts::Facts;
 pub use replay::Replay;
-pub use settings::{InvalidSetting, MAX_TOP, Settings};
+pub use settings::{InvalidSetting, MAX_SIZE, MAX_TOP, Settings};
 
 use itertools::Itertools;
 
 use crate::event::{Event, Op, Position, Time};
-use crate::graph::{Added, Graph, Pair};
+use crate::graph::{Effect, Fact, Graph, Topology};
 use crate::quality::{Forecasts, Judge};
 use crate::rank::{Boost, Ranker, RankingWork};
 use crate::record::{Body, Ranking, Record};
@@ -30,11 +33,21 @@ pub struct Engine {
     forecasts: Forecasts,
     /// Consecutive events with one timestamp. All are judged before any is applied, so that the
     /// recipients of one mail do not vouch for each other.
-    run: Vec<(Pair, Op)>,
+    run: Vec<Fact>,
     run_time: Option<Time>,
-    events: u64,
-    self_loops: u64,
-    rejected: u64,
+    counts: Counts,
+    /// Event time goes no further than this.
+    latest_time: Time,
+}
+
+/// The graph has outgrown a limit.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "the graph has over {max_users} users or {MAX_SIZE} links; raise --max-users, or let old links \
+     expire with --keep"
+)]
+pub struct TooLarge {
+    max_users: u64,
 }
 
 impl Engine {
@@ -51,9 +64,8 @@ impl Engine {
             forecasts: Forecasts::new(settings.horizon),
             run: Vec::new(),
             run_time: None,
-            events: 0,
-            self_loops: 0,
-            rejected: 0,
+            counts: Counts::default(),
+            latest_time: Time::MAX,
             settings,
         })
     }
@@ -63,14 +75,42 @@ impl Engine {
         events.into_iter().for_each(|event| self.take(event));
     }
 
+    /// Tells it the wall clock, so that an event from the future cannot expire the graph.
+    ///
+    /// Such an event keeps its time, but moves event time no further than a minute past `clock`.
+    pub fn set_clock(&mut self, clock: Time) {
+        self.latest_time = clock + Time::SKEW;
+    }
+
+    /// Takes a row of an existing graph. It is not counted, judged or taken as activity.
+    pub fn load(&mut self, row: &Event) {
+        self.apply_run();
+        let time = row.time.unwrap_or(self.graph.now());
+        self.advance(time);
+        if let Some(fact) = self.fact(row, time) {
+            self.establish(fact);
+        }
+    }
+
+    /// Fails once the graph is past [`Settings::max_users`] or [`MAX_SIZE`] links.
+    ///
+    /// Call it between batches: not far past those, the engine runs out of numbers and panics.
+    pub fn check_size(&self) -> Result<(), TooLarge> {
+        let max_users = self.settings.max_users;
+        let fits =
+            self.graph.users() as u64 <= max_users && self.graph.totals().links() <= MAX_SIZE;
+        fits.then_some(()).ok_or(TooLarge { max_users })
+    }
+
     /// Counts messages that were not events, for the `stats` record.
     pub fn count_rejected(&mut self, count: u64) {
-        self.rejected += count;
+        self.counts.rejected += count;
     }
 
     /// Closes a cycle, and returns every top list, the stats and the quality record.
     ///
-    /// The two-phase list only loses the pairs that were linked or removed.
+    /// The two-phase list only loses the pairs that were linked or excluded. The boost links are
+    /// returned again only if a user's wish has taken one out of view.
     pub fn cycle(&mut self) -> Vec<Record> {
         self.close_cycle(false)
     }
@@ -87,7 +127,7 @@ impl Engine {
 
     /// Events taken so far.
     pub fn events(&self) -> u64 {
-        self.events
+        self.counts.events
     }
 
     /// The newest event time.
@@ -101,50 +141,57 @@ impl Engine {
     }
 
     fn position(&self) -> Position {
-        Position { events: self.events, time: self.graph.now() }
+        Position { events: self.counts.events, time: self.graph.now() }
     }
 
     fn take(&mut self, event: &Event) {
         let time = event.time.unwrap_or(self.graph.now());
-        let arrival = Position { events: self.events, time: time.max(self.graph.now()) };
         if event.time.is_none() || event.time != self.run_time {
             self.apply_run();
-            self.forecasts.settle(&self.graph, arrival);
-            self.graph.advance(time, |graph, link| self.judge.note_unlink(graph, link));
+            self.advance(time);
             self.run_time = Some(time);
         }
-        self.events += 1;
-        if event.src == event.dst {
-            self.self_loops += 1;
+        self.counts.events += 1;
+        let Some(fact) = self.fact(event, time) else {
+            self.counts.self_loops += 1;
             return;
-        }
-        let ends = [&event.src, &event.dst].map(|id| self.graph.node(id));
+        };
         if event.op == Op::Add {
-            self.judge.consider(&self.graph, self.boost.as_ref(), ends, time);
+            self.judge.consider(&self.graph, self.boost.as_ref(), fact.ends, time);
         }
-        self.run.push((Pair::new(ends[0], ends[1]), event.op));
+        self.run.push(fact);
+    }
+
+    fn advance(&mut self, time: Time) {
+        let time = time.min(self.latest_time).max(self.graph.now());
+        self.forecasts.settle(&self.graph, Position { time, ..self.position() });
+        self.graph.advance(time, |graph, link| self.judge.note_unlink(graph, link));
+    }
+
+    /// None for a self-loop.
+    fn fact(&mut self, Event { src, dst, op, .. }: &Event, time: Time) -> Option<Fact> {
+        let ids = if op.has_dst() { (src != dst).then_some([src, dst])? } else { [src, src] };
+        Some(Fact { op: *op, ends: ids.map(|id| self.graph.node(id)), time })
     }
 
     fn apply_run(&mut self) {
-        let Some(time) = self.run_time.take() else { return };
-        for (pair, op) in self.run.drain(..) {
-            match op {
-                Op::Add => {
-                    let added = self.graph.add(pair, time);
-                    if added != Added::TooLate {
-                        self.judge.note_add(pair);
-                    }
-                    if let (Added::New, Some(boost)) = (added, &mut self.boost) {
-                        boost.links.yield_to(pair);
-                    }
-                }
-                Op::Remove => {
-                    if self.graph.remove(pair, time) {
-                        self.judge.note_unlink(&self.graph, pair);
-                    }
-                }
+        let mut run = std::mem::take(&mut self.run);
+        for fact in run.drain(..) {
+            if let Effect::Linked(pair) | Effect::Renewed(pair) = self.establish(fact) {
+                self.judge.note_add(pair);
             }
         }
+        (self.run, self.run_time) = (run, None);
+    }
+
+    fn establish(&mut self, fact: Fact) -> Effect {
+        let effect = self.graph.apply(fact);
+        match (effect, &mut self.boost) {
+            (Effect::Linked(pair), Some(boost)) => boost.links.yield_to(pair),
+            (Effect::Unlinked(pair), _) => self.judge.note_unlink(&self.graph, pair),
+            _ => {}
+        }
+        effect
     }
 
     fn close_cycle(&mut self, rebuild_boost: bool) -> Vec<Record> {
@@ -162,9 +209,9 @@ impl Engine {
             if rebuild_boost {
                 let added = ranker.best(boost.phases.first, settings.boost_links());
                 boost.rebuild(graph, settings.parameters, added, settings.top);
-                boost_pages.extend(report::pages(graph, ranking, added).map(Body::Boost));
-            } else {
-                boost.prune(graph, &changes);
+            }
+            if rebuild_boost || boost.prune(graph, &changes) {
+                boost_pages.extend(report::pages(graph, ranking, &boost.added).map(Body::Boost));
             }
             lists.extend(boost.list.as_deref().map(|list| (ranking, list)));
         }
@@ -172,8 +219,7 @@ impl Engine {
         forecasts.offer(position, &lists);
 
         let pages = lists.iter().flat_map(|&(ranking, list)| report::pages(graph, ranking, list));
-        let stats =
-            report::stats(graph, settings.parameters.markov_p, self.self_loops, self.rejected);
+        let stats = report::stats(graph, settings.parameters.markov_p, self.counts);
         let summaries = [Body::Stats(stats), Body::Quality(self.judge.report(forecasts))];
         let bodies = pages.map(Body::Top).chain(boost_pages).chain(summaries);
         let records = bodies.map(|body| Record { body, events: position.events, time }).collect();

@@ -59,4 +59,9 @@ impl Replay {
     pub fn engine(&self) -> &Engine {
         &self.engine
     }
+
+    /// The same, to [set its clock](Engine::set_clock).
+    pub fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
 }

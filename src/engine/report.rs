@@ -1,5 +1,6 @@
 //! Turns nodes and scores into the records that users read.
 
+use super::Counts;
 use crate::graph::{Graph, Topology};
 use crate::rank::Scored;
 use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats};
@@ -19,7 +20,7 @@ pub fn pages(graph: &Graph, measure: Ranking, list: &[Scored]) -> impl Iterator<
     })
 }
 
-pub fn stats(graph: &Graph, markov_p: f64, self_loops: u64, rejected: u64) -> Stats {
+pub fn stats(graph: &Graph, markov_p: f64, counts: Counts) -> Stats {
     let totals = graph.totals();
     Stats {
         nodes: totals.nodes(),
@@ -27,7 +28,7 @@ pub fn stats(graph: &Graph, markov_p: f64, self_loops: u64, rejected: u64) -> St
         alpha_g: totals.alpha_g(),
         threshold: totals.threshold(markov_p),
         degrees: graph.degrees().histogram().collect(),
-        self_loops,
-        rejected,
+        self_loops: counts.self_loops,
+        rejected: counts.rejected,
     }
 }

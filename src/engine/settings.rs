@@ -10,6 +10,9 @@ use crate::rank::Phases;
 /// The longest list.
 pub const MAX_TOP: usize = 10_000_000;
 
+/// The most users, and the most links.
+pub const MAX_SIZE: u64 = 4_000_000_000;
+
 /// An [`Engine`](super::Engine)'s settings. Start from the default, and change fields.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -24,7 +27,7 @@ pub struct Settings {
     pub lp_factor: f64,
     /// A link that is not renewed for this long, in event time, expires.
     pub keep: Option<Duration>,
-    /// How long a removed pair stays unpredicted.
+    /// How long a removed or dismissed pair stays unpredicted.
     pub cool_down: Duration,
     /// The share of new links that are judged.
     pub judge: Judging,
@@ -34,6 +37,8 @@ pub struct Settings {
     pub horizon: Span,
     /// The measures' own settings.
     pub parameters: Parameters,
+    /// The most users that [`Engine::check_size`](super::Engine::check_size) allows.
+    pub max_users: u64,
     /// Seeds the choice of links to judge.
     pub seed: u64,
 }
@@ -51,6 +56,7 @@ impl Default for Settings {
             quality_window: 10_000,
             horizon: Span::Events(100_000),
             parameters: Parameters::default(),
+            max_users: MAX_SIZE,
             seed: 0,
         }
     }
@@ -79,6 +85,7 @@ impl Settings {
             ("judge", "auto, or from 0 to 1", (0.0..=1.0).contains(&share)),
             ("quality-window", "1 or more", self.quality_window > 0),
             ("horizon", "above zero", !self.horizon.is_zero()),
+            ("max-users", "at most 4,000,000,000", self.max_users <= MAX_SIZE),
             ("markov-p", "from 0.000001 to 1", (1e-6..=1.0).contains(&markov_p)),
             ("la-c", "from 0 to 10", (0.0..=10.0).contains(&la_c)),
         ];

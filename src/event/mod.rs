@@ -7,34 +7,55 @@ pub(crate) use span::Position;
 pub use span::Span;
 pub use time::{InvalidTime, Time, TimeUnit};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 /// A user's id. Ids are text, so `"7"` and `"007"` are two users.
 pub type Id = compact_str::CompactString;
 
-/// What an event does to its pair.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+/// What an event does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Op {
     /// Link the two, or renew their link.
     #[default]
     Add,
-    /// Unlink the two, and start their cool-down.
+    /// Unlink the two, and do not predict the pair during the cool-down.
     Remove,
+    /// Do not predict the pair during the cool-down.
+    Dismiss,
+    /// Do not predict the pair while `src` blocks `dst`.
+    Block,
+    /// Undo a block that `src` made.
+    Unblock,
+    /// Put `src` in no pair.
+    Hide,
+    /// Undo hiding.
+    Unhide,
 }
 
 impl Op {
+    const ALL: [Op; 7] =
+        [Op::Add, Op::Remove, Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide];
+
     /// Its name in events.
     pub fn name(self) -> &'static str {
-        match self {
-            Op::Add => "add",
-            Op::Remove => "remove",
-        }
+        ["add", "remove", "dismiss", "block", "unblock", "hide", "unhide"][self as usize]
     }
 
     /// The op with this name, in any letter case.
     pub fn named(name: &str) -> Option<Op> {
-        [Op::Add, Op::Remove].into_iter().find(|op| name.eq_ignore_ascii_case(op.name()))
+        Op::ALL.into_iter().find(|op| name.eq_ignore_ascii_case(op.name()))
+    }
+
+    /// Whether it concerns a second user.
+    pub fn has_dst(self) -> bool {
+        !matches!(self, Op::Hide | Op::Unhide)
+    }
+}
+
+impl Serialize for Op {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 
@@ -43,7 +64,8 @@ impl Op {
 pub struct Event {
     /// The user who acted.
     pub src: Id,
-    /// The user who was acted on.
+    /// The user who was acted on. Empty if the op has none.
+    #[serde(skip_serializing_if = "Id::is_empty")]
     pub dst: Id,
     /// When. An event without a time counts as later than all before it.
     #[serde(rename = "ts", skip_serializing_if = "Option::is_none")]

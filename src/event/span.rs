@@ -1,5 +1,6 @@
 //! Places in a stream, and distances between them.
 
+use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -48,6 +49,20 @@ impl Span {
         match self {
             Span::Events(events) => Span::Events(events.div_ceil(parts.into())),
             Span::Time(duration) => Span::Time(duration / parts),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        const DAY: u128 = Duration::from_hours(24).as_nanos();
+        match *self {
+            Span::Events(count) => count.fmt(out),
+            // humantime would make 90 days into months, days, hours and minutes.
+            Span::Time(time) if time.as_nanos().is_multiple_of(DAY) => {
+                write!(out, "{}d", time.as_nanos() / DAY)
+            }
+            Span::Time(time) => humantime::format_duration(time).fmt(out),
         }
     }
 }

@@ -38,6 +38,9 @@ impl Time {
     /// After every other time.
     pub const MAX: Time = Time(i64::MAX);
 
+    /// How far two clocks that are both right may differ.
+    pub(crate) const SKEW: Duration = Duration::from_mins(1);
+
     /// So many seconds after the Unix epoch.
     pub const fn from_seconds(seconds: i64) -> Time {
         Time(seconds.saturating_mul(TimeUnit::Seconds as i64))
@@ -46,6 +49,16 @@ impl Time {
     /// So many milliseconds after the Unix epoch.
     pub const fn from_millis(millis: i64) -> Time {
         Time(millis.saturating_mul(TimeUnit::Millis as i64))
+    }
+
+    /// So many nanoseconds after the Unix epoch.
+    pub const fn from_nanos(nanos: i64) -> Time {
+        Time(nanos)
+    }
+
+    /// Nanoseconds since the Unix epoch.
+    pub const fn nanos(self) -> i64 {
+        self.0
     }
 
     /// Seconds since the Unix epoch.
@@ -92,6 +105,16 @@ fn calendar_nanos(text: &str) -> Option<i128> {
 }
 
 impl TimeUnit {
+    /// Its name in flags.
+    pub fn name(self) -> &'static str {
+        match self {
+            TimeUnit::Seconds => "s",
+            TimeUnit::Millis => "ms",
+            TimeUnit::Micros => "us",
+            TimeUnit::Nanos => "ns",
+        }
+    }
+
     fn implied_by(number: i64) -> TimeUnit {
         match number.unsigned_abs() {
             ..100_000_000_000 => TimeUnit::Seconds,
@@ -106,13 +129,8 @@ impl FromStr for TimeUnit {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<TimeUnit, Self::Err> {
-        match text {
-            "s" => Ok(TimeUnit::Seconds),
-            "ms" => Ok(TimeUnit::Millis),
-            "us" | "µs" => Ok(TimeUnit::Micros),
-            "ns" => Ok(TimeUnit::Nanos),
-            _ => Err("expected s, ms, us or ns"),
-        }
+        let units = [TimeUnit::Seconds, TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos];
+        units.into_iter().find(|unit| unit.name() == text).ok_or("expected s, ms, us or ns")
     }
 }
 

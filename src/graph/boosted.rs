@@ -39,6 +39,11 @@ impl ExtraLinks {
         }
     }
 
+    /// In no order.
+    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
+        self.pairs.iter().copied()
+    }
+
     pub fn over<'a>(&'a self, real: &'a Graph) -> Boosted<'a> {
         Boosted { real, extra: self }
     }
@@ -75,6 +80,10 @@ impl Topology for Boosted<'_> {
 
     fn is_candidate(&self, pair: Pair) -> bool {
         self.real.is_candidate(pair)
+    }
+
+    fn is_hidden(&self, node: Node) -> bool {
+        self.real.is_hidden(node)
     }
 
     fn totals(&self) -> Totals {

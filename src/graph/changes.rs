@@ -2,20 +2,22 @@
 
 use itertools::Itertools;
 
-use super::{Graph, Pair, Topology};
+use super::{Graph, Node, Pair, Topology};
 
 /// The net change over a cycle. A link that came and went within it is only `reconsidered`.
 #[derive(Default)]
 pub struct Changes {
     pub linked: Vec<Pair>,
     pub unlinked: Vec<Pair>,
-    /// Pairs that lost their link, or whose cool-down began or ended.
+    /// Pairs that lost their link, or whose exclusion may have begun or ended.
     pub reconsidered: Vec<Pair>,
+    /// Users whose hiding may have begun or ended.
+    pub reconsidered_users: Vec<Node>,
 }
 
 impl Changes {
     pub fn len(&self) -> usize {
-        self.linked.len() + self.reconsidered.len()
+        self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
     }
 
     pub fn is_empty(&self) -> bool {

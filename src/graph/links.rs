@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{Node, Pair};
@@ -28,6 +29,19 @@ impl Links {
         if node as usize >= self.neighbours.len() {
             self.neighbours.resize(node as usize + 1, SmallVec::new());
         }
+    }
+
+    /// Makes exactly the room that these first links need.
+    pub fn reserve(&mut self, nodes: usize, links: impl ExactSizeIterator<Item = [Node; 2]>) {
+        self.links = Vec::with_capacity(links.len());
+        self.index = HashTable::with_capacity(links.len());
+        let mut degrees = vec![0u32; nodes];
+        links.flatten().for_each(|end| degrees[end as usize] += 1);
+        self.neighbours = degrees.iter().map(|&d| SmallVec::with_capacity(d as usize)).collect();
+    }
+
+    pub fn to_vec(&self) -> Vec<([Node; 2], Time)> {
+        self.links.par_iter().map(|link| (link.pair.ends(), link.time)).collect()
     }
 
     pub fn neighbours(&self, node: Node) -> &[Node] {

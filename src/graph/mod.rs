@@ -8,6 +8,7 @@ mod boosted;
 mod changes;
 mod commons;
 mod degrees;
+mod exclusions;
 mod links;
 mod names;
 mod node;
@@ -23,8 +24,11 @@ pub use topology::Topology;
 
 use std::time::Duration;
 
-use crate::event::{Id, Time};
+use hashbrown::HashSet;
+
+use crate::event::{Id, Op, Time};
 use alarms::Alarms;
+use exclusions::Exclusions;
 use links::Links;
 use names::Names;
 use removals::Removals;
@@ -39,20 +43,32 @@ pub struct Graph {
     links: Links,
     degrees: Degrees,
     removals: Removals,
+    exclusions: Exclusions,
     keep: Option<Duration>,
     /// A link's alarm is not moved when it is renewed, but set again when it rings too early.
     expiries: Alarms,
+    /// Removed links whose alarm has yet to ring. If one is added again, that alarm serves.
+    still_alarmed: HashSet<Pair>,
     now: Time,
     changes: Changes,
 }
 
-/// What an `add` does.
+/// An event between nodes. An op without a `dst` has its `src` at both ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fact {
+    pub op: Op,
+    pub ends: [Node; 2],
+    pub time: Time,
+}
+
+/// What a fact did to its pair's link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Added {
-    New,
-    Renewed,
-    /// A later removal outranks it, or it expired before it arrived.
-    TooLate,
+pub enum Effect {
+    Linked(Pair),
+    Renewed(Pair),
+    Unlinked(Pair),
+    /// Also for an `add` that a later removal outranks, or that expired before it arrived.
+    Nothing,
 }
 
 impl Graph {
@@ -63,8 +79,10 @@ impl Graph {
             links: Links::default(),
             degrees: Degrees::default(),
             removals: Removals::new(cool_down, keep),
+            exclusions: Exclusions::new(cool_down),
             keep,
             expiries: Alarms::default(),
+            still_alarmed: HashSet::new(),
             now: Time::MIN,
             changes: Changes::default(),
         }
@@ -80,6 +98,34 @@ impl Graph {
 
     pub fn id(&self, node: Node) -> &Id {
         self.names.id(node)
+    }
+
+    /// How many ids it holds.
+    pub fn users(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Each node's id. That of a node which is free for reuse is empty.
+    pub fn ids(&self) -> &[Id] {
+        self.names.ids()
+    }
+
+    pub fn links(&self) -> Vec<([Node; 2], Time)> {
+        self.links.to_vec()
+    }
+
+    /// Every fact that is not a link, in no order.
+    pub fn exclusions(&self) -> impl Iterator<Item = Fact> {
+        self.removals.facts().chain(self.exclusions.facts())
+    }
+
+    /// Gives an empty graph its nodes, as [`Graph::ids`] lists them, and room for `links`.
+    pub fn prepare(&mut self, ids: Vec<Id>, links: &[([Node; 2], Time)]) {
+        if let Some(last) = ids.len().checked_sub(1) {
+            self.links.reserve(ids.len(), links.iter().map(|link| link.0));
+            self.degrees.make_room_for(last as Node);
+        }
+        self.names = Names::from_ids(ids);
     }
 
     pub fn degrees(&self) -> &Degrees {
@@ -99,37 +145,60 @@ impl Graph {
         self.keep.is_some_and(|keep| time + keep <= self.now) || self.removals.outranks(pair, time)
     }
 
-    pub fn add(&mut self, pair: Pair, time: Time) -> Added {
+    /// Whether either user's wish keeps the pair out of every list.
+    pub fn is_forbidden(&self, pair: Pair) -> bool {
+        self.exclusions.forbid(pair)
+    }
+
+    pub fn apply(&mut self, Fact { op, ends: [src, dst], time }: Fact) -> Effect {
+        match op {
+            Op::Add => return self.add(Pair::new(src, dst), time),
+            Op::Remove => return self.remove(Pair::new(src, dst), time),
+            Op::Dismiss => self.exclusions.dismiss(src, dst, time, self.now),
+            Op::Block | Op::Unblock => self.exclusions.block(src, dst, op == Op::Block, time),
+            Op::Hide | Op::Unhide => self.exclusions.hide(src, op == Op::Hide, time),
+        }
+        if op.has_dst() {
+            self.changes.reconsidered.push(Pair::new(src, dst));
+        } else {
+            self.changes.reconsidered_users.push(src);
+        }
+        Effect::Nothing
+    }
+
+    fn add(&mut self, pair: Pair, time: Time) -> Effect {
         if self.is_too_late(pair, time) {
-            return Added::TooLate;
+            return Effect::Nothing;
         }
         if !self.links.insert(pair, time) {
-            return Added::Renewed;
+            return Effect::Renewed(pair);
         }
         pair.ends().into_iter().for_each(|end| self.degrees.step(end, 1));
-        if let Some(keep) = self.keep {
+        if let Some(keep) = self.keep
+            && !self.still_alarmed.remove(&pair)
+        {
             self.expiries.set(time + keep, pair);
         }
         self.changes.linked.push(pair);
-        Added::New
+        Effect::Linked(pair)
     }
 
-    /// Starts the pair's cool-down, and tells whether it lost a link.
-    pub fn remove(&mut self, pair: Pair, time: Time) -> bool {
+    fn remove(&mut self, pair: Pair, time: Time) -> Effect {
         self.removals.insert(pair, time);
-        let unlinks = self.links.time(pair).is_some_and(|added| added <= time);
-        if unlinks {
+        if self.links.time(pair).is_some_and(|added| added <= time) {
             self.unlink(pair);
-        } else {
-            self.changes.reconsidered.push(pair);
+            self.still_alarmed.extend(self.keep.map(|_| pair));
+            return Effect::Unlinked(pair);
         }
-        unlinks
+        self.changes.reconsidered.push(pair);
+        Effect::Nothing
     }
 
     /// Moves event time up to `time`, if that is later, and reports each link that expires.
     pub fn advance(&mut self, time: Time, mut expired: impl FnMut(&Graph, Pair)) {
         self.now = self.now.max(time);
         self.removals.advance(self.now, |pair| self.changes.reconsidered.push(pair));
+        self.exclusions.advance(self.now, |pair| self.changes.reconsidered.push(pair));
         let Some(keep) = self.keep else { return };
         while let Some((_, pair)) = self.expiries.pop_due(self.now) {
             match self.links.time(pair).map(|added| added + keep) {
@@ -138,7 +207,7 @@ impl Graph {
                     self.unlink(pair);
                     expired(self, pair);
                 }
-                None => {}
+                None => _ = self.still_alarmed.remove(&pair),
             }
         }
     }
@@ -165,7 +234,7 @@ impl Graph {
             return;
         }
         let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
-        for node in held.chain(self.removals.pairs()).flat_map(Pair::ends) {
+        for node in held.map(Pair::ends).chain(self.exclusions().map(|fact| fact.ends)).flatten() {
             needed[node as usize] = true;
         }
         self.names.retain(&needed);
@@ -191,7 +260,13 @@ impl Topology for Graph {
     }
 
     fn is_candidate(&self, pair: Pair) -> bool {
-        !self.is_linked(pair) && !self.removals.is_cooling(pair, self.now)
+        !self.is_linked(pair)
+            && !self.removals.is_cooling(pair, self.now)
+            && !self.is_forbidden(pair)
+    }
+
+    fn is_hidden(&self, node: Node) -> bool {
+        self.exclusions.hides(node)
     }
 
     fn totals(&self) -> Totals {
@@ -204,13 +279,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_link_that_comes_and_goes_has_one_alarm() {
+        let mut graph = Graph::new(Some(Duration::from_secs(60)), Duration::ZERO);
+        let ends = ["a", "b"].map(|id| graph.node(&id.into()));
+        for time in (0..1000).map(Time::from_seconds) {
+            graph.advance(time, |_, _| {});
+            [Op::Remove, Op::Add]
+                .into_iter()
+                .for_each(|op| _ = graph.apply(Fact { op, ends, time }));
+        }
+        assert_eq!(std::iter::from_fn(|| graph.expiries.pop_due(Time::MAX)).count(), 1);
+    }
+
+    #[test]
     fn a_window_over_ever_new_users_holds_a_bounded_number_of_names() {
         let mut graph = Graph::new(Some(Duration::from_secs(10)), Duration::ZERO);
         for second in 0..10_000 {
             let time = Time::from_seconds(second);
             graph.advance(time, |_, _| {});
             let [a, b] = ["a", "b"].map(|side| graph.node(&format!("{side}{second}").into()));
-            graph.add(Pair::new(a, b), time);
+            graph.apply(Fact { op: Op::Add, ends: [a, b], time });
             graph.take_changes();
             graph.sweep(std::iter::empty());
         }

@@ -16,6 +16,21 @@ pub struct Names {
 }
 
 impl Names {
+    /// `ids` are distinct, apart from the empty ones of released nodes.
+    pub fn from_ids(ids: Vec<Id>) -> Names {
+        let (mut index, hasher) =
+            (HashTable::with_capacity(ids.len()), DefaultHashBuilder::default());
+        let hash = |&node: &Node| hasher.hash_one(&ids[node as usize]);
+        let (released, named): (Vec<Node>, Vec<Node>) =
+            (0..ids.len() as Node).rev().partition(|&node| ids[node as usize].is_empty());
+        named.into_iter().for_each(|node| _ = index.insert_unique(hash(&node), node, hash));
+        Names { ids, index, hasher, released }
+    }
+
+    pub fn ids(&self) -> &[Id] {
+        &self.ids
+    }
+
     /// The node of `id`, which gets one if it has none.
     pub fn intern(&mut self, id: &Id) -> Node {
         let Names { ids, index, hasher, released } = self;

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 
-use super::Pair;
 use super::alarms::Alarms;
-use crate::event::Time;
+use super::{Fact, Pair};
+use crate::event::{Op, Time};
 
 pub struct Removals {
     latest: HashMap<Pair, Time>,
@@ -62,7 +62,8 @@ impl Removals {
         }
     }
 
-    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
-        self.latest.keys().copied()
+    /// In no order.
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        self.latest.iter().map(|(pair, &time)| Fact { op: Op::Remove, ends: pair.ends(), time })
     }
 }

@@ -12,8 +12,11 @@ pub trait Topology: Sync {
 
     fn is_linked(&self, pair: Pair) -> bool;
 
-    /// Whether the pair may be predicted: really unlinked, and not cooling down.
+    /// Whether the pair may be predicted: really unlinked, and not excluded.
     fn is_candidate(&self, pair: Pair) -> bool;
+
+    /// Whether no pair at this node is a candidate.
+    fn is_hidden(&self, node: Node) -> bool;
 
     fn totals(&self) -> Totals;
 }

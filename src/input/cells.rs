@@ -38,7 +38,13 @@ impl Splitter {
     }
 
     fn split_quoted<'a>(&mut self, line: &str) -> Result<Cells<'a>, OpenQuote> {
-        let line = format!("{line}\n");
+        // CSV takes a quote after a blank for part of the text.
+        let is_padded = |at: usize| at.is_multiple_of(2) && self.separator != BLANKS;
+        let mut parts = line
+            .split('"')
+            .enumerate()
+            .map(|(at, part)| if is_padded(at) { part.trim_end_matches(' ') } else { part });
+        let line = parts.join("\"") + "\n";
         let (mut text, mut ends) = (vec![0; line.len()], vec![0; line.len()]);
         self.csv.reset();
         let (outcome, _, _, count) = self.csv.read_record(line.as_bytes(), &mut text, &mut ends);

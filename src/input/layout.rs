@@ -10,8 +10,10 @@ use super::{Decoder, Fields, Rejection};
 use crate::event::{Event, Op};
 
 /// Column names, in lower case and without punctuation. A trailing `id` is allowed on the ends.
-const SRC: &[&str] = &["src", "source", "from", "u", "sender", "fromnode", "node1", "user1"];
-const DST: &[&str] = &["dst", "target", "to", "v", "recipient", "tonode", "node2", "user2"];
+const SRC: &[&str] =
+    &["src", "source", "from", "u", "sender", "fromnode", "node1", "user1", "follower"];
+const DST: &[&str] =
+    &["dst", "target", "to", "v", "recipient", "tonode", "node2", "user2", "followee"];
 const TIME: &[&str] = &["ts", "time", "timestamp", "date", "datetime", "eventdate", "createdat"];
 const OP: &[&str] = &["op"];
 /// Columns that are known to be no time.
@@ -30,8 +32,12 @@ pub enum Fault {
     OpenQuote(#[from] OpenQuote),
     #[error("this looks like a header, but its names are unknown; call them src, dst and ts")]
     UnknownHeader,
-    #[error("no column is named as the time; rename it to ts, or drop the extra columns")]
+    #[error("it is unclear which column is the time; call it ts in a header, or drop the others")]
     NoTimeColumn,
+    #[error(
+        "column {0} holds an op, but is not read as one; give the file a header that calls it op"
+    )]
+    StrayOp(usize),
     #[error("two columns are named as the {0}; rename one")]
     TwoColumns(&'static str),
     #[error("it is not UTF-8 text; save the file as UTF-8")]
@@ -66,8 +72,8 @@ fn is_blank(line: &str) -> bool {
 impl Layout {
     /// The layout, and how many of `lines` precede the data. None of them is filler.
     ///
-    /// A fault comes with the index of its line.
-    pub fn detect(lines: &[&str]) -> Result<(Layout, usize), (usize, Fault)> {
+    /// `comment` is the last one above them. A fault comes with the index of its line.
+    pub fn detect(comment: &str, lines: &[&str]) -> Result<(Layout, usize), (usize, Fault)> {
         if lines[0].trim_start().starts_with('{') {
             return Ok((Layout::JsonLines, 0));
         }
@@ -78,6 +84,13 @@ impl Layout {
                 if !lines[..at].iter().any(fits) {
                     return Ok((Layout::Table(table.into()), at + 1));
                 }
+            }
+        }
+        let first_row = Splitter::suited_to(lines[0]);
+        if let Ok(Some(named)) = Table::headed_by(comment.trim_start_matches(['#', '%'])) {
+            let mut table = Table { splitter: first_row, has_header: false, ..named };
+            if table.splitter.split(lines[0]).is_ok_and(|cells| table.fills(&cells)) {
+                return Ok((Layout::Table(table.into()), 0));
             }
         }
         Table::headless(lines)
@@ -135,6 +148,12 @@ impl Table {
         }
         let op = (2..width).find(|&at| Op::named(&first[at]).is_some());
         let time = (2..width).rfind(|&at| Some(at) != op);
+        let is_epoch = |at: usize| first[at].parse().is_ok_and(|number: f64| number >= 1e8);
+        if time.is_some_and(|time| {
+            is_number(&first[time]) && !is_epoch(time) && (2..time).any(is_epoch)
+        }) {
+            return Err(Fault::NoTimeColumn);
+        }
         Ok(Table { splitter, has_header: false, width, src: 0, dst: 1, time, op })
     }
 
@@ -148,6 +167,13 @@ impl Table {
         let needed = if self.has_header { needed + 1 } else { self.width };
         if cells.len() < needed || cells.iter().skip(self.width).any(|cell| !cell.is_empty()) {
             return Err(Fault::Columns { found: cells.len(), expected: self.width });
+        }
+        let is_ignored = |&at: &usize| at != self.src && at != self.dst && Some(at) != self.op;
+        let undoes = |&at: &usize| Op::named(&cells[at]).is_some_and(|op| op != Op::Add);
+        if let Some(at) =
+            (0..cells.len()).filter(|&at| Some(at) != self.time).filter(is_ignored).find(undoes)
+        {
+            return Err(Fault::StrayOp(at + 1));
         }
         let op = self.op.and_then(|at| cells.get(at)).map(|op| &**op).filter(|op| !op.is_empty());
         let time = self.time.map(|at| &*cells[at]);

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::time::Instant;
 
 use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
@@ -42,14 +43,33 @@ impl Log {
         Ok(Log { events: Box::new(merged), length, descriptions })
     }
 
-    /// Opens standard input, to be taken as it comes.
-    pub fn stdin(decoder: Decoder) -> Result<Log, LogError> {
-        let source = Source::open("standard input".into(), Ok(std::io::stdin()), 1, decoder)?;
+    /// Opens a file to be read once, in row order. A fault shows only when it is reached.
+    pub fn as_written(path: &Path, decoder: Decoder) -> Result<Log, LogError> {
+        let name = path.display().to_string();
+        let source = Source::open(name.clone(), File::open(path), PEEKED_ROWS, decoder)?;
         let descriptions = vec![source.describe()];
-        Ok(Log { events: Box::new(placed(source)), length: None, descriptions })
+        let (mut rows, mut extent) = (placed(source), Some(Extent::EMPTY));
+        let events = std::iter::from_fn(move || match rows.next() {
+            Some(row) => Some(row.inspect(|(time, _)| extent = extent.map(|it| it.with(*time)))),
+            None => extent.take()?.check(&name, decoder).err().map(Err),
+        });
+        Ok(Log { events: Box::new(events), length: None, descriptions })
     }
 
-    /// How many events it holds. Unknown for standard input.
+    /// Opens standard input, to be taken as it comes.
+    pub fn stdin(decoder: Decoder) -> Result<Log, LogError> {
+        let mut source = Source::open("standard input".into(), Ok(std::io::stdin()), 1, decoder)?;
+        let descriptions = vec![source.describe()];
+        // It may flow for days.
+        let opened = Instant::now();
+        let events = std::iter::from_fn(move || {
+            source.set_clock(decoder.clock + opened.elapsed());
+            source.next()
+        });
+        Ok(Log { events: Box::new(placed(events)), length: None, descriptions })
+    }
+
+    /// How many events it holds. Known only if it was read through first.
     pub fn length(&self) -> Option<u64> {
         self.length
     }
@@ -77,18 +97,13 @@ impl Log {
                 (Box::new(events.into_iter().map(Ok)), extent, "sorted by time in memory")
             }
         };
-        if extent.rows == 0 {
-            return Err(LogError::Empty(name));
-        }
-        if let Some(resemble) = extent.resembles().filter(|_| decoder.time_unit.is_none()) {
-            return Err(LogError::DoubtfulTimes { file: name, resemble });
-        }
+        extent.check(&name, decoder)?;
         let descriptions = vec![format!("{layout}; {} events, {how}", extent.rows)];
         Ok(Log { events, length: Some(extent.rows as u64), descriptions })
     }
 }
 
-fn placed(source: Source) -> impl Iterator<Item = Placed> {
+fn placed(source: impl Iterator<Item = Result<Event, LogError>>) -> impl Iterator<Item = Placed> {
     let mut time = Time::MIN;
     source.map_ok(move |event| {
         time = event.time.unwrap_or(time);
@@ -121,6 +136,14 @@ impl Extent {
             extent = extent.with(time);
         }
         Ok(Some(extent))
+    }
+
+    fn check(self, file: &str, decoder: Decoder) -> Result<(), LogError> {
+        match self.resembles().filter(|_| decoder.time_unit.is_none()) {
+            _ if self.rows == 0 => Err(LogError::Empty(file.into())),
+            Some(resemble) => Err(LogError::DoubtfulTimes { file: file.into(), resemble }),
+            None => Ok(()),
+        }
     }
 
     /// What else the numbers that were taken for seconds are likely to be.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Decoder, Fields, MAX_EVENT_BYTES, Rejection};
+use super::{Decoder, Fields, MAX_EVENT_BYTES, MAX_JSON_DEPTH, Rejection};
 use crate::event::{Event, Time};
 
 /// Values stay as they were written, so that a number keeps every digit.
@@ -31,12 +31,22 @@ impl Decoder {
             _ => return Err(Rejection::Malformed),
         }
         let json = str::from_utf8(bytes).map_err(|_| Rejection::Malformed)?;
+        if is_too_deep(json) {
+            return Err(Rejection::TooDeep);
+        }
         let message: Message = serde_json::from_str(json).map_err(|_| Rejection::Malformed)?;
         let (src, dst) = (id(message.src)?, id(message.dst)?);
         let (time, op) = (message.ts.map(text).transpose()?, message.op.map(text).transpose()?);
         let fields = Fields { src: &src, dst: &dst, time: time.as_deref(), op: op.as_deref() };
         self.event(fields, recorded)
     }
+}
+
+/// Fields that are skipped escape serde_json's limit, so a suspect is parsed in full.
+fn is_too_deep(json: &str) -> bool {
+    let is_past_limit = |error: serde_json::Error| error.to_string().starts_with("recursion limit");
+    memchr::memchr2_iter(b'[', b'{', json.as_bytes()).nth(MAX_JSON_DEPTH).is_some()
+        && serde_json::from_str::<serde_json::Value>(json).is_err_and(is_past_limit)
 }
 
 /// A string's contents, or any other value's spelling.
@@ -50,7 +60,7 @@ fn text(value: &RawValue) -> Result<Cow<'_, str>, Rejection> {
 }
 
 fn id(value: Option<&RawValue>) -> Result<Cow<'_, str>, Rejection> {
-    let value = value.ok_or(Rejection::MissingId)?;
+    let Some(value) = value else { return Ok("".into()) };
     // A fraction or an exponent means that the id went through a float, and may have lost digits.
     let is_whole = |json: &str| json.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
     if value.get().starts_with('"') || is_whole(value.get()) {
@@ -85,7 +95,17 @@ mod tests {
         let recorded = Time::from_seconds(1_600_000_000);
         assert_eq!(decode(add, Some(recorded)), Ok(Event::add("a", "b", recorded)));
         assert_eq!(decode(add, None), Err(Rejection::FutureTime));
-        assert_eq!(decode(remove, None), Ok(Event::remove("a", "b", NOW)));
+        assert_eq!(decode(remove, None), Ok(Event { time: None, ..Event::remove("a", "b", NOW) }));
+    }
+
+    #[test]
+    fn nesting_is_taken_up_to_the_stated_limit() {
+        let nested = |depth: usize| {
+            let (open, close) = ("[".repeat(depth - 1), "]".repeat(depth - 1));
+            decode(&format!(r#"{{"src":"[","dst":"b","x":{open}{close}}}"#), None)
+        };
+        assert!(nested(MAX_JSON_DEPTH).is_ok());
+        assert_eq!(nested(MAX_JSON_DEPTH + 1), Err(Rejection::TooDeep));
     }
 
     #[test]
@@ -97,7 +117,7 @@ mod tests {
             (&"x".repeat(MAX_EVENT_BYTES + 1), Rejection::TooLarge),
             (r#"["a","b",1,"add"]"#, Rejection::Malformed),
             (r#"{"src":"a","src":"c","dst":"b"}"#, Rejection::Malformed),
-            (&deep, Rejection::Malformed),
+            (&deep, Rejection::TooDeep),
             (r#"{"src":"a","dst":null}"#, Rejection::MissingId),
             (r#"{"src":"a","dst":""}"#, Rejection::MissingId),
             (r#"{"src":1.8e18,"dst":"b"}"#, Rejection::BadId),

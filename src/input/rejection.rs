@@ -1,6 +1,6 @@
 //! The fixed set of reasons for which input is not an event.
 
-use super::{MAX_EVENT_BYTES, MAX_ID_BYTES};
+use super::{MAX_EVENT_BYTES, MAX_ID_BYTES, MAX_JSON_DEPTH};
 
 /// Why a message or a row is not an event. It never quotes the input, which may name a user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,6 +12,9 @@ pub enum Rejection {
     /// It is longer than [`MAX_EVENT_BYTES`].
     #[error("it is longer than {MAX_EVENT_BYTES} bytes")]
     TooLarge,
+    /// It is nested deeper than [`MAX_JSON_DEPTH`].
+    #[error("it is nested more than {MAX_JSON_DEPTH} deep")]
+    TooDeep,
     /// It is not a JSON object.
     #[error("it is not a JSON object with each field once")]
     Malformed,
@@ -31,15 +34,18 @@ pub enum Rejection {
     #[error("the time is over a day ahead of the clock; if the unit is wrong, set --time-unit")]
     FutureTime,
     /// `op` is not known.
-    #[error("op is neither add nor remove")]
+    #[error("op is not add, remove, dismiss, block, unblock, hide or unhide")]
     UnknownOp,
 }
 
 impl Rejection {
     /// Every reason.
-    pub const ALL: [Rejection; 9] = {
+    pub const ALL: [Rejection; 10] = {
         use Rejection::*;
-        [Empty, TooLarge, Malformed, MissingId, BadId, LongId, BadTime, FutureTime, UnknownOp]
+        [
+            Empty, TooLarge, TooDeep, Malformed, MissingId, BadId, LongId, BadTime, FutureTime,
+            UnknownOp,
+        ]
     };
 
     /// Its name in records and metrics.
@@ -47,6 +53,7 @@ impl Rejection {
         match self {
             Rejection::Empty => "empty",
             Rejection::TooLarge => "too_large",
+            Rejection::TooDeep => "too_deep",
             Rejection::Malformed => "malformed",
             Rejection::MissingId => "missing_id",
             Rejection::BadId => "bad_id",

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use super::layout::{Fault, Layout, is_filler};
 use super::lines::Lines;
 use super::{Decoder, MAX_EVENT_BYTES, Rejection};
-use crate::event::Event;
+use crate::event::{Event, Time};
 
 /// How much of a bad line is quoted.
 const QUOTED_CHARS: usize = 100;
@@ -76,10 +76,13 @@ impl Source {
         };
         let (layout, peeked, line) = (Layout::JsonLines, VecDeque::new(), Vec::new());
         let mut source = Source { file, decoder, layout, lines, peeked, line, line_number: 0 };
-        let mut rows = Vec::new();
+        let (mut rows, mut comment) = (Vec::new(), String::new());
         while rows.len() < peek && source.advance()? {
             let line = text(&source.line).map_err(|fault| source.fault_here(fault))?.to_owned();
             rows.extend((!is_filler(&line)).then_some(source.peeked.len()));
+            if rows.is_empty() && !line.trim().is_empty() {
+                comment.clone_from(&line);
+            }
             // Whether later comments are rows depends on the layout.
             source.peeked.extend((!rows.is_empty()).then_some((source.line_number, line)));
         }
@@ -87,11 +90,15 @@ impl Source {
             return Err(LogError::Empty(source.file));
         }
         let texts: Vec<&str> = rows.iter().map(|&at| source.peeked[at].1.as_str()).collect();
-        let (layout, preamble) = Layout::detect(&texts)
+        let (layout, preamble) = Layout::detect(&comment, &texts)
             .map_err(|(at, fault)| source.fault(source.peeked[rows[at]].0, texts[at], fault))?;
         source.layout = layout;
         source.peeked.drain(..rows[..preamble].last().map_or(0, |header| header + 1));
         Ok(source)
+    }
+
+    pub fn set_clock(&mut self, clock: Time) {
+        self.decoder.clock = clock;
     }
 
     pub fn describe(&self) -> String {

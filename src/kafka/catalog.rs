@@ -5,13 +5,14 @@
 
 use std::time::{Duration, Instant};
 
+use rdkafka::Offset;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::metadata::Metadata;
-use rdkafka::{Offset, TopicPartitionList};
 
 use super::cluster::Context;
+use super::consuming::list;
 use super::{Cluster, Error, Offsets};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -29,6 +30,11 @@ impl Catalog {
     pub fn new(cluster: &Cluster) -> Result<Catalog, Error> {
         let client = cluster.client(&[("isolation.level", "read_committed")])?;
         Ok(Catalog { cluster: cluster.clone(), client })
+    }
+
+    /// The cluster's id, once a broker has answered.
+    pub fn cluster_id(&self) -> Option<String> {
+        self.client.client().fetch_cluster_id(TIMEOUT)
     }
 
     /// The offset of each partition's oldest message.
@@ -86,11 +92,16 @@ impl Catalog {
     fn metadata(&self, topic: &str) -> Result<Metadata, Error> {
         let metadata = self.client.fetch_metadata(Some(topic), TIMEOUT);
         // Only polling brings out why a connection failed, a wrong password for one.
-        while self.client.poll(Duration::from_millis(1)).is_some() {}
+        let wait = if metadata.is_ok() { Duration::from_millis(1) } else { 4 * RETRY };
+        while self.client.poll(wait).is_some() {}
         let complaint = self.client.context().last_complaint.lock().unwrap().take();
-        metadata.map_err(|error| Error::NoBroker {
-            brokers: self.cluster.brokers.clone(),
-            cause: complaint.unwrap_or_else(|| error.to_string()),
+        let brokers = self.cluster.brokers.clone();
+        metadata.map_err(|error| match complaint {
+            Some((Some(RDKafkaErrorCode::Authentication), cause)) => {
+                Error::LoginRefused { brokers, cause }
+            }
+            Some((_, cause)) => Error::NoBroker { brokers, cause },
+            None => Error::NoBroker { brokers, cause: error.to_string() },
         })
     }
 
@@ -111,10 +122,7 @@ impl Catalog {
 
     fn offsets(&self, topic: &str, at: Offset) -> Result<Offsets, Error> {
         let unreadable = |cause| Error::CannotRead { topic: topic.into(), cause };
-        let mut query = TopicPartitionList::new();
-        for partition in 0..self.partitions(topic)? {
-            query.add_partition_offset(topic, partition, at).map_err(unreadable)?;
-        }
+        let query = list(topic, (0..self.partitions(topic)?).map(|partition| (partition, at)));
         let answer = self.client.offsets_for_times(query, TIMEOUT).map_err(unreadable)?;
         let offsets = answer.elements().into_iter().map(|partition| match partition.offset() {
             Offset::Offset(offset) => partition.error().map(|()| offset),

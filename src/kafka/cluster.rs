@@ -86,7 +86,7 @@ impl Cluster {
 /// Keeps what librdkafka tells only through callbacks.
 #[derive(Default)]
 pub(super) struct Context {
-    pub last_complaint: Mutex<Option<String>>,
+    pub last_complaint: Mutex<Option<(Option<RDKafkaErrorCode>, String)>>,
     pub failed_delivery: Mutex<Option<Error>>,
 }
 
@@ -98,8 +98,9 @@ impl ClientContext for Context {
 
     fn error(&self, error: KafkaError, reason: &str) {
         tracing::debug!(target: "librdkafka", %error, "{reason}");
-        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
-            *self.last_complaint.lock().unwrap() = Some(reason.into());
+        let code = error.rdkafka_error_code();
+        if code != Some(RDKafkaErrorCode::AllBrokersDown) {
+            *self.last_complaint.lock().unwrap() = Some((code, reason.into()));
         }
     }
 }

@@ -12,19 +12,17 @@ pub enum Error {
     )]
     NoBroker { brokers: String, cause: String },
 
+    #[error(
+        "the broker at {brokers} refused the login ({cause}); check the user name and password"
+    )]
+    LoginRefused { brokers: String, cause: String },
+
     #[error("the broker has no topic {topic:?}; check --topic, or create it")]
     NoSuchTopic { topic: String },
 
     #[error(
-        "Kafka has deleted the first {first} messages of {topic:?} partition {partition}, so the \
-         graph would lack their links; fill a new topic with the whole history, or pass \
-         --accept-partial"
-    )]
-    BeginningDeleted { topic: String, partition: i32, first: i64 },
-
-    #[error(
         "{topic:?} partition {partition} no longer holds offset {offset}, which was still to be \
-         read; lengthen the topic's retention"
+         read; start again to see what can be done, and lengthen the topic's retention"
     )]
     Overtaken { topic: String, partition: i32, offset: i64 },
 

@@ -2,7 +2,9 @@
 
 mod catalog;
 mod cluster;
+mod consuming;
 mod error;
+mod evidence;
 mod feeder;
 mod offsets;
 mod publisher;
@@ -12,6 +14,7 @@ mod writer;
 pub(crate) use catalog::Catalog;
 pub use cluster::Cluster;
 pub use error::Error;
+pub(crate) use evidence::Evidence;
 pub use feeder::Feeder;
 pub(crate) use offsets::Offsets;
 pub(crate) use publisher::{Outputs, Publisher, Snapshot};

@@ -3,9 +3,17 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::Place;
+
 /// For each partition in turn, the offset after its last message. An unlisted partition is at 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offsets(pub Vec<i64>);
+
+impl From<&[Place]> for Offsets {
+    fn from(places: &[Place]) -> Offsets {
+        Offsets(places.iter().map(|place| place.next).collect())
+    }
+}
 
 impl Offsets {
     pub fn of(&self, partition: i32) -> i64 {

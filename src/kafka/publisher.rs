@@ -6,23 +6,19 @@
 //! and a tombstone for each key that no longer applies.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
 
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{Header, Headers, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 use rdkafka::{Message, Offset};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::MAX_RECORD_BYTES;
-use super::reader::{assign, tolerate};
+use super::consuming::scan;
 use super::writer::Writer;
 use super::{Catalog, Cluster, Error, Offsets};
-use crate::rank::Phases;
 use crate::record::{Body, Record};
 
 const HEADER: &str = "linkcast-input";
-const READ_BACK_PATIENCE: Duration = Duration::from_secs(30);
 const PREDICTIONS_SETTINGS: &[(&str, &str)] = &[
     ("cleanup.policy", "compact"),
     // The open segment is never compacted, and all of it is read back at start.
@@ -56,8 +52,6 @@ impl Outputs {
 pub struct Snapshot {
     pub records: Vec<Record>,
     pub offsets: Offsets,
-    /// A two-phase list that is still to be built. Its published keys are left alone.
-    pub unbuilt: Option<Phases>,
 }
 
 /// The header's value.
@@ -116,9 +110,6 @@ impl Publisher {
             return Ok(None);
         }
         let mut stale: BTreeSet<String> = self.published.keys().cloned().collect();
-        if let Some(phases) = snapshot.unbuilt {
-            stale.retain(|key| !key.contains(&format!("/{phases}/")));
-        }
         let mut changes = Vec::new();
         for (key, value) in snapshot.records.iter().map(|record| (record.key(), json(record))) {
             stale.remove(&key);
@@ -158,39 +149,18 @@ impl Publisher {
     ) -> Result<bool, Error> {
         let topic = self.outputs.predictions.clone();
         let ends = catalog.ends(&topic)?;
-        let mut unread: BTreeSet<i32> =
-            ends.iter().filter(|end| end.1 > 0).map(|end| end.0).collect();
-        if unread.is_empty() {
-            return Ok(false);
-        }
-        let consumer = cluster.consumer(group, &[])?;
-        unread.iter().try_for_each(|&at| assign(&consumer, &topic, at, Offset::Beginning))?;
-        let mut last_progress = Instant::now();
-        while !unread.is_empty() {
-            match consumer.poll(Duration::from_millis(100)) {
-                Some(Ok(message)) => {
-                    last_progress = Instant::now();
-                    // Records that someone else wrote are not this publisher's to retract.
-                    let (Some(from), Some(Ok(key))) = (provenance(&message), message.key_view())
-                    else {
-                        continue;
-                    };
-                    if from.topic != self.input {
-                        return Ok(true);
-                    }
-                    self.fence = self.fence.join(&from.offsets);
-                    self.note(key, message.payload());
-                }
-                Some(Err(KafkaError::PartitionEOF(partition))) => _ = unread.remove(&partition),
-                Some(Err(cause)) => tolerate(&topic, cause)?,
-                None if last_progress.elapsed() < READ_BACK_PATIENCE => {}
-                None => {
-                    let cause = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
-                    return Err(Error::CannotRead { topic, cause });
-                }
+        let starts = ends.iter().filter(|end| end.1 > 0).map(|end| (end.0, Offset::Beginning));
+        let mut has_other_input = false;
+        scan(cluster, group, &topic, starts, |message| {
+            // Records that someone else wrote are not this publisher's to retract.
+            if let (Some(from), Some(Ok(key))) = (provenance(message), message.key_view()) {
+                has_other_input |= from.topic != self.input;
+                self.fence = self.fence.join(&from.offsets);
+                self.note(key, message.payload());
             }
-        }
-        Ok(false)
+            true
+        })?;
+        Ok(has_other_input)
     }
 }
 

@@ -11,12 +11,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::base_consumer::PartitionQueue;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::{Message, Offset};
 
 use super::cluster::Context;
+use super::consuming::{assign, list, recorded, tolerate};
 use super::{Cluster, Error, Offsets};
+use crate::checkpoint::{Landmark, Place};
 use crate::event::{Event, Time};
 use crate::input::Decoder;
 use crate::record::Rejected;
@@ -37,16 +39,16 @@ pub struct Batch {
     pub events: Vec<Event>,
     pub rejects: Vec<Rejected>,
     /// Where the topic stands after them.
-    pub offsets: Offsets,
+    pub places: Vec<Place>,
 }
 
 struct Partition {
     number: i32,
     queue: PartitionQueue<Context>,
-    /// Its next event, with that event's offset.
-    head: Option<(Event, i64)>,
-    /// The offset after everything that has been handed on.
-    position: i64,
+    /// Its next event, with the place after that.
+    head: Option<(Event, Place)>,
+    /// The place after everything that has been handed on.
+    place: Place,
     awaited_since: Option<Instant>,
 }
 
@@ -63,10 +65,10 @@ impl Reader {
         cluster: &Cluster,
         group: &str,
         topic: &str,
-        start: &Offsets,
+        start: Vec<Place>,
         quotes_rejects: bool,
     ) -> Result<Reader, Error> {
-        let each = |total: usize, least| (total / start.0.len().max(1)).max(least).to_string();
+        let each = |total: usize, least| (total / start.len().max(1)).max(least).to_string();
         let tuning = [
             ("queued.min.messages", &*each(PREFETCHED_MESSAGES, 1000)),
             ("queued.max.messages.kbytes", &*each(16 * FETCHED_BYTES / 1024, 1024)),
@@ -77,7 +79,7 @@ impl Reader {
         let consumer = Arc::new(cluster.consumer(group, &tuning)?);
         let mut reader =
             Reader { partitions: vec![], consumer, topic: topic.into(), quotes_rejects };
-        start.0.iter().try_for_each(|&offset| reader.add_partition(offset))?;
+        start.into_iter().try_for_each(|place| reader.add_partition(place))?;
         Ok(reader)
     }
 
@@ -85,7 +87,9 @@ impl Reader {
     pub fn read(&mut self, decoder: &Decoder, ends: &Offsets, most: usize) -> Result<Batch, Error> {
         while self.partitions.len() < ends.0.len() {
             tracing::info!(partition = self.partitions.len(), "reading a new partition");
-            self.add_partition(0)?;
+            self.add_partition(Place::default())?;
+            // Otherwise librdkafka hears of a new partition only after minutes.
+            let _ = self.consumer.fetch_metadata(Some(&self.topic), IDLE);
         }
         while let Some(news) = self.consumer.poll(Duration::ZERO) {
             let cause = news.expect_err("messages go to their partitions' queues");
@@ -95,8 +99,19 @@ impl Reader {
         if batch.events.is_empty() && batch.rejects.is_empty() {
             thread::park_timeout(IDLE);
         }
-        batch.offsets = Offsets(self.partitions.iter().map(|p| p.position).collect());
+        batch.places = self.places();
         Ok(batch)
+    }
+
+    /// Where the topic stands after all batches so far.
+    pub fn places(&self) -> Vec<Place> {
+        self.partitions.iter().map(|partition| partition.place).collect()
+    }
+
+    /// Tells lag monitors of `offsets`. They are never read back, so a failure costs nothing.
+    pub fn commit(&self, offsets: &Offsets) {
+        let offsets = offsets.iter().map(|(partition, next)| (partition, Offset::Offset(next)));
+        let _ = self.consumer.commit(&list(&self.topic, offsets), CommitMode::Async);
     }
 
     fn merge(&mut self, decoder: &Decoder, ends: &Offsets, most: usize) -> Result<Batch, Error> {
@@ -104,16 +119,16 @@ impl Reader {
         let mut is_complete = true;
         for at in 0..self.partitions.len() {
             self.advance(at, decoder, &mut batch)?;
-            heads.extend(self.partitions[at].place(at));
+            heads.extend(self.partitions[at].turn(at));
             is_complete &= !self.partitions[at].is_awaited(ends);
         }
         while is_complete && batch.events.len() < most {
             let Some(Reverse((_, at))) = heads.pop() else { break };
-            let (event, offset) = self.partitions[at].head.take().expect("it has a place");
+            let (event, place) = self.partitions[at].head.take().expect("it has a turn");
             batch.events.push(event);
-            self.partitions[at].position = offset + 1;
+            self.partitions[at].place = place;
             self.advance(at, decoder, &mut batch)?;
-            heads.extend(self.partitions[at].place(at));
+            heads.extend(self.partitions[at].turn(at));
             is_complete = !self.partitions[at].is_awaited(ends);
         }
         Ok(batch)
@@ -122,21 +137,22 @@ impl Reader {
     /// Gives a partition a head if one is ready, and sets aside what cannot be read.
     fn advance(&mut self, at: usize, decoder: &Decoder, batch: &mut Batch) -> Result<(), Error> {
         while self.partitions[at].head.is_none() && batch.rejects.len() < BATCH_REJECTS {
-            let Partition { number, queue, head, position, awaited_since } =
-                &mut self.partitions[at];
+            let Partition { number, queue, head, place, awaited_since } = &mut self.partitions[at];
             let cause = match queue.poll(Duration::ZERO) {
                 None => break,
                 Some(Err(cause)) => cause,
                 Some(Ok(message)) => {
                     let (bytes, offset) = (message.payload().unwrap_or_default(), message.offset());
                     *awaited_since = None;
-                    let recorded = message.timestamp().to_millis().map(Time::from_millis);
+                    let recorded = recorded(&message);
+                    let landmark = recorded.map(|recorded| Landmark { offset, recorded });
+                    let after = Place { next: offset + 1, landmark };
                     match decoder.decode(bytes, recorded) {
-                        Ok(event) => *head = Some((event, offset)),
+                        Ok(event) => *head = Some((event, after)),
                         Err(reason) => {
                             let quoted = &bytes[..bytes.len().min(QUOTED_BYTES)];
                             let quote = || String::from_utf8_lossy(quoted).into_owned();
-                            *position = offset + 1;
+                            *place = after;
                             batch.rejects.push(Rejected {
                                 reason: reason.code(),
                                 detail: reason.to_string(),
@@ -153,10 +169,10 @@ impl Reader {
             match cause {
                 // Transaction markers take up offsets without being messages.
                 KafkaError::PartitionEOF(_) => {
-                    *position = (*position).max(consumed(&self.consumer, &self.topic, *number));
+                    place.next = place.next.max(consumed(&self.consumer, &self.topic, *number));
                 }
                 KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
-                    let (topic, partition, offset) = (self.topic.clone(), *number, *position);
+                    let (topic, partition, offset) = (self.topic.clone(), *number, place.next);
                     return Err(Error::Overtaken { topic, partition, offset });
                 }
                 cause => tolerate(&self.topic, cause)?,
@@ -165,36 +181,25 @@ impl Reader {
         Ok(())
     }
 
-    fn add_partition(&mut self, position: i64) -> Result<(), Error> {
+    fn add_partition(&mut self, place: Place) -> Result<(), Error> {
         let number = self.partitions.len() as i32;
         // Split off before it is assigned, or its first messages go to the common queue.
         let queue = self.consumer.split_partition_queue(&self.topic, number);
         let mut queue = queue.ok_or_else(|| Error::NoSuchTopic { topic: self.topic.clone() })?;
         let reader = thread::current();
         queue.set_nonempty_callback(move || reader.unpark());
-        assign(&self.consumer, &self.topic, number, Offset::Offset(position))?;
-        // Otherwise librdkafka hears of a new partition only after minutes.
-        if position == 0 {
-            let _ = self.consumer.fetch_metadata(Some(&self.topic), IDLE);
-        }
-        self.partitions.push(Partition {
-            number,
-            queue,
-            head: None,
-            position,
-            awaited_since: None,
-        });
-        Ok(())
+        self.partitions.push(Partition { number, queue, head: None, place, awaited_since: None });
+        assign(&self.consumer, &self.topic, [(number, Offset::Offset(place.next))])
     }
 }
 
 impl Partition {
-    fn place(&self, at: usize) -> Option<Reverse<(Option<Time>, usize)>> {
+    fn turn(&self, at: usize) -> Option<Reverse<(Option<Time>, usize)>> {
         self.head.as_ref().map(|(event, _)| Reverse((event.time, at)))
     }
 
     fn is_awaited(&mut self, ends: &Offsets) -> bool {
-        if self.head.is_some() || self.position >= ends.of(self.number) {
+        if self.head.is_some() || self.place.next >= ends.of(self.number) {
             self.awaited_since = None;
             return false;
         }
@@ -202,41 +207,8 @@ impl Partition {
     }
 }
 
-pub(super) fn assign(
-    consumer: &BaseConsumer<Context>,
-    topic: &str,
-    partition: i32,
-    offset: Offset,
-) -> Result<(), Error> {
-    let mut list = TopicPartitionList::new();
-    let added = list.add_partition_offset(topic, partition, offset);
-    let assigned = added.and_then(|()| consumer.incremental_assign(&list));
-    assigned.map_err(|cause| Error::CannotRead { topic: topic.into(), cause })
-}
-
 /// The offset after the last one that was taken from a partition's queue.
 fn consumed(consumer: &BaseConsumer<Context>, topic: &str, partition: i32) -> i64 {
     let positions = consumer.position().unwrap_or_default();
     positions.find_partition(topic, partition).and_then(|p| p.offset().to_raw()).unwrap_or(0)
-}
-
-/// Lets pass the faults that librdkafka recovers from by itself, with nothing skipped.
-pub(super) fn tolerate(topic: &str, cause: KafkaError) -> Result<(), Error> {
-    use RDKafkaErrorCode::*;
-    match cause {
-        KafkaError::MessageConsumption(
-            AutoOffsetReset
-            | BadCompression
-            | BadMessage
-            | InvalidMessage
-            | MessageSizeTooLarge
-            | NotImplemented
-            | TopicAuthorizationFailed
-            | UnsupportedCompressionType,
-        )
-        | KafkaError::MessageConsumptionFatal(_) => {
-            Err(Error::CannotRead { topic: topic.into(), cause })
-        }
-        _ => Ok(()),
-    }
 }

@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 use super::{Measure, Parameters, PerMeasure};
 use crate::graph::Totals;
 
+const GRID: f64 = 1.0 / (1u64 << 40) as f64;
+
 /// Rounds a term below 4,096 to the grid, by pushing its finer bits out of the mantissa.
 fn snap(term: f64) -> f64 {
     (term + 4096.0) - 4096.0
@@ -129,7 +131,8 @@ impl Scorer {
     /// The most that a neighbour adds to each score of any pair. It never rises with the degree,
     /// and it is the very term for every measure but LA.
     pub fn ceilings(&self, degree: u32) -> PerMeasure<f64> {
-        self.term(degree).with_la(self.la_term(degree, self.least_exponent))
+        // A hub whose own term rounds to nothing still lifts LA, by lowering the exponent.
+        self.term(degree).with_la(self.la_term(degree, self.least_exponent).max(GRID))
     }
 
     /// The highest score of a pair whose common neighbours are among these.

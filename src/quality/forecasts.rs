@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
-
+use super::Outlook;
 use crate::event::{Position, Span};
 use crate::graph::{Graph, Pair, Topology};
 use crate::rank::Scored;
@@ -12,13 +11,20 @@ use crate::record::Ranking;
 /// Lists are taken this many times a horizon, so no more than that wait at once.
 const WAITING: u32 = 4;
 
-struct Forecast {
-    made: Position,
-    lists: Vec<(Ranking, Vec<Scored>)>,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forecast {
+    pub made: Position,
+    pub lists: Vec<(Ranking, Vec<Scored>)>,
+}
+
+impl Forecast {
+    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
+        self.lists.iter().flat_map(|(_, list)| list).map(|scored| scored.pair)
+    }
 }
 
 /// How a list did by its horizon.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outcome {
     pub precision: Option<f64>,
     pub top_auc: Option<f64>,
@@ -27,12 +33,12 @@ pub struct Outcome {
 pub struct Forecasts {
     horizon: Span,
     waiting: VecDeque<Forecast>,
-    outcomes: HashMap<Ranking, Outcome>,
+    outcomes: Vec<(Ranking, Outcome)>,
 }
 
 impl Forecasts {
     pub fn new(horizon: Span) -> Forecasts {
-        Forecasts { horizon, waiting: VecDeque::new(), outcomes: HashMap::new() }
+        Forecasts { horizon, waiting: VecDeque::new(), outcomes: Vec::new() }
     }
 
     /// Offers a cycle's lists, which are kept if it is their turn.
@@ -44,7 +50,7 @@ impl Forecasts {
         }
     }
 
-    pub fn any_is_due(&self, now: Position) -> bool {
+    fn any_is_due(&self, now: Position) -> bool {
         self.waiting.front().is_some_and(|first| self.horizon.has_passed(first.made, now))
     }
 
@@ -52,17 +58,24 @@ impl Forecasts {
     pub fn settle(&mut self, graph: &Graph, now: Position) {
         while self.any_is_due(now) {
             let lists = self.waiting.pop_front().into_iter().flat_map(|due| due.lists);
-            self.outcomes.extend(lists.map(|(ranking, list)| (ranking, outcome(graph, &list))));
+            self.outcomes = lists.map(|(ranking, list)| (ranking, outcome(graph, &list))).collect();
         }
     }
 
     pub fn outcome(&self, ranking: Ranking) -> Outcome {
-        self.outcomes.get(&ranking).copied().unwrap_or_default()
+        self.outcomes.iter().find(|it| it.0 == ranking).map(|it| it.1).unwrap_or_default()
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = Pair> {
-        let lists = self.waiting.iter().flat_map(|forecast| &forecast.lists);
-        lists.flat_map(|(_, list)| list).map(|scored| scored.pair)
+        self.waiting.iter().flat_map(Forecast::pairs)
+    }
+
+    pub fn outlook(&self) -> Outlook {
+        Outlook { waiting: self.waiting.clone().into(), outcomes: self.outcomes.clone() }
+    }
+
+    pub fn resume(&mut self, Outlook { waiting, outcomes }: Outlook) {
+        (self.waiting, self.outcomes) = (waiting.into(), outcomes);
     }
 }
 

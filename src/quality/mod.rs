@@ -1,13 +1,15 @@
 //! Judging predictions against the links that really come next.
 
 mod forecasts;
+mod memory;
 mod recency;
 mod selection;
 mod standing;
 mod trial;
 mod window;
 
-pub(crate) use forecasts::Forecasts;
+pub(crate) use forecasts::{Forecast, Forecasts, Outcome};
+pub(crate) use memory::{Experience, Outlook};
 pub use selection::Judging;
 
 use hashbrown::HashSet;
@@ -94,10 +96,36 @@ impl Judge {
 
     /// To be called for each link that was removed or has expired.
     pub fn note_unlink(&mut self, graph: &Graph, pair: Pair) {
-        if !self.selection.is_off() {
-            let departed = pair.ends().into_iter().filter(|&end| graph.degree(end) == 0);
-            departed.for_each(|end| self.recency.forget(end));
+        let departed = pair.ends().into_iter().filter(|&end| graph.degree(end) == 0);
+        departed.for_each(|end| self.recency.forget(end));
+    }
+
+    pub fn experience(&mut self) -> Experience {
+        let windows = self.windows().map(|(name, window)| (name, window.shares())).collect();
+        Experience { windows, activity: self.recency.stamps().to_vec() }
+    }
+
+    /// Takes over the windows that it has too. With judging off, they would only go stale.
+    pub fn resume(&mut self, graph: &Graph, Experience { windows, mut activity }: Experience) {
+        if self.selection.is_off() {
+            return;
         }
+        let size = self.window;
+        for (name, window) in self.windows() {
+            let shares = windows.iter().filter(|saved| saved.0 == name).flat_map(|saved| &saved.1);
+            shares.for_each(|&share| window.push(share, size));
+        }
+        (0..)
+            .zip(&mut activity)
+            .for_each(|(node, stamp)| *stamp *= u32::from(graph.degree(node) > 0));
+        self.recency = Recency::from_stamps(activity);
+    }
+
+    fn windows(&mut self) -> impl Iterator<Item = (String, &mut Window)> {
+        let figures = self.figures.iter_mut().flat_map(|(ranking, windows)| {
+            Figures::NAMES.map(|figure| format!("{ranking}/{figure}")).into_iter().zip(windows)
+        });
+        figures.chain([("reachable".into(), &mut self.reachable), ("cold".into(), &mut self.cold)])
     }
 
     /// Closes a cycle, and reports the figures.
@@ -105,7 +133,7 @@ impl Judge {
         self.selection.credit_cycle();
         let figures = self.figures.iter().map(|(ranking, windows)| {
             let [auc, hard_auc, hits_at_10, mrr] = windows.each_ref().map(Window::mean);
-            let forecasts::Outcome { precision, top_auc } = forecasts.outcome(*ranking);
+            let Outcome { precision, top_auc } = forecasts.outcome(*ranking);
             (*ranking, Figures { auc, hard_auc, hits_at_10, mrr, precision, top_auc })
         });
         Quality {

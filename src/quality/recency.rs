@@ -6,7 +6,7 @@
 use crate::graph::Node;
 
 const BLOCK: usize = 1024;
-/// The stamp of a user without a link.
+/// The stamp of a user without a link, or whose links all come from a bootstrap.
 const NEVER: u32 = 0;
 
 pub struct Recency {
@@ -22,9 +22,26 @@ impl Default for Recency {
 }
 
 impl Recency {
+    /// Takes over the order of `stamps`, as [`Recency::stamps`] gave them.
+    pub fn from_stamps(mut stamps: Vec<u32>) -> Recency {
+        let mut recency = Recency::default();
+        let active = (0..stamps.len()).filter(|&node| stamps[node] != NEVER);
+        let mut active: Vec<_> = active.map(|node| (stamps[node], node as Node)).collect();
+        active.sort_unstable();
+        for holders in active.chunk_by(|a, b| a.0 == b.0).flat_map(|equals| equals.chunks(2)) {
+            let stamp = recency.issue(holders.len() as u8);
+            holders.iter().for_each(|&(_, node)| stamps[node as usize] = stamp);
+        }
+        Recency { stamps, ..recency }
+    }
+
+    pub fn stamps(&self) -> &[u32] {
+        &self.stamps
+    }
+
     /// Later activity has a higher stamp.
     pub fn stamp(&self, node: Node) -> u32 {
-        self.stamps[node as usize]
+        self.stamps.get(node as usize).copied().unwrap_or(NEVER)
     }
 
     pub fn touch(&mut self, ends: [Node; 2]) {
@@ -41,20 +58,21 @@ impl Recency {
 
     /// To be called when a user loses their last link.
     pub fn forget(&mut self, node: Node) {
-        let stamp = std::mem::replace(&mut self.stamps[node as usize], NEVER);
+        let stamp = self.stamp(node);
         if stamp != NEVER {
+            self.stamps[node as usize] = NEVER;
             self.holders[stamp as usize] -= 1;
             self.holders_by_block[stamp as usize / BLOCK] -= 1;
         }
     }
 
-    /// How many users hold a later stamp, and how many this one.
-    pub fn after_and_at(&self, stamp: u32) -> (u64, u64) {
+    /// How many of the linked `users` hold a later stamp, and how many this one.
+    pub fn after_and_at(&self, stamp: u32, users: u64) -> (u64, u64) {
         let (stamp, block) = (stamp as usize, stamp as usize / BLOCK);
         let in_block = self.holders[stamp + 1..].iter().take(BLOCK - 1 - stamp % BLOCK);
         let beyond = self.holders_by_block[block + 1..].iter().sum::<u32>();
-        let after = in_block.map(|&count| u32::from(count)).sum::<u32>() + beyond;
-        (after.into(), self.holders[stamp].into())
+        let after = u64::from(in_block.map(|&count| u32::from(count)).sum::<u32>() + beyond);
+        (after, if stamp == NEVER as usize { users - after } else { self.holders[stamp].into() })
     }
 
     fn issue(&mut self, holders: u8) -> u32 {
@@ -92,10 +110,11 @@ mod tests {
                 last[ends[0] as usize] = 0;
             }
             let node = rng.usize(..900);
-            if last[node] > 0 {
-                let after = last.iter().filter(|&&other| other > last[node]).count() as u64;
-                let at = last.iter().filter(|&&other| other == last[node]).count() as u64;
-                assert_eq!(recency.after_and_at(recency.stamp(node as Node)), (after, at));
+            let after = last.iter().filter(|&&other| other > last[node]).count() as u64;
+            let at = last.iter().filter(|&&other| other == last[node]).count() as u64;
+            assert_eq!(recency.after_and_at(recency.stamp(node as Node), 900), (after, at));
+            if position % 5000 == 0 {
+                recency = Recency::from_stamps(recency.stamps().to_vec());
             }
         }
     }

@@ -70,7 +70,7 @@ impl Trial {
         };
         let (below, at) = graph.degrees().below_and_at(graph.degree(dst));
         let degree = baseline(users - below - at, at, &|node| graph.degree(node));
-        let (after, at) = recency.after_and_at(recency.stamp(dst));
+        let (after, at) = recency.after_and_at(recency.stamp(dst), users);
         let recency = baseline(after, at, &|node| recency.stamp(node));
 
         let two_phase = boost.map(|boost| {

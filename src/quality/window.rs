@@ -28,6 +28,11 @@ impl Window {
         self.present += u64::from(share.is_some());
     }
 
+    /// Oldest first.
+    pub fn shares(&self) -> Vec<Option<f64>> {
+        self.shares.iter().map(|&share| (share != NO_VALUE).then(|| share as f64 / ONE)).collect()
+    }
+
     pub fn len(&self) -> usize {
         self.shares.len()
     }

@@ -36,8 +36,8 @@ impl FromStr for Phases {
 /// A boost graph and its list. Both stand until the next rebuild.
 pub struct Boost {
     pub phases: Phases,
-    /// The links that phase one added, with its scores.
-    added: Vec<Scored>,
+    /// The links that phase one added, with its scores, less those that may no longer be shown.
+    pub added: Vec<Scored>,
     /// None before the first rebuild.
     pub list: Option<Vec<Scored>>,
     pub links: ExtraLinks,
@@ -56,14 +56,15 @@ impl Boost {
         self.list = Some(search(&boosted, &scorer, self.phases.second, length, self.pairs()));
     }
 
-    /// Drops the listed pairs that have been linked or excluded.
-    pub fn prune(&mut self, graph: &Graph, changes: &Changes) {
-        if let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) {
-            list.retain(|scored| graph.is_candidate(scored.pair));
-        }
+    /// Drops the listed pairs that have been linked or excluded. Tells whether `added` lost any.
+    pub fn prune(&mut self, graph: &Graph, changes: &Changes) -> bool {
+        let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) else { return false };
+        list.retain(|scored| graph.is_candidate(scored.pair));
+        self.added.extract_if(.., |link| graph.is_forbidden(link.pair)).count() > 0
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = Pair> {
-        self.added.iter().chain(self.list.iter().flatten()).map(|scored| scored.pair)
+        let listed = self.added.iter().chain(self.list.iter().flatten());
+        listed.map(|scored| scored.pair).chain(self.links.pairs())
     }
 }

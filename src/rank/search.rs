@@ -125,7 +125,8 @@ impl<G: Topology> Search<'_, G> {
             }
             (mass, node)
         });
-        let mut hopeful: Vec<(f64, Node)> = weighed.filter(|&(mass, _)| mass > cut).collect();
+        let mut hopeful: Vec<(f64, Node)> =
+            weighed.filter(|&(mass, node)| mass > cut && !self.graph.is_hidden(node)).collect();
         hopeful.par_sort_unstable_by_key(|&(mass, node)| (Reverse(mass.to_bits()), node));
         hopeful.into_iter().unzip()
     }

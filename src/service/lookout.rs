@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::status::Status;
+use super::status::{NAP, Status};
 use crate::kafka::{Catalog, Error};
 
 const ROUND: Duration = Duration::from_millis(500);
-const NAP: Duration = Duration::from_millis(20);
 /// After so long without a new message, say so.
 const QUIET: Duration = Duration::from_secs(10);
 /// A topic that is unknown for so long has been deleted.
@@ -14,13 +13,16 @@ const GONE: Duration = Duration::from_secs(30);
 
 pub fn keep(catalog: &Catalog, topic: &str, status: &Status) -> Result<(), Error> {
     let mut quiet_since = Some(Instant::now());
-    let mut missing_since = None;
+    let (mut missing_since, mut was_stuck) = (None, false);
     if status.progress().lags().all(|(_, lag)| lag == 0) {
-        tracing::info!(topic, "no new data: the topic is empty; waiting for events");
+        tracing::info!(topic, "no new data: there is nothing to read; waiting for events");
         quiet_since = None;
     }
     while rest(status) {
         let before = status.progress();
+        if !std::mem::replace(&mut was_stuck, before.output_is_stuck()) && was_stuck {
+            tracing::warn!("Kafka is not taking the output; still trying");
+        }
         match catalog.ends(topic) {
             Ok(ends) => {
                 if before.trouble.is_some() {

@@ -1,6 +1,6 @@
 //! The service as Prometheus sees it. A figure without a basis has no series.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use prometheus::core::Collector;
 use prometheus::{
@@ -26,7 +26,9 @@ const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
 pub struct Metrics {
     registry: Registry,
     pub published: IntCounter,
+    pub checkpoints: Checkpoints,
     events: IntCounter,
+    position: Reading,
     rejected: IntCounterVec,
     rankings: IntCounterVec,
     cycle: Histogram,
@@ -42,6 +44,27 @@ pub struct Metrics {
     reachable: Reading,
     cold: Reading,
     figures: [Reading; Figures::NAMES.len()],
+}
+
+pub struct Checkpoints {
+    pub failures: IntCounter,
+    current: Reading,
+    pause: Reading,
+    duration: Reading,
+    bytes: Reading,
+}
+
+impl Checkpoints {
+    pub fn current_as_of(&self, time: Time) {
+        self.current.set(&[], time.seconds());
+    }
+
+    pub fn observe(&self, taken: Time, pause: Duration, duration: Duration, bytes: usize) {
+        self.pause.set(&[], pause.as_secs_f64());
+        self.duration.set(&[], duration.as_secs_f64());
+        self.bytes.set(&[], bytes as f64);
+        self.current_as_of(taken);
+    }
 }
 
 /// A gauge whose series come and go.
@@ -82,9 +105,19 @@ impl Default for Metrics {
         Rejection::ALL
             .iter()
             .for_each(|reason| rejected.with_label_values(&[reason.code()]).reset());
+        let checkpoints = Checkpoints {
+            failures: counter("checkpoint_failures_total", "Saves that failed."),
+            current: gauge("checkpoint_timestamp_seconds", &[], "When nothing was last unsaved."),
+            pause: gauge("checkpoint_pause_seconds", &[], "How long the last save held up events."),
+            duration: gauge("checkpoint_duration_seconds", &[], "How long the last save took."),
+            bytes: gauge("checkpoint_bytes", &[], "The size of the last save."),
+        };
+        checkpoints.current_as_of(SystemTime::now().into());
         Metrics {
+            checkpoints,
+            position: gauge("position_events", &[], "Events taken, earlier runs included."),
             published: counter("published_total", "Records that the predictions topic took."),
-            events: counter("events_total", "Well-formed events taken."),
+            events: counter("events_total", "Well-formed events that this process took."),
             rejected,
             rankings: counters("rankings_total", "how", "Tracked cycles, searches and rebuilds."),
             cycle: register(&registry, Histogram::with_opts(cycle)),
@@ -112,7 +145,8 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn observe_batch(&self, events: usize, rejects: &[Rejected]) {
+    pub fn observe_batch(&self, events: usize, rejects: &[Rejected], engine: &Engine) {
+        self.position.set(&[], engine.events() as f64);
         self.events.inc_by(events as u64);
         rejects.iter().for_each(|reject| self.rejected.with_label_values(&[reject.reason]).inc());
     }

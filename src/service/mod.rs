@@ -5,29 +5,36 @@
 //!
 //! ```text
 //! edge topic → reader → cycles (the engine) → publisher → output topics
+//!                                 ↘ saver → state folder
 //! ```
 
 mod cycles;
+mod error;
 mod http;
 mod lookout;
 mod metrics;
 mod pipeline;
+mod saver;
+mod start;
 mod status;
 
+pub use error::{Error, Refusal};
+
 use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
 use crate::engine::Engine;
-use crate::event::{Span, TimeUnit};
-use crate::kafka::{self, Cluster};
+use crate::event::{Span, Time, TimeUnit};
+use crate::kafka::Cluster;
 use crate::record::Record;
 use status::Status;
 
-/// How long the last cycle has to reach Kafka after a request to stop.
-const GRACE: Duration = Duration::from_secs(8);
+/// How long winding down may take. Kubernetes allows 30 seconds by default.
+const GRACE: Duration = Duration::from_secs(25);
 
 /// Where a [`Service`] reads and writes, and how often.
 #[derive(Clone)]
@@ -45,9 +52,17 @@ pub struct Config {
     pub every: Span,
     /// From one rebuild of the boost graph to the next, in events or wall time.
     pub boost_every: Span,
+    /// The folder for checkpoints. Without one, each start reads the whole topic.
+    pub state: Option<PathBuf>,
+    /// From one checkpoint to the next.
+    pub checkpoint_every: Duration,
+    /// An export of the existing graph, to be loaded once.
+    pub bootstrap: Vec<PathBuf>,
+    /// When the export was taken, which also dates its rows without a time.
+    pub as_of: Option<Time>,
     /// The unit of epoch numbers. Without one, their size decides.
     pub time_unit: Option<TimeUnit>,
-    /// Whether to start although Kafka has deleted the topic's beginning.
+    /// Whether to start although Kafka has deleted events that the graph lacks.
     pub accept_partial: bool,
     /// Whether a `rejected` record holds the message itself.
     pub quote_rejected: bool,
@@ -56,7 +71,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// The defaults of `linkcast run`.
+    /// The defaults of `linkcast run`, but without a state folder.
     pub fn new(cluster: Cluster) -> Config {
         Config {
             cluster,
@@ -65,27 +80,16 @@ impl Config {
             output: "linkcast".into(),
             every: Span::Time(Duration::from_secs(1)),
             boost_every: Span::Time(Duration::from_mins(1)),
+            state: None,
+            checkpoint_every: Duration::from_mins(1),
+            bootstrap: Vec::new(),
+            as_of: None,
             time_unit: None,
             accept_partial: false,
             quote_rejected: false,
             prepare_outputs: true,
         }
     }
-}
-
-/// Why a service stopped.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// Kafka, or the settings for it.
-    #[error(transparent)]
-    Kafka(#[from] kafka::Error),
-    /// The HTTP listener.
-    #[error("cannot serve HTTP: {0}")]
-    Http(std::io::Error),
-    /// A bug.
-    #[error("a thread of the service panicked")]
-    Panicked,
 }
 
 /// An [`Engine`] between an edge topic and its output topics.
@@ -112,28 +116,30 @@ impl Service {
         self.status.published.subscribe()
     }
 
-    /// Runs until it fails or `shutdown` completes. Then it publishes a last cycle, if it can.
+    /// Runs until it fails or `shutdown` completes, and then winds down within 25 seconds.
     pub async fn run(self, shutdown: impl Future) -> Result<(), Error> {
         let Service { config, engine, listener, status } = self;
-        let (finish, mut finished) = oneshot::channel();
+        let (finish, finished) = oneshot::channel();
         // Not a tokio task, which the runtime would wait for even if a broker never answers it.
         let shared = Arc::clone(&status);
-        std::thread::spawn(move || finish.send(pipeline::run(&config, engine, &shared)));
+        std::thread::spawn(move || finish.send(pipeline::run(config.into(), engine, shared)));
 
         let _stop = status.stop_on_drop();
-        let last_cycle = async {
+        let give_up = async {
             shutdown.await;
             tracing::info!("stopping");
             status.stop();
+            // Before it reads, it has nothing to save.
+            if status.progress().ends.0.is_empty() {
+                return Ok(());
+            }
             tokio::time::sleep(GRACE).await;
+            Err(Error::Overdue)
         };
         tokio::select! {
-            outcome = &mut finished => Ok(outcome.map_err(|_| Error::Panicked)??),
+            outcome = finished => outcome.map_err(|_| Error::Panicked)?,
             outcome = http::serve(listener, Arc::clone(&status)) => outcome.map_err(Error::Http),
-            () = last_cycle => {
-                tracing::warn!("stopped before the last cycle was published; the next start will do it");
-                Ok(())
-            }
+            outcome = give_up => outcome,
         }
     }
 }

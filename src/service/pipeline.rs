@@ -1,92 +1,127 @@
-//! Checks the topics, then runs the service's threads until one of them ends.
+//! Starts the service's threads, runs them until one ends, and winds them down.
+//!
+//! A thread that talks to Kafka can hang on a frozen broker, so none is waited for without limit.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::thread;
-use std::time::{Duration, SystemTime};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::cycles::{Cycles, Output};
-use super::status::Status;
-use super::{Config, lookout};
+use super::saver::Saver;
+use super::start::{Start, start};
+use super::status::{NAP, Status};
+use super::{Config, Error, lookout};
+use crate::checkpoint::{Place, Store};
 use crate::engine::Engine;
 use crate::event::Span;
 use crate::input::Decoder;
-use crate::kafka::{Batch, Catalog, Error, Offsets, Outputs, Publisher, Reader};
+use crate::kafka::{self, Batch, Catalog, Offsets, Outputs, Publisher, Reader};
 
 const BATCH_EVENTS: u64 = 4096;
 const QUEUED_BATCHES: usize = 32;
 const QUEUED_OUTPUTS: usize = 4;
 /// An idle producer still has its news to take in.
 const IDLE: Duration = Duration::from_secs(1);
+const COMMIT_EVERY: Duration = Duration::from_secs(2);
 
-type Job<'a> = Box<dyn FnOnce() -> Result<(), Error> + Send + 'a>;
-
-pub fn run(config: &Config, engine: Engine, status: &Status) -> Result<(), Error> {
-    let Config { cluster, topic, group, .. } = config;
+pub fn run(config: Arc<Config>, mut engine: Engine, status: Arc<Status>) -> Result<(), Error> {
+    let Config { cluster, topic, group, .. } = &*config;
+    let store = config.state.as_deref().map(Store::open).transpose()?;
+    let found = store.as_ref().map(Store::load).transpose()?.flatten();
     let catalog = Catalog::new(cluster)?;
-    let start = catalog.beginnings(topic)?;
-    if let Some((partition, first)) = start.iter().find(|&(_, first)| first > 0) {
-        if !config.accept_partial {
-            return Err(Error::BeginningDeleted { topic: topic.clone(), partition, first });
-        }
-        tracing::warn!(topic, "Kafka has deleted the topic's beginning; the graph is partial");
-    }
+    let Start { origin, places, is_unsaved } = start(&config, &catalog, found, &mut engine)?;
     let outputs = Outputs::with_prefix(&config.output);
     if config.prepare_outputs {
         outputs.prepare(&catalog)?;
     }
     let predictions = outputs.predictions.clone();
     let publisher = Publisher::start(cluster, &catalog, group, topic, outputs)?;
-    let ends = catalog.ends(topic)?;
-    status.update(|progress| (progress.ends, progress.applied) = (ends, start.clone()));
+
+    let (ends, applied) = (catalog.ends(topic)?, Offsets::from(&places[..]));
+    status.update(|progress| (progress.ends, progress.applied) = (ends, applied));
     let backlog: i64 = status.progress().lags().map(|(_, lag)| lag).sum();
-    tracing::info!(topic, partitions = start.0.len(), backlog, predictions, "reading");
+    tracing::info!(topic, partitions = places.len(), backlog, predictions, "reading");
 
     let (batch_sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
     let (output_sender, outputs) = mpsc::sync_channel(QUEUED_OUTPUTS);
-    thread::scope(|scope| {
-        let jobs: [(&str, Job); 3] = [
-            ("lookout", Box::new(|| lookout::keep(&catalog, topic, status))),
-            ("reader", Box::new(|| read(config, &start, batch_sender, status))),
-            ("publisher", Box::new(|| publish(publisher, outputs, status))),
-        ];
-        let threads = jobs.map(|(name, job)| {
-            let thread = thread::Builder::new().name(name.into()).spawn_scoped(scope, || {
-                let _stop = status.stop_on_drop();
-                job()
-            });
-            thread.expect("a thread starts")
+    let (start, events) = (places.clone(), engine.events());
+    let crew = Crew { config: &config, status: &status };
+    let threads = [
+        crew.spawn("reader", move |config, status| {
+            read(config, start, events, batch_sender, status)
+        }),
+        crew.spawn("publisher", |_, status| publish(publisher, outputs, status)),
+        crew.spawn("lookout", move |config, status| lookout::keep(&catalog, &config.topic, status)),
+    ];
+    let saved = (!is_unsaved).then(|| places.clone());
+    let saver = store.map(|store| Saver::new(&config, store, origin, saved, Arc::clone(&status)));
+    let outcome = Cycles::new(&config, &status, engine, places, output_sender).run(batches, saver);
+
+    while !threads.iter().all(JoinHandle::is_finished) && !status.has_waited_enough() {
+        thread::sleep(NAP);
+    }
+    if status.progress().publishing_since.is_some() {
+        tracing::warn!("Kafka did not take the last cycle; the next start will publish it");
+    }
+    for thread in threads.into_iter().filter(JoinHandle::is_finished) {
+        thread.join().map_err(|_| Error::Panicked)??;
+    }
+    outcome
+}
+
+struct Crew<'a> {
+    config: &'a Arc<Config>,
+    status: &'a Arc<Status>,
+}
+
+impl Crew<'_> {
+    /// Starts a thread whose end, however it comes, stops the service.
+    fn spawn(
+        &self,
+        name: &str,
+        job: impl FnOnce(&Config, &Status) -> Result<(), kafka::Error> + Send + 'static,
+    ) -> JoinHandle<Result<(), kafka::Error>> {
+        let (config, status) = (Arc::clone(self.config), Arc::clone(self.status));
+        let thread = thread::Builder::new().name(name.into()).spawn(move || {
+            let _stop = status.stop_on_drop();
+            job(&config, &status)
         });
-        let stop = status.stop_on_drop();
-        Cycles::new(config, engine, status).run(batches, output_sender);
-        drop(stop);
-        threads.into_iter().try_for_each(|thread| thread.join().expect("no thread panics"))
-    })
+        thread.expect("a thread starts")
+    }
 }
 
 fn read(
     config: &Config,
-    start: &Offsets,
+    start: Vec<Place>,
+    mut events: u64,
     batches: SyncSender<Batch>,
     status: &Status,
-) -> Result<(), Error> {
+) -> Result<(), kafka::Error> {
     let Config { cluster, group, topic, time_unit, quote_rejected, .. } = config;
     let mut reader = Reader::new(cluster, group, topic, start, *quote_rejected)?;
     // Declared last, so dropped first: closing a consumer can hang on a broker that is frozen.
     let batches = batches;
-    let mut events = 0;
+    let mut last_commit = Instant::now();
     while !status.is_stopping() {
+        let progress = status.progress();
+        if last_commit.elapsed() >= COMMIT_EVERY && progress.trouble.is_none() {
+            reader.commit(&progress.applied);
+            last_commit = Instant::now();
+        }
         let decoder = Decoder { time_unit: *time_unit, clock: SystemTime::now().into() };
         // A cycle can only close between batches.
         let most = match config.every {
             Span::Events(cycle) => BATCH_EVENTS.min(cycle - events % cycle),
             Span::Time(_) => BATCH_EVENTS,
         };
-        let batch = reader.read(&decoder, &status.progress().ends, most as usize)?;
+        let batch = reader.read(&decoder, &progress.ends, most as usize)?;
         events += batch.events.len() as u64;
         if batches.send(batch).is_err() {
-            break;
+            return Ok(());
         }
     }
+    reader.commit(&Offsets::from(&reader.places()[..]));
     Ok(())
 }
 
@@ -94,7 +129,7 @@ fn publish(
     mut publisher: Publisher,
     outputs: Receiver<Output>,
     status: &Status,
-) -> Result<(), Error> {
+) -> Result<(), kafka::Error> {
     loop {
         let first = match outputs.recv_timeout(IDLE) {
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -105,17 +140,20 @@ fn publish(
         for output in first.into_iter().chain(outputs.try_iter().take(QUEUED_OUTPUTS)) {
             match output {
                 Output::Rejects(records) => rejects.extend(records),
-                Output::Cycle { snapshot, is_live } => latest = Some((snapshot, is_live)),
+                Output::Cycle(snapshot) => latest = Some(snapshot),
             }
         }
+        status.update(|progress| progress.publishing_since = Some(Instant::now()));
         // Rejects go first: once a header is past them, no later run will send them.
         publisher.reject(&rejects)?;
-        if let Some((snapshot, is_live)) = latest
+        status.update(|progress| progress.rejects_delivered += rejects.len() as u64);
+        if let Some(snapshot) = latest
             && let Some(sent) = publisher.publish(&snapshot)?
         {
             status.metrics.published.inc_by(sent as u64);
-            status.update(|progress| progress.is_live = is_live);
+            status.update(|progress| progress.is_live = true);
             status.published.send_replace(snapshot.records);
         }
+        status.update(|progress| progress.publishing_since = None);
     }
 }

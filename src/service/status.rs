@@ -1,7 +1,7 @@
 //! What the service's threads tell each other, and the world, outside the flow of data.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
@@ -9,12 +9,19 @@ use super::metrics::Metrics;
 use crate::kafka::Offsets;
 use crate::record::Record;
 
+/// How long a thread sleeps between two looks at the status.
+pub const NAP: Duration = Duration::from_millis(10);
+/// How long Kafka is waited for once the service is stopping.
+const PARTING: Duration = Duration::from_secs(5);
+/// Output that takes longer than this is stuck.
+const STUCK: Duration = Duration::from_secs(10);
+
 #[derive(Default)]
 pub struct Status {
     pub metrics: Metrics,
     pub published: watch::Sender<Vec<Record>>,
     progress: Mutex<Progress>,
-    is_stopping: AtomicBool,
+    stopping_since: OnceLock<Instant>,
 }
 
 #[derive(Clone, Default)]
@@ -25,8 +32,11 @@ pub struct Progress {
     pub applied: Offsets,
     /// Why the edge topic could not be asked, if so.
     pub trouble: Option<String>,
-    /// Whether a cycle from after catching up has been published.
+    /// Whether a cycle has been published.
     pub is_live: bool,
+    pub publishing_since: Option<Instant>,
+    pub rejects_read: u64,
+    pub rejects_delivered: u64,
 }
 
 impl Status {
@@ -43,17 +53,23 @@ impl Status {
         match self.progress() {
             _ if self.is_stopping() => Some("stopping".into()),
             Progress { trouble: Some(trouble), .. } => Some(trouble),
+            progress if progress.output_is_stuck() => Some("Kafka is not taking the output".into()),
             Progress { is_live: false, .. } => Some("catching up".into()),
             _ => None,
         }
     }
 
     pub fn stop(&self) {
-        self.is_stopping.store(true, Relaxed);
+        self.stopping_since.get_or_init(Instant::now);
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Relaxed)
+        self.stopping_since.get().is_some()
+    }
+
+    /// Whether it has been stopping for too long to wait for Kafka any more.
+    pub fn has_waited_enough(&self) -> bool {
+        self.stopping_since.get().is_some_and(|since| since.elapsed() >= PARTING)
     }
 
     /// Stops the service when the holder ends, however it ends.
@@ -69,6 +85,10 @@ impl Status {
 }
 
 impl Progress {
+    pub fn output_is_stuck(&self) -> bool {
+        self.publishing_since.is_some_and(|since| since.elapsed() >= STUCK)
+    }
+
     /// How many messages of each partition are still to be applied.
     pub fn lags(&self) -> impl Iterator<Item = (i32, i64)> {
         self.ends

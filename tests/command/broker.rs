@@ -5,71 +5,34 @@ use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
 use futures_executor::block_on;
-use rdkafka::admin::{
-    AdminClient, AdminOptions, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication,
-};
-use rdkafka::client::DefaultClientContext;
+use rdkafka::Offset;
+use rdkafka::admin::{NewPartitions, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::producer::{BaseProducer, Producer};
-use rdkafka::{Offset, TopicPartitionList};
 use serde_json::Value;
 
-use crate::harness::{
-    Desk, Process, Running, assert_says, eventually, get, of_type, stdout, top_scores,
-};
+use crate::harness::{Process, assert_says, eventually, get, of_type, stdout, top_scores};
+use crate::real::{Real, patiently};
 use crate::topics::{TIMEOUT, config, edge, latest, queue, send};
 
-/// A topic and a group of a test's own.
-struct Real {
-    brokers: String,
-    topic: String,
-    desk: Desk,
-}
+const DASHBOARD: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/grafana/dashboards/linkcast.json");
 
-impl Real {
-    fn new() -> Real {
-        let brokers = std::env::var("KAFKA_TEST_BROKERS").expect("KAFKA_TEST_BROKERS is set");
-        Real { brokers, topic: format!("test-{:x}", fastrand::u64(..)), desk: Desk::new() }
+/// Every Prometheus query in a Grafana dashboard.
+fn queries(json: &Value) -> Vec<String> {
+    match json {
+        Value::Array(values) => values.iter().flat_map(queries).collect(),
+        Value::Object(fields) => match fields.get("expr").and_then(Value::as_str) {
+            Some(query) => vec![query.into()],
+            None => fields.values().flat_map(queries).collect(),
+        },
+        _ => Vec::new(),
     }
-
-    /// Publishes a generated log, which it leaves in the file `log`.
-    fn with_events(count: usize) -> Real {
-        let real = Real::new();
-        let log = real.desk.succeeds(&format!("generate --events {count} --removals 0.1"));
-        real.desk.write("log", log).succeeds(&format!("publish log {}", real.flags()));
-        real
-    }
-
-    fn flags(&self) -> String {
-        format!("--brokers {} --topic {}", self.brokers, self.topic)
-    }
-
-    fn start(&self, flags: &str) -> Running {
-        self.desk.start(&format!("{} --group {} {flags}", self.flags(), self.topic))
-    }
-
-    fn predictions(&self) -> String {
-        format!("{}.predictions", self.topic)
-    }
-
-    fn admin(&self) -> AdminClient<DefaultClientContext> {
-        config(&self.brokers).create().unwrap()
-    }
-
-    fn delete_before(&self, partition: i32, offset: Offset) {
-        let mut before = TopicPartitionList::new();
-        before.add_partition_offset(&self.topic, partition, offset).unwrap();
-        block_on(self.admin().delete_records(&before, &patiently())).unwrap();
-    }
-}
-
-fn patiently() -> AdminOptions {
-    AdminOptions::new().operation_timeout(Some(TIMEOUT))
 }
 
 #[test]
 #[ignore = "needs a broker and kcat"]
 fn four_partitions_leave_the_scores_of_a_replay_in_a_compacted_topic() {
-    let real = Real::with_events(100_000);
+    let real = Real::new().with_events(100_000);
     let service = real.start("");
     service.await_events(100_000);
     assert_says(&service.stop(), "partitions=4");
@@ -93,12 +56,13 @@ fn four_partitions_leave_the_scores_of_a_replay_in_a_compacted_topic() {
 
 #[test]
 #[ignore = "needs a broker and Prometheus"]
-fn prometheus_scrapes_the_metrics_and_promtool_finds_no_fault() {
-    let real = Real::with_events(5000);
-    let service = real.start("--every 500 --horizon 1000");
+fn promtool_passes_the_metrics_and_prometheus_answers_every_dashboard_query() {
+    let real = Real::new().with_events(5000);
+    let service = real.start("--every 500 --horizon 1000 --checkpoint-every 100ms");
     service.await_events(5000);
+    service.until(|service| service.metric("checkpoint_bytes").is_some());
     real.desk.write("metrics", service.get("/metrics").1);
-    let metrics = std::fs::File::open(real.desk.0.path().join("metrics")).unwrap();
+    let metrics = std::fs::File::open(real.desk.path("metrics")).unwrap();
     stdout(Command::new("promtool").args(["check", "metrics"]).stdin(metrics));
 
     let job =
@@ -112,17 +76,27 @@ fn prometheus_scrapes_the_metrics_and_promtool_finds_no_fault() {
     prometheus.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
     prometheus.arg(format!("--web.listen-address={address}")).current_dir(real.desk.0.path());
     let _prometheus = Process(prometheus.stderr(Stdio::null()).spawn().unwrap());
-    for (query, value) in [("linkcast_events_total", "\"5000\""), ("count(linkcast_auc)", "\"8\"")]
-    {
-        let url = format!("http://{address}/api/v1/query?query={query}");
-        assert!(eventually(|| get(&url).is_some_and(|(_, body)| body.contains(value))), "{query}");
+    let dashboard = queries(&serde_json::from_slice(&std::fs::read(DASHBOARD).unwrap()).unwrap());
+    assert!(dashboard.len() > 15);
+    let own = ["linkcast_events_total == 5000", "count(linkcast_auc) == 8"].map(String::from);
+    for query in own.into_iter().chain(dashboard) {
+        let query = query
+            .replace("$__rate_interval", "1m")
+            .replace("$job", ".*")
+            .replace("$instance", ".*");
+        let escaped: String = query.bytes().map(|byte| format!("%{byte:02x}")).collect();
+        let url = format!("http://{address}/api/v1/query?query={escaped}");
+        assert!(
+            eventually(|| get(&url).is_some_and(|(_, body)| body.contains("\"value\""))),
+            "{query}"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs a broker"]
 fn a_partition_that_is_added_later_is_read_from_its_beginning() {
-    let real = Real::with_events(100);
+    let real = Real::new().with_events(100);
     let service = real.start("");
     service.await_events(100);
     let more = NewPartitions::new(&real.topic, 6);
@@ -131,21 +105,26 @@ fn a_partition_that_is_added_later_is_read_from_its_beginning() {
     service.await_events(102);
     service.stop();
     assert_eq!(latest(&real.brokers, &real.predictions())["stats"]["events"], 102);
+
+    let more = NewPartitions::new(&real.topic, 7);
+    block_on(real.admin().create_partitions([&more], &patiently())).unwrap().remove(0).unwrap();
+    send(&real.brokers, (&real.topic, 6), [edge("c", "d", 3)]);
+    real.start("").await_events(103);
 }
 
 #[test]
 #[ignore = "needs a broker"]
 fn a_topic_without_its_beginning_is_refused_unless_that_is_accepted() {
-    let real = Real::with_events(400);
+    let real = Real::new().with_events(400);
     real.delete_before(2, Offset::Offset(10));
-    assert_says(&real.start("").ends_with(1), "deleted the first 10 messages");
+    assert_says(&real.start("").ends_with(1), "deleted offsets 0 to 9");
     real.start("--accept-partial").await_events(390);
 }
 
 #[test]
 #[ignore = "needs a broker"]
 fn aborted_events_are_ignored_and_transaction_markers_are_no_lag() {
-    let real = Real::with_events(10);
+    let real = Real::new().with_events(10);
     let producer: BaseProducer =
         config(&real.brokers).set("transactional.id", &real.topic).create().unwrap();
     producer.init_transactions(TIMEOUT).unwrap();
@@ -166,9 +145,50 @@ fn aborted_events_are_ignored_and_transaction_markers_are_no_lag() {
 #[test]
 #[ignore = "needs a broker"]
 fn a_predictions_topic_that_would_drop_lists_is_refused() {
-    let (real, replication) = (Real::with_events(10), TopicReplication::Fixed(1));
+    let (real, replication) = (Real::new().with_events(10), TopicReplication::Fixed(1));
     let name = real.predictions();
     let topic = NewTopic::new(&name, 1, replication).set("retention.ms", "86400000");
     block_on(real.admin().create_topics([&topic], &patiently())).unwrap().remove(0).unwrap();
     assert_says(&real.start("").ends_with(1), "cleanup.policy");
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn a_checkpoint_outlives_what_it_has_read_but_is_refused_after_a_gap() {
+    let real = Real::new().with_events(400);
+    let service = real.start("");
+    service.await_events(400);
+    service.stop();
+    (0..4).for_each(|partition| real.delete_before(partition, Offset::End));
+    let service = real.start("");
+    service.await_events(400);
+    service.stop();
+
+    send(&real.brokers, (&real.topic, 1), [edge("a", "b", 1), edge("b", "c", 2)]);
+    real.delete_before(1, Offset::End);
+    assert_says(&real.start("").ends_with(1), "partition 1, which have not been read");
+    assert_says(&real.start("--accept-partial").logs("caught up").stop(), "the graph is partial");
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn a_bootstrap_must_reach_the_oldest_event_that_is_kept() {
+    let real = Real::new().with_events(1);
+    send(&real.brokers, (&real.topic, 0), (1..10).map(|second| edge("a", second, 1000 * second)));
+    real.delete_before(0, Offset::Offset(5));
+    real.desk.write("export", "x y\n");
+    let refusal = real.start("--bootstrap export --as-of 3000").ends_with(1);
+    assert_says(&refusal, "take a fresh export");
+    real.start("--bootstrap export --as-of 7000").logs("caught up");
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn a_checkpoint_is_refused_once_its_topic_has_been_created_anew() {
+    let real = Real::new().with_events(100);
+    real.start("").logs("caught up").stop();
+    block_on(real.admin().delete_topics(&[&real.topic], &patiently())).unwrap().remove(0).unwrap();
+    real.create();
+    let real = real.with_events(300);
+    assert_says(&real.start("").ends_with(1), "does not hold; correct --brokers or --topic");
 }

@@ -24,6 +24,8 @@ fn every_ordinary_form_gives_the_same_records() {
         CLEAN.replace(' ', "\t").replace('\n', "\r\n"),
         CLEAN.replace(' ', ", ").replace('\n', "\r"),
         "\u{feff}1,2,5,10.0\n2,3,-1,20\n,,,\n3,é,1,20\n1,3,1,30\n".into(),
+        "# ts src dst\n10 1 2\n20 2 3\n20 3 é\n30 1 3\n".into(),
+        "\"1\", \"2\", 10\n\"2\", \"3\", 20\n3, \"é\", 20\n1, 3, 30\n".into(),
         "1 3 30\n2 3 20\n3 é 20\n1 2 10\n".into(),
         "Links;;\n\nTime;Source ID;\"target\"\n10;1;2\n20;\"2\";3\n20;3;é\n1970-01-01 00:00:30;1;3\n".into(),
     ];
@@ -60,7 +62,7 @@ fn ids_are_text_and_self_loops_are_only_counted() {
 #[test]
 fn a_bad_file_stops_the_command_with_cause_and_place() {
     let desk = Desk::new();
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 16] = [
         (b"", "log holds no events"),
         (b"src,dst,ts\n", "log holds no events"),
         (b"a b 1\r\n\r\nb c\r\n", "log, line 3: it has 2 columns where the first row has 3"),
@@ -70,11 +72,10 @@ fn a_bad_file_stops_the_command_with_cause_and_place() {
         (b"a,b,1\n,c,2\n", "log, line 2: src or dst is missing"),
         (b"a b 1\n\xe9 c 2\n", "log, line 2: it is not UTF-8"),
         (b"left,right\n1,2\n2,3\n", "log, line 1: this looks like a header"),
-        (b"src,dst,when\na,b,1\n", "log, line 1: no column is named as the time"),
-        (
-            b"{\"src\":1,\"dst\":2}\n{\"src\":1,\"dst\":2,\"op\":\"x\"}",
-            "log, line 2: op is neither",
-        ),
+        (b"src,dst,when\na,b,1\n", "log, line 1: it is unclear which column is the time"),
+        (b"a b 1600000000 5\n", "log, line 1: it is unclear which column is the time"),
+        (b"src,dst,ts,action\na,b,1,add\na,b,2,remove\n", "log, line 3: column 4 holds an op"),
+        (b"{\"src\":1,\"dst\":2}\n{\"src\":1,\"dst\":2,\"op\":\"x\"}", "log, line 2: op is not"),
         (b"a b 2004\nb c 1999\n", "log: the times look like years"),
         (&b"a b 5\nb c -1\n".repeat(300), "log: the times look like weights"),
         (&gzip(CLEAN)[..20], "cannot read log"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
@@ -19,8 +20,12 @@ impl Desk {
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Desk {
-        fs::write(self.0.path().join(name), contents).unwrap();
+        fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
     }
 
     /// `line` is split at blanks.
@@ -52,11 +57,15 @@ impl Desk {
 
     /// Starts `linkcast run`, and waits until it listens.
     pub fn start(&self, line: &str) -> Running {
+        self.start_with(line, &[])
+    }
+
+    pub fn start_with(&self, line: &str, variables: &[(&str, &str)]) -> Running {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = self.command(&format!("run --listen 127.0.0.1:0 {line}"));
+        command.envs(variables.iter().copied());
         let process = Process(command.stderr(File::create(&log).unwrap()).spawn().unwrap());
-        let mut running = Running { process, log, address: String::new() };
-        running.await_log("/metrics");
+        let mut running = Running { process, log, address: String::new() }.logs("/metrics");
         running.address = running.log().split("http://").nth(1).unwrap().into();
         running.address.truncate(running.address.find('/').unwrap());
         running
@@ -122,10 +131,6 @@ impl Drop for Process {
     }
 }
 
-pub fn signal(pid: u32, name: &str) {
-    stdout(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
-}
-
 pub struct Running {
     process: Process,
     log: tempfile::NamedTempFile,
@@ -154,15 +159,16 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn await_log(&self, part: &str) {
+    pub fn logs(self, part: &str) -> Running {
         self.until(|running| running.log().contains(part));
+        self
     }
 
     /// Waits until it is ready, and has taken so many events.
     #[track_caller]
     pub fn await_events(&self, count: usize) {
         self.until(|it| {
-            it.get("/readyz").0 == 200 && it.metric("events_total") == Some(count as f64)
+            it.get("/readyz").0 == 200 && it.metric("position_events") == Some(count as f64)
         });
     }
 
@@ -177,7 +183,17 @@ impl Running {
     /// Sends SIGTERM, and expects a clean exit.
     #[track_caller]
     pub fn stop(self) -> String {
-        signal(self.process.0.id(), "TERM");
-        self.ends_with(0)
+        self.terminate().ends_with(0)
+    }
+
+    pub fn terminate(self) -> Running {
+        stdout(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.process.0.id())]));
+        self
+    }
+
+    /// Sends SIGKILL, and expects it to have been alive.
+    #[track_caller]
+    pub fn kill(mut self) {
+        assert!(self.process.0.try_wait().unwrap().is_none(), "{}", self.log());
     }
 }

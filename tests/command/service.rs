@@ -1,48 +1,12 @@
-//! `run`, `publish` and `demo` on librdkafka's mock cluster, which needs nothing installed.
+//! `run`, `publish` and `demo` on the mock cluster.
 
 use itertools::Itertools;
-use rdkafka::mocking::MockCluster;
-use rdkafka::producer::DefaultProducerContext;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use serde_json::json;
 
-use crate::harness::{Desk, Running, assert_says, json_lines, of_type, top_scores};
+use crate::harness::{Desk, assert_says, json_lines, of_type, stdout, top_scores};
+use crate::mock::{Mock, PREDICTIONS};
 use crate::topics::{edge, history, latest, send};
-
-const PREDICTIONS: &str = "linkcast.predictions";
-
-struct Mock {
-    cluster: MockCluster<'static, DefaultProducerContext>,
-    brokers: String,
-    desk: Desk,
-}
-
-impl Mock {
-    fn new() -> Mock {
-        let cluster = MockCluster::new(2).unwrap();
-        for (topic, partitions) in [("edges", 3), (PREDICTIONS, 1), ("linkcast.rejected", 1)] {
-            cluster.create_topic(topic, partitions, 1).unwrap();
-        }
-        Mock { brokers: cluster.bootstrap_servers(), cluster, desk: Desk::new() }
-    }
-
-    fn with_events(count: usize) -> Mock {
-        let mock = Mock::new();
-        let log = mock.desk.succeeds(&format!("generate --events {count} --removals 0.1"));
-        mock.desk.write("log", log).succeeds(&format!("publish log --brokers {}", mock.brokers));
-        mock
-    }
-
-    fn start(&self, flags: &str) -> Running {
-        self.desk.start(&format!("--brokers {} {flags}", self.brokers))
-    }
-
-    fn run_through(&self, events: usize, flags: &str) {
-        let service = self.start(flags);
-        service.await_events(events);
-        service.stop();
-    }
-}
 
 #[test]
 fn run_publishes_what_replay_gives_even_when_a_partition_is_slow() {
@@ -77,7 +41,7 @@ fn a_restart_neither_steps_back_nor_leaves_a_stale_key() {
     let before = history(&mock.brokers, PREDICTIONS).len();
     assert!(latest(&mock.brokers, PREDICTIONS).contains_key("top/cn/1"));
 
-    mock.run_through(3000, "--top 10 --measures ra --boost cn+ra --every 100");
+    mock.run_through(3000, "--state empty --top 10 --measures ra --boost cn+ra --every 100");
     let since = history(&mock.brokers, PREDICTIONS).split_off(before);
     assert!(since.iter().all(|(_, value)| value.is_null() || value["events"] == 3000));
     let keys = latest(&mock.brokers, PREDICTIONS).into_keys().collect_vec();
@@ -109,7 +73,7 @@ fn an_unreadable_message_is_set_aside_once_and_the_service_goes_on() {
     assert_eq!(service.metric("rejected_total{reason=\"malformed\"}"), Some(1.0));
     service.stop();
     send(&mock.brokers, ("edges", 1), ["quoted".into()]);
-    mock.run_through(2, "--quote-rejected");
+    mock.run_through(2, "--quote-rejected --state empty");
 
     let rejected = history(&mock.brokers, "linkcast.rejected");
     let found = rejected
@@ -127,8 +91,7 @@ fn an_unreadable_message_is_set_aside_once_and_the_service_goes_on() {
 #[test]
 fn no_broker_no_topic_and_no_data_are_told_apart() {
     let mock = Mock::new();
-    let service = mock.start("--log-format json");
-    service.await_log("no new data");
+    let service = mock.start("--log-format json").logs("no new data");
     assert!(json_lines(&service.stop()).iter().all(|line| line["level"] == "INFO"));
 
     mock.cluster
@@ -169,7 +132,16 @@ fn predictions_from_another_topic_are_not_overwritten() {
     let mock = Mock::with_events(100);
     mock.run_through(100, "");
     mock.cluster.create_topic("other", 1, 1).unwrap();
-    assert_says(&mock.start("--topic other").ends_with(1), "choose another --output");
+    assert_says(&mock.start("--topic other --state empty").ends_with(1), "choose another --output");
+}
+
+#[test]
+fn publish_takes_standard_input_that_is_only_a_header() {
+    let mock = Mock::new();
+    let header =
+        std::fs::File::open(mock.desk.write("header", "src,dst,ts\n").path("header")).unwrap();
+    let mut publish = mock.desk.command(&format!("publish - --brokers {}", mock.brokers));
+    assert_says(&stdout(publish.stdin(header)), "Published 0 events");
 }
 
 #[test]

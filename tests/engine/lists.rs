@@ -7,7 +7,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::generate::Network;
 use linkcast::record::{Body, Ranking, Record};
-use linkcast::{Engine, Event, Judging, Measure, Phases, RankingWork, Settings, Time};
+use linkcast::{Engine, Event, Judging, Measure, Op, Phases, RankingWork, Settings, Time};
 
 use crate::streams::{CALM, Noise, STORMY, Shape, stream};
 use crate::twin::{Graph, Pair, close, pair};
@@ -140,7 +140,7 @@ fn lists_match_recomputation_as_the_graph_grows() {
 }
 
 #[test]
-fn lists_match_recomputation_under_removals_repeats_and_disorder() {
+fn lists_match_recomputation_under_removals_exclusions_repeats_and_disorder() {
     for shape in SHAPES {
         assert!(check_shape(shape, STORMY, None, SHORT).tracked > 0);
     }
@@ -222,6 +222,47 @@ fn tracked_lists_match_a_fresh_search_on_a_large_stream() {
         }
         assert!(engine.ranking_work().tracked > 120, "{:?}", engine.ranking_work());
     }
+}
+
+#[test]
+fn a_hub_whose_own_la_term_is_nothing_still_counts_in_the_exponent() {
+    let followers = (10..900).map(|user| (0, user));
+    let links = followers.chain([(1, 10), (1, 11), (2, 3), (3, 4), (2, 5), (4, 5)]);
+    let add = |(a, b): Pair| Event::add(a.to_string(), b.to_string(), Time::from_seconds(0));
+    let (mut settings, events) = (Settings::default(), links.map(add).collect_vec());
+    (settings.top, settings.parameters.la_c) = (1, 10.0);
+    // Enough links among others that α_g is low, and the hub's exponent high.
+    let clique = (1000..1060).array_combinations().map(|[a, b]| add((a, b)));
+    let ring = (2000..5000).flat_map(|user| [add((user, user + 1)), add((user, user + 50))]);
+    let events = events.into_iter().chain(clique).chain(ring).collect_vec();
+    let mut engine = Engine::new(settings.clone()).unwrap();
+    engine.apply(&events);
+    let graph = Graph::after(&events, Time::from_seconds(0), &settings);
+    let list = listed(&engine.cycle(), Ranking::By(Measure::La), false);
+    assert_is_top(&list, &graph.scores(settings.parameters), &graph, (Measure::La, 1));
+    assert_eq!(list[0].0, (10, 11));
+}
+
+#[test]
+fn a_boost_link_leaves_its_record_as_soon_as_a_user_hides() {
+    let mut engine = Engine::new(Settings::default()).unwrap();
+    let time = Time::from_seconds(0);
+    engine.apply(&[("1", "2"), ("2", "3"), ("3", "4")].map(|(a, b)| Event::add(a, b, time)));
+    let ranking = Ranking::TwoPhase(engine.settings().boost.unwrap());
+    assert_eq!(listed(&engine.cycle_and_boost(), ranking, true).len(), 2);
+    engine.apply(&[Event { op: Op::Hide, ..Event::add("1", "", time) }]);
+    assert_eq!(listed(&engine.cycle(), ranking, true), [((2, 4), 0.5)]);
+}
+
+#[test]
+fn an_event_from_the_future_does_not_expire_the_graph() {
+    let mut settings = Settings::default();
+    settings.keep = Some(Duration::from_hours(1));
+    let mut engine = Engine::new(settings).unwrap();
+    engine.set_clock(Time::from_seconds(0));
+    let links = [("1", "2", 0), ("8", "9", 7200), ("2", "3", 0)];
+    engine.apply(&links.map(|(a, b, second)| Event::add(a, b, Time::from_seconds(second))));
+    assert_eq!(listed(&engine.cycle(), Ranking::By(Measure::Cn), false), [((1, 3), 1.0)]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The engine against a slow and obvious twin, on seeded streams.
 
+mod checkpoints;
 mod lists;
 mod quality;
 mod streams;

@@ -1,7 +1,7 @@
 //! Seeded streams of events, in shapes chosen to trouble the engine.
 
 use fastrand::Rng;
-use linkcast::{Event, Time};
+use linkcast::{Event, Op, Time};
 
 use crate::twin::User;
 
@@ -27,10 +27,11 @@ pub struct Noise {
     pub removal: f64,
     pub repeat: f64,
     pub late: f64,
+    pub exclusion: f64,
 }
 
-pub const CALM: Noise = Noise { removal: 0.0, repeat: 0.0, late: 0.0 };
-pub const STORMY: Noise = Noise { removal: 0.25, repeat: 0.1, late: 0.2 };
+pub const CALM: Noise = Noise { removal: 0.0, repeat: 0.0, late: 0.0, exclusion: 0.0 };
+pub const STORMY: Noise = Noise { removal: 0.25, repeat: 0.1, late: 0.2, exclusion: 0.1 };
 
 /// About one event a second, with runs of equal times.
 pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<Event> {
@@ -41,6 +42,8 @@ pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<E
         let delay = if rng.f64() < noise.late { rng.i64(0..300) } else { 0 };
         let time = Time::from_seconds(second - delay);
         let removes = rng.f64() < noise.removal;
+        let wishes = [Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide, Op::Unhide];
+        let wish = rng.choice(wishes).filter(|_| rng.f64() < noise.exclusion);
         let revisits = rng.f64() < if removes { 0.9 } else { noise.repeat };
         let ends = match rng.choice(&past[past.len().saturating_sub(500)..]) {
             Some(&ends) if revisits => ends,
@@ -48,7 +51,12 @@ pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<E
         };
         past.push(ends);
         let [src, dst] = ends.map(|user| user.to_string());
-        if removes { Event::remove(src, dst, time) } else { Event::add(src, dst, time) }
+        match wish {
+            Some(op) if op.has_dst() => Event { op, ..Event::add(src, dst, time) },
+            Some(op) => Event { op, ..Event::add(src, "", time) },
+            None if removes => Event::remove(src, dst, time),
+            None => Event::add(src, dst, time),
+        }
     };
     (0..length as User).map(event).collect()
 }

@@ -20,7 +20,8 @@ pub fn close(a: f64, b: f64) -> bool {
 #[derive(Clone, Default)]
 pub struct Graph {
     pub neighbours: BTreeMap<User, BTreeSet<User>>,
-    pub cooling: BTreeSet<Pair>,
+    barred: BTreeSet<Pair>,
+    hidden: BTreeSet<User>,
 }
 
 impl Graph {
@@ -29,17 +30,28 @@ impl Graph {
         let mut graph = Graph::default();
         let mut latest = BTreeMap::new();
         for event in events.iter().filter(|event| event.src != event.dst) {
-            let (pair, time) = (pair(&event.src, &event.dst), event.time.unwrap());
-            if latest.get(&pair).is_none_or(|&(before, _)| time >= before) {
-                latest.insert(pair, (time, event.op));
+            let (src, time) = (event.src.parse::<User>().unwrap(), event.time.unwrap());
+            let dst = event.dst.parse().unwrap_or(src);
+            let pair = (src.min(dst), src.max(dst));
+            if matches!(event.op, Op::Remove | Op::Dismiss) && now < time + settings.cool_down {
+                graph.barred.insert(pair);
             }
-            if event.op == Op::Remove && now < time + settings.cool_down {
-                graph.cooling.insert(pair);
+            let fact = match event.op {
+                Op::Add | Op::Remove => (Op::Add, pair),
+                Op::Block | Op::Unblock => (Op::Block, (src, dst)),
+                Op::Hide | Op::Unhide => (Op::Hide, pair),
+                _ => continue,
+            };
+            if latest.get(&fact).is_none_or(|&(before, _)| time >= before) {
+                latest.insert(fact, (time, event.op));
             }
         }
-        for (pair, (time, op)) in latest {
-            if op == Op::Add && settings.keep.is_none_or(|keep| now < time + keep) {
-                graph.link(pair);
+        for ((_, (a, b)), (time, op)) in latest {
+            match op {
+                Op::Add if settings.keep.is_none_or(|keep| now < time + keep) => graph.link((a, b)),
+                Op::Block => _ = graph.barred.insert((a.min(b), a.max(b))),
+                Op::Hide => _ = graph.hidden.insert(a),
+                _ => {}
             }
         }
         graph
@@ -55,7 +67,8 @@ impl Graph {
     }
 
     pub fn is_candidate(&self, pair: Pair) -> bool {
-        !self.is_linked(pair) && !self.cooling.contains(&pair)
+        let is_hidden = self.hidden.contains(&pair.0) || self.hidden.contains(&pair.1);
+        !self.is_linked(pair) && !self.barred.contains(&pair) && !is_hidden
     }
 
     pub fn degrees(&self) -> impl Iterator<Item = usize> {

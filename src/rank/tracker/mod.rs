@@ -177,7 +177,9 @@ impl Tracker {
 
         let seated = heavy.len() as Seat;
         heavy.promote(graph, weights);
-        causes.extend((seated..heavy.len() as Seat).map(|seat| (seat, Cause::Promoted)));
+        let toggled = changes.reconsidered_users.iter().filter_map(|&node| heavy.seat(node));
+        let unwatched = (seated..heavy.len() as Seat).chain(toggled);
+        causes.extend(unwatched.map(|seat| (seat, Cause::Unwatched)));
         causes
     }
 

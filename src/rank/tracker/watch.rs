@@ -26,8 +26,8 @@ const POOLED: u32 = 2;
 /// Something that may have lifted pairs at a heavy node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// It has only now become heavy.
-    Promoted,
+    /// It has only now become heavy, or has gone into or come out of hiding.
+    Unwatched,
     /// It linked to `centre`, whose weight peaks at `step`.
     Linked { centre: Node, step: u16 },
     /// Its neighbour `centre` weighs more, and `step` is this end's half of that.
@@ -42,7 +42,7 @@ impl Cause {
             Cause::Linked { centre, step } | Cause::Reweighed { centre, step } => {
                 Some((centre, step))
             }
-            Cause::Promoted | Cause::Freed(_) => None,
+            Cause::Unwatched | Cause::Freed(_) => None,
         }
     }
 }
@@ -94,7 +94,9 @@ impl Watch {
     ) -> Report {
         let lifts = causes.clone().filter_map(|cause| cause.lift());
         let steps: usize = lifts.map(|(centre, _)| scene.heavy.next_to(centre).len()).sum();
-        // A newly promoted node has no allowance, so it is scanned.
+        if causes.clone().any(|cause| cause == Cause::Unwatched) {
+            self.allowance = 0;
+        }
         let raised = (steps < self.allowance).then(|| self.count(scene, seat, causes, scratch));
         match raised.as_ref().and_then(|_| self.measure_suspects(scene, seat, scratch)) {
             Some(measured) => Report { raised, measured, is_scan: false },
@@ -185,9 +187,10 @@ impl Watch {
         let Scratch { levels, marks, shared, .. } = scratch;
         let Scene { graph, weights, heavy, floor, .. } = *scene;
         let node = heavy.node(seat);
+        let is_hidden = graph.is_hidden(node);
         let centres = graph.neighbours(node).map(|z| Centre { node: z, list: heavy.next_to(z) });
         let mut centres: Vec<_> = centres.collect();
-        centres.retain(|centre| !weights.of(centre.node).is_zero());
+        centres.retain(|centre| !weights.of(centre.node).is_zero() && !is_hidden);
         let credit = |hubs: &[Centre]| weights.sum(hubs.iter().map(|hub| hub.node));
         let share = |z| f64::from(weights.of(z).peak()) / f64::from(floor);
         let (passed, walked) =

@@ -1,0 +1,85 @@
+//! An engine's facts and its place in the input, to versioned bytes and back.
+//!
+//! The two are saved together, so that after any crash each event has affected the state exactly
+//! once. `docs/checkpoints.md` gives the format.
+
+mod envelope;
+mod sections;
+mod store;
+
+pub use envelope::{Section, Unreadable};
+pub use store::{Error, Found, Store};
+
+use std::time::Duration;
+
+use crate::engine::Facts;
+use crate::event::{Time, TimeUnit};
+
+/// Everything that a service needs in order to go on where it stopped.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checkpoint {
+    /// When and under which settings it was made.
+    pub origin: Origin,
+    /// How far each topic was read.
+    pub inputs: Vec<Input>,
+    /// What the engine knew.
+    pub facts: Facts,
+}
+
+/// When and under which settings a checkpoint was made.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    /// The wall clock at the time.
+    pub saved: Option<Time>,
+    /// The id of the Kafka cluster.
+    pub cluster: Option<String>,
+    /// [`Settings::keep`](crate::Settings::keep).
+    pub keep: Option<Duration>,
+    /// [`Settings::cool_down`](crate::Settings::cool_down).
+    pub cool_down: Duration,
+    /// The unit that epoch numbers were read in, if one was set.
+    pub time_unit: Option<TimeUnit>,
+    /// When the export that the graph started from was taken, if it started from one.
+    pub bootstrap: Option<Time>,
+    /// Whether the operator accepted that some events are missing.
+    pub is_partial: bool,
+}
+
+/// How far a topic was read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Input {
+    /// Its name.
+    pub topic: String,
+    /// Each partition in turn, from 0.
+    pub partitions: Vec<Place>,
+}
+
+/// How far a partition was read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// The offset to read next.
+    pub next: i64,
+    /// The last message that was taken.
+    pub landmark: Option<Landmark>,
+}
+
+/// A message by which a topic can be told from a later one of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Landmark {
+    /// Its offset.
+    pub offset: i64,
+    /// Its Kafka record's time.
+    pub recorded: Time,
+}
+
+impl Checkpoint {
+    /// The bytes of its file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        sections::encode(self)
+    }
+
+    /// Reads a file's bytes, and also tells which sections they hold.
+    pub fn from_bytes(bytes: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
+        sections::decode(bytes)
+    }
+}

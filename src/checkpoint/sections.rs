@@ -1,0 +1,179 @@
+//! Each section's layout, in plain numbers and text, so that the engine's own types may change.
+//!
+//! A released layout never changes. A new one gets the next version, and its own arm in `decode`.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
+
+use super::envelope::{self, Sealer, Section, Unreadable, contents};
+use super::{Checkpoint, Input, Landmark, Origin, Place};
+use crate::engine::Counts;
+use crate::event::{Id, Op, Position, Time, TimeUnit};
+use crate::graph::{Fact, Pair};
+use crate::quality::{Forecast, Outcome};
+use crate::rank::Scored;
+use crate::record::Ranking;
+
+const NONSENSE: Unreadable = Unreadable::Damaged("its contents make no sense");
+
+type Nanos = i64;
+type OriginV1<'a> = (
+    Option<Nanos>,
+    Option<&'a str>,
+    Option<Duration>,
+    Duration,
+    Option<&'a str>,
+    Option<Nanos>,
+    bool,
+);
+type OffsetsV1<'a> = Vec<(&'a str, Vec<(i64, Option<(i64, Nanos)>)>)>;
+type CountsV1 = (u64, u64, u64, Option<Nanos>);
+type LinksV1 = Vec<([u32; 2], Nanos)>;
+type ExclusionsV1<'a> = Vec<(&'a str, [u32; 2], Nanos)>;
+type WindowsV1<'a> = Vec<(&'a str, Vec<Option<f64>>)>;
+type ListV1<'a> = (&'a str, Vec<([u32; 2], f64)>);
+type ForecastsV1<'a> = Vec<(u64, Nanos, Vec<ListV1<'a>>)>;
+type OutcomesV1<'a> = Vec<(&'a str, Option<f64>, Option<f64>)>;
+
+/// Writes an iterator as a sequence, without collecting it.
+struct Each<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
+    let mut file = Sealer::new(size_of_val(&facts.links[..]) + size_of_val(&facts.users[..]));
+    let nanos = |time: Option<Time>| time.map(Time::nanos);
+    let origin: OriginV1 = (
+        nanos(origin.saved),
+        origin.cluster.as_deref(),
+        origin.keep,
+        origin.cool_down,
+        origin.time_unit.map(TimeUnit::name),
+        nanos(origin.bootstrap),
+        origin.is_partial,
+    );
+    file.add("origin", 1, &origin);
+
+    let place = |at: &Place| (at.next, at.landmark.map(|it| (it.offset, it.recorded.nanos())));
+    let offsets =
+        inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(place))));
+    file.add("offsets", 1, &Each(offsets));
+
+    let Counts { events, self_loops, rejected } = facts.counts;
+    file.add("counts", 1, &(events, self_loops, rejected, nanos(facts.time)));
+    file.add("users", 1, &facts.users);
+    file.add("links", 1, &Each(facts.links.iter().map(|(ends, time)| (ends, time.nanos()))));
+    let exclusions = facts.exclusions.iter().map(|fact| (fact.op, fact.ends, fact.time.nanos()));
+    file.add("exclusions", 1, &Each(exclusions));
+    file.add("activity", 1, &facts.experience.activity);
+    file.add("windows", 1, &facts.experience.windows);
+
+    let forecasts = facts.outlook.waiting.iter().map(|Forecast { made, lists }| {
+        let pair = |scored: &Scored| (scored.pair.ends(), scored.score);
+        let lists =
+            lists.iter().map(move |(name, list)| (name.to_string(), Each(list.iter().map(pair))));
+        (made.events, made.time.nanos(), Each(lists))
+    });
+    file.add("forecasts", 1, &Each(forecasts));
+    let outcomes = facts.outlook.outcomes.iter();
+    let outcomes = outcomes.map(|(name, it)| (name.to_string(), it.precision, it.top_auc));
+    file.add("outcomes", 1, &Each(outcomes));
+    file.seal()
+}
+
+pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
+    let mut checkpoint = Checkpoint::default();
+    let Checkpoint { origin, inputs, facts } = &mut checkpoint;
+    let sections = envelope::open(file)?;
+    for &(Section { ref name, version, .. }, bytes) in &sections {
+        match (name.as_str(), version) {
+            ("origin", 1) => *origin = origin_v1(contents(bytes)?)?,
+            ("offsets", 1) => *inputs = offsets_v1(contents(bytes)?)?,
+            ("counts", 1) => {
+                let (events, self_loops, rejected, time): CountsV1 = contents(bytes)?;
+                facts.counts = Counts { events, self_loops, rejected };
+                facts.time = time.map(Time::from_nanos);
+            }
+            ("users", 1) => facts.users = map(contents::<Vec<&str>>(bytes)?, Id::from),
+            ("links", 1) => {
+                let links: LinksV1 = contents(bytes)?;
+                facts.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
+            }
+            ("exclusions", 1) => facts.exclusions = exclusions_v1(contents(bytes)?)?,
+            ("activity", 1) => facts.experience.activity = contents(bytes)?,
+            ("windows", 1) => {
+                let windows: WindowsV1 = contents(bytes)?;
+                facts.experience.windows = map(windows, |(name, shares)| (name.into(), shares));
+            }
+            ("forecasts", 1) => facts.outlook.waiting = forecasts_v1(contents(bytes)?)?,
+            ("outcomes", 1) => facts.outlook.outcomes = outcomes_v1(contents(bytes)?)?,
+            // To skip it might be to forget who must not be shown.
+            _ => return Err(Unreadable::Newer(format!("section {name:?}, version {version}"))),
+        }
+    }
+    let sections = map(sections, |(section, _)| section);
+    facts.are_sound().then_some((checkpoint, sections)).ok_or(NONSENSE)
+}
+
+fn map<A, B>(values: Vec<A>, convert: impl FnMut(A) -> B) -> Vec<B> {
+    values.into_iter().map(convert).collect()
+}
+
+fn origin_v1(stored: OriginV1) -> Result<Origin, Unreadable> {
+    let (saved, cluster, keep, cool_down, time_unit, bootstrap, is_partial) = stored;
+    Ok(Origin {
+        saved: saved.map(Time::from_nanos),
+        cluster: cluster.map(String::from),
+        keep,
+        cool_down,
+        time_unit: time_unit.map(str::parse).transpose().map_err(|_| NONSENSE)?,
+        bootstrap: bootstrap.map(Time::from_nanos),
+        is_partial,
+    })
+}
+
+fn offsets_v1(stored: OffsetsV1) -> Result<Vec<Input>, Unreadable> {
+    let landmark = |(offset, time)| Landmark { offset, recorded: Time::from_nanos(time) };
+    let place = |(next, last): (i64, Option<_>)| Place { next, landmark: last.map(landmark) };
+    let inputs =
+        map(stored, |(topic, at)| Input { topic: topic.into(), partitions: map(at, place) });
+    let are_sound = inputs.iter().flat_map(|input| &input.partitions).all(|place| place.next >= 0);
+    are_sound.then_some(inputs).ok_or(NONSENSE)
+}
+
+fn exclusions_v1(stored: ExclusionsV1) -> Result<Vec<Fact>, Unreadable> {
+    let fact = |(op, ends, time)| {
+        let op = Op::named(op).filter(|&op| op != Op::Add).ok_or(NONSENSE)?;
+        Ok(Fact { op, ends, time: Time::from_nanos(time) })
+    };
+    stored.into_iter().map(fact).collect()
+}
+
+fn forecasts_v1(stored: ForecastsV1) -> Result<Vec<Forecast>, Unreadable> {
+    let scored = |([a, b], score): ([u32; 2], f64)| {
+        (a != b).then(|| Scored { pair: Pair::new(a, b), score }).ok_or(NONSENSE)
+    };
+    let list =
+        |(name, pairs): ListV1| Ok((ranking(name)?, pairs.into_iter().map(scored).try_collect()?));
+    let forecasts = stored.into_iter().map(|(events, time, lists)| {
+        let made = Position { events, time: Time::from_nanos(time) };
+        Ok(Forecast { made, lists: lists.into_iter().map(list).try_collect()? })
+    });
+    forecasts.collect()
+}
+
+fn outcomes_v1(stored: OutcomesV1) -> Result<Vec<(Ranking, Outcome)>, Unreadable> {
+    let outcome = |(name, precision, top_auc)| Ok((ranking(name)?, Outcome { precision, top_auc }));
+    stored.into_iter().map(outcome).collect()
+}
+
+fn ranking(name: &str) -> Result<Ranking, Unreadable> {
+    let by_one = name.parse().map(Ranking::By);
+    by_one.or_else(|_| name.parse().map(Ranking::TwoPhase)).map_err(|_| NONSENSE)
+}

@@ -1,0 +1,77 @@
+//! Why a service stops, or will not start.
+
+use std::path::PathBuf;
+
+use crate::engine::TooLarge;
+use crate::event::Time;
+use crate::input::LogError;
+use crate::{checkpoint, kafka};
+
+/// Why a service stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Kafka, or the settings for it.
+    #[error(transparent)]
+    Kafka(#[from] kafka::Error),
+    /// The state folder.
+    #[error(transparent)]
+    State(#[from] checkpoint::Error),
+    /// A bootstrap file.
+    #[error(transparent)]
+    Bootstrap(#[from] LogError),
+    /// To go on would give a wrong or partial graph.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The graph has outgrown a limit.
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
+    /// The HTTP listener.
+    #[error("cannot serve HTTP: {0}")]
+    Http(std::io::Error),
+    /// It was still busy when its time to stop ran out.
+    #[error(
+        "could not save a last checkpoint in time; the next start will go on from the one before"
+    )]
+    Overdue,
+    /// A bug.
+    #[error("a thread of the service panicked")]
+    Panicked,
+}
+
+/// A start that would give a wrong or partial graph.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant and fields are")]
+pub enum Refusal {
+    #[error(
+        "Kafka has deleted offsets {from} to {to} of {topic:?} partition {partition}, which have not \
+         been read, so the graph would be partial; start from a fresh export with --bootstrap in \
+         an empty --state, or pass --accept-partial"
+    )]
+    Deleted { topic: String, partition: i32, from: i64, to: i64 },
+
+    #[error(
+        "the bootstrap was taken at {as_of}, but Kafka has deleted events of {topic:?} partition \
+         {partition} that may be as late as {until}; take a fresh export, correct --as-of, or pass \
+         --accept-partial"
+    )]
+    StaleBootstrap { as_of: Time, topic: String, partition: i32, until: Time },
+
+    #[error("{0} has rows without a time; say when it was taken with --as-of")]
+    UndatedBootstrap(PathBuf),
+
+    #[error("--as-of {0} lies in the future, so its rows would outlast later removals")]
+    FutureBootstrap(Time),
+
+    #[error(
+        "{path} was made from {source_of_it}; correct --brokers or --topic, or use an empty --state"
+    )]
+    ForeignCheckpoint { path: PathBuf, source_of_it: String },
+
+    #[error(
+        "{path} was made with {setting}, and would mean something else now; go back to that, or \
+         `linkcast checkpoint export` it and --bootstrap an empty --state from the export"
+    )]
+    ChangedSetting { path: PathBuf, setting: String },
+}

@@ -1,0 +1,41 @@
+//! librdkafka's mock cluster, which needs nothing installed. It has no admin calls or compaction.
+
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::DefaultProducerContext;
+
+use crate::harness::{Desk, Running};
+
+pub const PREDICTIONS: &str = "linkcast.predictions";
+
+pub struct Mock {
+    pub cluster: MockCluster<'static, DefaultProducerContext>,
+    pub brokers: String,
+    pub desk: Desk,
+}
+
+impl Mock {
+    pub fn new() -> Mock {
+        let cluster = MockCluster::new(2).unwrap();
+        for (topic, partitions) in [("edges", 3), (PREDICTIONS, 1), ("linkcast.rejected", 1)] {
+            cluster.create_topic(topic, partitions, 1).unwrap();
+        }
+        Mock { brokers: cluster.bootstrap_servers(), cluster, desk: Desk::new() }
+    }
+
+    pub fn with_events(count: usize) -> Mock {
+        let mock = Mock::new();
+        let log = mock.desk.succeeds(&format!("generate --events {count} --removals 0.1"));
+        mock.desk.write("log", log).succeeds(&format!("publish log --brokers {}", mock.brokers));
+        mock
+    }
+
+    pub fn start(&self, flags: &str) -> Running {
+        self.desk.start(&format!("--brokers {} {flags}", self.brokers))
+    }
+
+    pub fn run_through(&self, events: usize, flags: &str) {
+        let service = self.start(flags);
+        service.await_events(events);
+        service.stop();
+    }
+}

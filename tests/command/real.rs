@@ -1,0 +1,108 @@
+//! A real broker: the one that `KAFKA_TEST_BROKERS` names, or one of a test's own to mistreat.
+
+use std::process::{Command, Stdio};
+
+use futures_executor::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::client::DefaultClientContext;
+use rdkafka::{Offset, TopicPartitionList};
+
+use crate::harness::{Desk, Running, eventually, stdout};
+use crate::topics::{TIMEOUT, config};
+
+/// A broker that is wiped when dropped.
+pub struct OwnBroker {
+    pub port: u16,
+    pub data: Desk,
+}
+
+impl OwnBroker {
+    /// It takes six ports from `port` on, which must be under those that the system hands out.
+    pub fn start(port: u16) -> OwnBroker {
+        let broker = OwnBroker { port, data: Desk::new() };
+        broker.order("start");
+        broker
+    }
+
+    pub fn order(&self, order: &str) {
+        stdout(&mut self.script(order));
+    }
+
+    pub fn topic(&self) -> Real {
+        Real::at(format!("127.0.0.1:{}", self.port))
+    }
+
+    fn script(&self, order: &str) -> Command {
+        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/broker.sh"));
+        script.arg(order).env("KAFKA_TEST_PORT", self.port.to_string());
+        script.env("KAFKA_TEST_DATA", self.data.0.path());
+        script
+    }
+}
+
+impl Drop for OwnBroker {
+    fn drop(&mut self) {
+        let _ = self.script("wipe").stdout(Stdio::null()).status();
+    }
+}
+
+/// A topic and a group of a test's own.
+pub struct Real {
+    pub brokers: String,
+    pub topic: String,
+    pub desk: Desk,
+}
+
+impl Real {
+    pub fn new() -> Real {
+        Real::at(std::env::var("KAFKA_TEST_BROKERS").expect("KAFKA_TEST_BROKERS is set"))
+    }
+
+    fn at(brokers: String) -> Real {
+        Real { brokers, topic: format!("test-{:x}", fastrand::u64(..)), desk: Desk::new() }
+    }
+
+    /// Publishes a generated log, which it leaves in the file `log`.
+    pub fn with_events(self, count: usize) -> Real {
+        self.publish(self.desk.succeeds(&format!("generate --events {count} --removals 0.1")));
+        self
+    }
+
+    pub fn create(&self) {
+        let topic = NewTopic::new(&self.topic, 4, TopicReplication::Fixed(1));
+        let create =
+            || block_on(self.admin().create_topics([&topic], &patiently())).unwrap().remove(0);
+        // After a deletion, the name is free only a moment later.
+        assert!(eventually(|| create().is_ok()));
+    }
+
+    fn publish(&self, log: String) {
+        self.desk.write("log", log).succeeds(&format!("publish log {}", self.flags()));
+    }
+
+    pub fn flags(&self) -> String {
+        format!("--brokers {} --topic {}", self.brokers, self.topic)
+    }
+
+    pub fn start(&self, flags: &str) -> Running {
+        self.desk.start(&format!("{} --group {} {flags}", self.flags(), self.topic))
+    }
+
+    pub fn predictions(&self) -> String {
+        format!("{}.predictions", self.topic)
+    }
+
+    pub fn admin(&self) -> AdminClient<DefaultClientContext> {
+        config(&self.brokers).create().unwrap()
+    }
+
+    pub fn delete_before(&self, partition: i32, offset: Offset) {
+        let mut before = TopicPartitionList::new();
+        before.add_partition_offset(&self.topic, partition, offset).unwrap();
+        block_on(self.admin().delete_records(&before, &patiently())).unwrap();
+    }
+}
+
+pub fn patiently() -> AdminOptions {
+    AdminOptions::new().operation_timeout(Some(TIMEOUT))
+}

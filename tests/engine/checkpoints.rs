@@ -1,0 +1,177 @@
+//! A checkpoint gives back the engine that was saved, or an error.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use itertools::Itertools;
+use linkcast::checkpoint::{Checkpoint, Unreadable};
+use linkcast::record::{Body, Ranking, Record};
+use linkcast::{Engine, Event, Judging, Measure, Op, Settings, Span};
+
+use crate::lists::listed;
+use crate::streams::{STORMY, Shape, stream};
+
+/// Written by the first release of its format. It must never be regenerated.
+const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.checkpoint");
+
+fn restored(bytes: &[u8], settings: &Settings) -> Engine {
+    let mut engine = Engine::new(settings.clone()).unwrap();
+    engine.restore(Checkpoint::from_bytes(bytes).unwrap().0.facts);
+    engine
+}
+
+/// Which of equally scored pairs are listed is free, and so are figures that depend on it.
+fn essence(records: &[Record]) -> (Vec<f64>, Vec<Body>) {
+    let lists = Measure::ALL.into_iter().flat_map(|m| listed(records, Ranking::By(m), false));
+    let mut summaries = records[records.len() - 2..].iter().map(|r| r.body.clone()).collect_vec();
+    let Body::Quality(quality) = &mut summaries[1] else { panic!("no quality") };
+    for (_, figures) in &mut quality.measures {
+        (figures.precision, figures.top_auc) = (None, None);
+    }
+    (lists.map(|(_, score)| score).collect(), summaries)
+}
+
+fn with_checksum(sealed: &[u8]) -> Vec<u8> {
+    [sealed, &crc32fast::hash(sealed).to_le_bytes()].concat()
+}
+
+fn without_checksum(file: &[u8]) -> &[u8] {
+    &file[..file.len() - 4]
+}
+
+#[test]
+fn an_engine_that_is_restored_after_every_cycle_keeps_up_with_one_that_is_not() {
+    for (seed, shape) in
+        (0..).zip([Shape::Uniform, Shape::Skewed, Shape::Drifting, Shape::Clustered])
+    {
+        let mut settings = Settings::default();
+        (settings.top, settings.boost, settings.judge) = (20, None, Judging::Share(1.0));
+        (settings.quality_window, settings.horizon) = (50, Span::Events(200));
+        settings.keep = (seed > 0).then_some(Duration::from_secs(200));
+        settings.cool_down = Duration::from_secs(80);
+        let [mut steady, mut shaken] = [(); 2].map(|()| Engine::new(settings.clone()).unwrap());
+        for events in stream(&mut Rng::with_seed(seed), shape, STORMY, 2000).chunks(40) {
+            steady.apply(events);
+            shaken.apply(events);
+            assert_eq!(essence(&shaken.cycle()), essence(&steady.cycle()), "{shape:?}");
+            let checkpoint = Checkpoint { facts: shaken.facts(), ..Checkpoint::default() };
+            shaken = restored(&checkpoint.to_bytes(), &settings);
+            assert_eq!(
+                shaken.facts().to_events().collect_vec(),
+                checkpoint.facts.to_events().collect_vec()
+            );
+        }
+    }
+}
+
+#[test]
+fn lists_that_wait_for_their_horizon_are_still_judged_after_a_restore() {
+    let events = stream(&mut Rng::with_seed(1), Shape::Clustered, STORMY, 600);
+    let mut settings = Settings::default();
+    (settings.top, settings.horizon) = (50, Span::Events(300));
+    let mut steady = Engine::new(settings.clone()).unwrap();
+    steady.apply(&events[..300]);
+    steady.cycle_and_boost();
+    let bytes = Checkpoint { facts: steady.facts(), ..Checkpoint::default() }.to_bytes();
+    let [wanted, found] = [steady, restored(&bytes, &settings)].map(|mut engine| {
+        engine.apply(&events[300..]);
+        let Body::Quality(quality) = engine.cycle().pop().unwrap().body else {
+            panic!("no quality")
+        };
+        quality.measures[..6]
+            .iter()
+            .map(|(_, it)| (it.precision.unwrap(), it.top_auc))
+            .collect_vec()
+    });
+    assert_eq!(found, wanted);
+}
+
+#[test]
+fn loaded_rows_build_the_graph_but_are_neither_counted_nor_judged() {
+    let events = stream(&mut Rng::with_seed(2), Shape::Uniform, STORMY, 500);
+    let [mut live, mut loaded] = [(); 2].map(|()| Engine::new(Settings::default()).unwrap());
+    live.apply(&events);
+    live.facts().to_events().for_each(|row| loaded.load(&row));
+    let records = loaded.cycle();
+    assert_eq!(essence(&records).0, essence(&live.cycle()).0);
+    let Body::Quality(quality) = &records.last().unwrap().body else { panic!("no quality") };
+    assert_eq!((records[0].events, quality.judged), (0, 0));
+
+    // Nobody has been active yet, so by recency all tie.
+    let (new, _) = listed(&records, Ranking::By(Measure::Cn), false)[0];
+    loaded.apply(&[Event::add(new.0.to_string(), new.1.to_string(), records[0].time.unwrap())]);
+    let Body::Quality(quality) = loaded.cycle().pop().unwrap().body else { panic!("no quality") };
+    assert_eq!(quality.measures.last().unwrap().1.auc, Some(0.5));
+}
+
+#[test]
+fn the_first_format_opens_whole() {
+    let (checkpoint, _) = Checkpoint::from_bytes(FORMAT_1).unwrap();
+    let export = checkpoint.facts.to_events().map(|event| serde_json::to_string(&event).unwrap());
+    assert_eq!(
+        export.collect_vec(),
+        include_str!("../fixtures/format-1.jsonl").lines().collect_vec()
+    );
+    assert_eq!(checkpoint.facts.census().len(), 7, "it has a fact of every op");
+    assert_eq!(checkpoint.origin.keep, Some(Duration::from_hours(24)));
+    let [input] = &checkpoint.inputs[..] else { panic!("not one topic") };
+    let read: i64 = input.partitions.iter().map(|place| place.next).sum();
+    assert_eq!((&*input.topic, read, checkpoint.facts.events()), ("fixture", 46, 45));
+
+    let mut settings = Settings::default();
+    settings.keep = checkpoint.origin.keep;
+    let records = restored(FORMAT_1, &settings).cycle();
+    let wanted: serde_json::Value =
+        serde_json::from_str(include_str!("../fixtures/format-1.json")).unwrap();
+    let found = serde_json::to_string(&records[records.len() - 2..]).unwrap();
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&found).unwrap(), wanted);
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_is_found() {
+    let is_damaged =
+        |bytes: &[u8]| matches!(Checkpoint::from_bytes(bytes), Err(Unreadable::Damaged(_)));
+    for at in 0..FORMAT_1.len() {
+        assert!(is_damaged(&FORMAT_1[..at]), "cut at {at}");
+        for bit in 0..8 {
+            let mut bytes = FORMAT_1.to_vec();
+            bytes[at] ^= 1 << bit;
+            assert!(is_damaged(&bytes), "bit {bit} of byte {at}");
+        }
+    }
+}
+
+#[test]
+fn nonsense_under_a_right_checksum_is_refused_or_harmless() {
+    let (mut rng, mut refused) = (Rng::with_seed(0), 0);
+    let mut settings = Settings::default();
+    settings.top = 5;
+    for _ in 0..3000 {
+        let mut sealed = without_checksum(FORMAT_1).to_vec();
+        let at = rng.usize(..sealed.len());
+        sealed[at] = [0, 1, 0xff, rng.u8(..)][rng.usize(..4)];
+        match Checkpoint::from_bytes(&with_checksum(&sealed)) {
+            Ok(_) => assert!(!restored(&with_checksum(&sealed), &settings).cycle().is_empty()),
+            Err(_) => refused += 1,
+        }
+    }
+    assert!(refused > 100);
+}
+
+#[test]
+fn an_absent_section_is_empty_and_an_unknown_one_is_from_a_newer_release() {
+    let header = &FORMAT_1[..12];
+    assert_eq!(Checkpoint::from_bytes(&with_checksum(header)).unwrap().0, Checkpoint::default());
+    assert_eq!(Checkpoint::default().facts.census(), [(Op::Add, 0)]);
+
+    let section = |name: &str, version: u32| {
+        let name = [&(name.len() as u64).to_le_bytes(), name.as_bytes()].concat();
+        [header, &name, &version.to_le_bytes(), &0u64.to_le_bytes()].concat()
+    };
+    for sealed in [b"LINKCAST\x02\0\0\0".to_vec(), section("links", 99), section("ghosts", 1)] {
+        assert!(matches!(
+            Checkpoint::from_bytes(&with_checksum(&sealed)),
+            Err(Unreadable::Newer(_))
+        ));
+    }
+}
