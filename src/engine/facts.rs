@@ -1,5 +1,6 @@
 //! What an engine knows that cannot be worked out again: the contents of a checkpoint.
 
+use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::Engine;
@@ -70,11 +71,13 @@ impl Facts {
 
     /// Whether they could be an engine's, and so are safe to restore.
     pub(crate) fn are_sound(&self) -> bool {
-        let is_user = |node: Node| self.users.get(node as usize).is_some_and(|id| !id.is_empty());
+        let is_named: Vec<bool> = self.users.iter().map(|id| !id.is_empty()).collect();
+        let is_user = |node: Node| is_named.get(node as usize) == Some(&true);
         let are_users = |[a, b]: [Node; 2], differ| is_user(a) && is_user(b) && (a != b) == differ;
+        let mut ids = HashSet::with_capacity(self.users.len());
         let Counts { events, self_loops, rejected } = self.counts;
         [events, self_loops, rejected].iter().all(|&count| count <= i64::MAX as u64)
-            && self.users.iter().filter(|id| !id.is_empty()).all_unique()
+            && self.users.iter().all(|id| id.is_empty() || ids.insert(id))
             && self.graph().all(|fact| are_users(fact.ends, fact.op.has_dst()))
             && self.experience.is_sound(self.users.len())
             && self.outlook.is_sound(events, |ends| are_users(ends, true))
@@ -103,12 +106,13 @@ impl Engine {
     /// # Panics
     ///
     /// If this engine is not new.
-    pub fn restore(&mut self, mut facts: Facts) {
+    pub fn restore(&mut self, facts: Facts) {
         assert!(self.graph.ids().is_empty(), "only a new engine can be restored");
         self.counts = facts.counts;
         self.graph.advance(facts.time.unwrap_or(Time::MIN), |_, _| {});
-        self.graph.prepare(std::mem::take(&mut facts.users), &facts.links);
-        facts.graph().for_each(|fact| _ = self.graph.apply(fact));
+        // Before the links, or a removal would undo a link that was added again at its very time.
+        facts.exclusions.into_iter().for_each(|fact| _ = self.graph.apply(fact));
+        self.graph.fill(facts.users, facts.links);
         self.judge.resume(&self.graph, facts.experience);
         self.forecasts.resume(facts.outlook);
     }

@@ -9,6 +9,8 @@ use super::{Graph, Node, Pair, Topology};
 pub struct Changes {
     pub linked: Vec<Pair>,
     pub unlinked: Vec<Pair>,
+    /// Links that came in bulk, before the first cycle, and are not listed.
+    pub filled: usize,
     /// Pairs that lost their link, or whose exclusion may have begun or ended.
     pub reconsidered: Vec<Pair>,
     /// Users whose hiding may have begun or ended.
@@ -17,7 +19,7 @@ pub struct Changes {
 
 impl Changes {
     pub fn len(&self) -> usize {
-        self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
+        self.filled + self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
     }
 
     pub fn is_empty(&self) -> bool {

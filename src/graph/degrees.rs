@@ -61,6 +61,14 @@ pub struct Degrees {
 }
 
 impl Degrees {
+    pub(super) fn from_each(by_node: Vec<u32>) -> Degrees {
+        let mut totals = Totals::default();
+        by_node.iter().for_each(|&degree| totals.shift(0, degree));
+        let mut counts = vec![0; totals.max_degree as usize];
+        by_node.iter().filter(|&&d| d > 0).for_each(|&degree| counts[degree as usize - 1] += 1);
+        Degrees { by_node, counts, totals }
+    }
+
     pub(super) fn make_room_for(&mut self, node: Node) {
         if node as usize >= self.by_node.len() {
             self.by_node.resize(node as usize + 1, 0);

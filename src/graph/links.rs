@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Node, Pair};
 use crate::event::Time;
@@ -31,13 +31,38 @@ impl Links {
         }
     }
 
-    /// Makes exactly the room that these first links need.
-    pub fn reserve(&mut self, nodes: usize, links: impl ExactSizeIterator<Item = [Node; 2]>) {
-        self.links = Vec::with_capacity(links.len());
-        self.index = HashTable::with_capacity(links.len());
-        let mut degrees = vec![0u32; nodes];
-        links.flatten().for_each(|end| degrees[end as usize] += 1);
-        self.neighbours = degrees.iter().map(|&d| SmallVec::with_capacity(d as usize)).collect();
+    /// Builds in bulk, from distinct pairs. Short loops let the processor overlap their cache misses.
+    pub fn from_distinct(nodes: usize, pairs: &[(Pair, Time)]) -> Links {
+        let hasher = DefaultHashBuilder::default();
+        let index = || {
+            let mut index = HashTable::with_capacity(pairs.len());
+            let hash = |&at: &u32| hasher.hash_one(pairs[at as usize].0);
+            (0..pairs.len() as u32).for_each(|at| _ = index.insert_unique(hash(&at), at, hash));
+            index
+        };
+        let lists = || {
+            let mut degrees = vec![0; nodes];
+            let mut next_place = |end: Node| {
+                degrees[end as usize] += 1;
+                degrees[end as usize] - 1
+            };
+            let link = |&(pair, time): &(Pair, Time)| Link {
+                pair,
+                time,
+                places: pair.ends().map(&mut next_place),
+            };
+            let links: Vec<Link> = pairs.iter().map(link).collect();
+            let mut neighbours: Vec<SmallVec<_>> =
+                degrees.iter().map(|&d| smallvec![0; d as usize]).collect();
+            for Link { pair, places, .. } in &links {
+                for ((end, other), &place) in pair.both_ways().into_iter().zip(places) {
+                    neighbours[end as usize][place as usize] = other;
+                }
+            }
+            (links, neighbours)
+        };
+        let (index, (links, neighbours)) = rayon::join(index, lists);
+        Links { links, index, hasher, neighbours }
     }
 
     pub fn to_vec(&self) -> Vec<([Node; 2], Time)> {

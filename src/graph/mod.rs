@@ -25,6 +25,7 @@ pub use topology::Topology;
 use std::time::Duration;
 
 use hashbrown::HashSet;
+use rayon::slice::ParallelSliceMut;
 
 use crate::event::{Id, Op, Time};
 use alarms::Alarms;
@@ -119,13 +120,20 @@ impl Graph {
         self.removals.facts().chain(self.exclusions.facts())
     }
 
-    /// Gives an empty graph its nodes, as [`Graph::ids`] lists them, and room for `links`.
-    pub fn prepare(&mut self, ids: Vec<Id>, links: &[([Node; 2], Time)]) {
-        if let Some(last) = ids.len().checked_sub(1) {
-            self.links.reserve(ids.len(), links.iter().map(|link| link.0));
-            self.degrees.make_room_for(last as Node);
-        }
+    /// Gives an empty graph what [`Graph::ids`] and [`Graph::links`] returned, in bulk.
+    pub fn fill(&mut self, ids: Vec<Id>, links: Vec<([Node; 2], Time)>) {
+        let mut links: Vec<_> =
+            links.into_iter().map(|([a, b], time)| (Pair::new(a, b), time)).collect();
+        links.par_sort_unstable_by_key(|link| link.0);
+        links.dedup_by_key(|link| link.0);
+        self.links = Links::from_distinct(ids.len(), &links);
+        let degrees = (0..ids.len() as Node).map(|node| self.links.neighbours(node).len() as u32);
+        self.degrees = Degrees::from_each(degrees.collect());
         self.names = Names::from_ids(ids);
+        if let Some(keep) = self.keep {
+            links.iter().for_each(|&(pair, time)| self.expiries.set(time + keep, pair));
+        }
+        self.changes.filled = links.len();
     }
 
     pub fn degrees(&self) -> &Degrees {

@@ -97,8 +97,11 @@ impl ClientContext for Context {
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        tracing::debug!(target: "librdkafka", %error, "{reason}");
         let code = error.rdkafka_error_code();
+        if code == Some(RDKafkaErrorCode::PartitionEOF) {
+            return;
+        }
+        tracing::debug!(target: "librdkafka", %error, "{reason}");
         if code != Some(RDKafkaErrorCode::AllBrokersDown) {
             *self.last_complaint.lock().unwrap() = Some((code, reason.into()));
         }

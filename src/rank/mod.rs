@@ -15,6 +15,8 @@ pub(crate) use boost::Boost;
 pub use boost::Phases;
 pub(crate) use list::Scored;
 
+use rayon::prelude::*;
+
 use crate::graph::{Changes, Graph, Topology};
 use crate::measure::{Measure, Parameters, PerMeasure, Scorer};
 use search::search;
@@ -128,15 +130,18 @@ impl Ranker {
     }
 
     fn search(&mut self, graph: &Graph, scorer: &Scorer) {
-        for measure in Measure::ALL {
-            let length = match self.lengths[measure] {
-                0 => continue,
-                length if measure == Measure::Cn => Ties::with_spares(length),
-                length => length,
-            };
-            let hints = self.lists[measure].iter().map(|scored| scored.pair);
-            self.lists[measure] = search(graph, scorer, measure, length, hints);
-        }
+        // Side by side, so that one search's serial stretches overlap with another's.
+        self.lists.0.par_iter_mut().zip(Measure::ALL).with_max_len(1).for_each(
+            |(list, measure)| {
+                let length = match self.lengths[measure] {
+                    0 => return,
+                    length if measure == Measure::Cn => Ties::with_spares(length),
+                    length => length,
+                };
+                *list =
+                    search(graph, scorer, measure, length, list.iter().map(|scored| scored.pair));
+            },
+        );
         self.work.searched += 1;
     }
 

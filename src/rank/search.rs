@@ -9,6 +9,7 @@
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
@@ -21,7 +22,7 @@ use crate::measure::{Measure, Scorer, Tally};
 
 const LARGEST_WAVE: usize = 1024;
 /// The share of the cut that a scan may credit for hubs it does not walk.
-const FREE_SHARE: f64 = 0.15;
+const FREE_SHARE: f64 = 0.25;
 
 /// The best `length` candidates by `measure`. `hints` are pairs that may be among them.
 pub fn search(
@@ -53,11 +54,11 @@ pub fn search(
         if wave.is_empty() {
             return best;
         }
-        for turn in wave.clone() {
-            search.centres(order[turn]).for_each(|z| index.push(z, turn as u32));
-        }
         done = wave.end;
-        let rows = wave.into_par_iter().map(|turn| search.scan(&order[..=turn], &index, cut));
+        let rows: Vec<_> =
+            wave.map(|turn| (turn, index.enter(turn, search.centres(order[turn])))).collect();
+        let rows = rows.into_par_iter();
+        let rows = rows.map(|(turn, earlier)| search.scan(&order[..=turn], &earlier, &index, cut));
         let found: Vec<Scored> = rows.flatten_iter().collect();
         if !found.is_empty() {
             best.extend(found);
@@ -132,18 +133,17 @@ impl<G: Topology> Search<'_, G> {
     }
 
     /// The pairs that beat `cut`, of the last node in `order` with those before it.
-    fn scan(&self, order: &[Node], index: &Index, cut: f64) -> Vec<Scored> {
+    fn scan(&self, order: &[Node], lists: &[Earlier], index: &Index, cut: f64) -> Vec<Scored> {
         let Scratch { bounds, marks, shared } = &mut *self.scratch.get_or_default().borrow_mut();
         let (&node, earlier) = order.split_last().expect("a node whose turn it is");
         let weight = |z: Node| self.weights[z as usize];
-        let centre = |z| Centre { node: z, list: index.before(z, earlier.len() as u32) };
-        let mut centres = Vec::with_capacity(self.graph.degree(node) as usize);
-        centres.extend(self.centres(node).map(centre));
+        let centre = |(z, span): &Earlier| Centre { node: *z, list: &index.entries[span.clone()] };
+        let mut centres: Vec<Centre> = lists.iter().map(centre).collect();
         let fall_short = |hubs: &[Centre]| self.most(hubs.iter().map(|z| z.node), shared) <= cut;
         let (passed, walked) =
             hubs::split(&mut centres, FREE_SHARE, |z| weight(z) / cut, fall_short);
 
-        bounds.make_room(index.turns);
+        bounds.make_room(order.len());
         for centre in walked {
             let weight = weight(centre.node);
             bounds.add(centre.list.iter().copied(), |bound| {
@@ -169,10 +169,12 @@ impl<G: Topology> Search<'_, G> {
     }
 }
 
+/// A centre, and the entries of its neighbours that had their turn earlier.
+type Earlier = (Node, Range<usize>);
+
 /// For each node, the turns that its neighbours have had, in order.
 struct Index {
-    turns: usize,
-    spans: Vec<std::ops::Range<usize>>,
+    spans: Vec<Range<usize>>,
     entries: Vec<u32>,
 }
 
@@ -184,17 +186,18 @@ impl Index {
             end += turns.min(graph.degree(node) as usize);
             start..start
         });
-        Index { turns, spans: spans.collect(), entries: vec![0; end] }
+        Index { spans: spans.collect(), entries: vec![0; end] }
     }
 
-    fn push(&mut self, node: Node, turn: u32) {
-        let span = &mut self.spans[node as usize];
-        self.entries[span.end] = turn;
-        span.end += 1;
-    }
-
-    fn before(&self, node: Node, turn: u32) -> &[u32] {
-        let list = &self.entries[self.spans[node as usize].clone()];
-        &list[..list.partition_point(|&entry| entry < turn)]
+    /// Enters a turn at each of its node's `centres`, and returns what was there before.
+    fn enter(&mut self, turn: usize, centres: impl Iterator<Item = Node>) -> Vec<Earlier> {
+        let mut earlier = Vec::with_capacity(centres.size_hint().1.unwrap_or(0));
+        centres.for_each(|z| {
+            let span = &mut self.spans[z as usize];
+            earlier.push((z, span.clone()));
+            self.entries[span.end] = turn as u32;
+            span.end += 1;
+        });
+        earlier
     }
 }

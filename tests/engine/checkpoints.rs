@@ -6,7 +6,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::{Checkpoint, Unreadable};
 use linkcast::record::{Body, Ranking, Record};
-use linkcast::{Engine, Event, Judging, Measure, Op, Settings, Span};
+use linkcast::{Engine, Event, Facts, Judging, Measure, Op, Settings, Span};
 
 use crate::lists::listed;
 use crate::streams::{STORMY, Shape, stream};
@@ -29,6 +29,10 @@ fn essence(records: &[Record]) -> (Vec<f64>, Vec<Body>) {
         (figures.precision, figures.top_auc) = (None, None);
     }
     (lists.map(|(_, score)| score).collect(), summaries)
+}
+
+fn export(facts: &Facts) -> Vec<String> {
+    facts.to_events().map(|event| serde_json::to_string(&event).unwrap()).sorted().collect()
 }
 
 fn with_checksum(sealed: &[u8]) -> Vec<u8> {
@@ -56,10 +60,7 @@ fn an_engine_that_is_restored_after_every_cycle_keeps_up_with_one_that_is_not() 
             assert_eq!(essence(&shaken.cycle()), essence(&steady.cycle()), "{shape:?}");
             let checkpoint = Checkpoint { facts: shaken.facts(), ..Checkpoint::default() };
             shaken = restored(&checkpoint.to_bytes(), &settings);
-            assert_eq!(
-                shaken.facts().to_events().collect_vec(),
-                checkpoint.facts.to_events().collect_vec()
-            );
+            assert_eq!(export(&shaken.facts()), export(&checkpoint.facts));
         }
     }
 }
@@ -107,11 +108,8 @@ fn loaded_rows_build_the_graph_but_are_neither_counted_nor_judged() {
 #[test]
 fn the_first_format_opens_whole() {
     let (checkpoint, _) = Checkpoint::from_bytes(FORMAT_1).unwrap();
-    let export = checkpoint.facts.to_events().map(|event| serde_json::to_string(&event).unwrap());
-    assert_eq!(
-        export.collect_vec(),
-        include_str!("../fixtures/format-1.jsonl").lines().collect_vec()
-    );
+    let wanted = include_str!("../fixtures/format-1.jsonl").lines().sorted().collect_vec();
+    assert_eq!(export(&checkpoint.facts), wanted);
     assert_eq!(checkpoint.facts.census().len(), 7, "it has a fact of every op");
     assert_eq!(checkpoint.origin.keep, Some(Duration::from_hours(24)));
     let [input] = &checkpoint.inputs[..] else { panic!("not one topic") };
