@@ -90,5 +90,5 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests:
-            # Room for a checkpoint and for the one that replaces it.
+            # Room for three checkpoints: the previous, the newest and the one being written.
             storage: 10Gi

@@ -83,7 +83,7 @@ groups:
           summary: Over 1% of the edge topic's messages are not events.
           runbook: docs/operations.md#alerts
 
-      # Both spans assume --checkpoint-every 5m. `for` lets a restarted process save first.
+      # Both spans assume a --checkpoint-every of a few minutes at most. `for` lets a restarted process save first.
       - alert: LinkcastCheckpointOld
         expr: time() - linkcast_checkpoint_timestamp_seconds{job="linkcast"} > 30 * 60
         for: 10m
