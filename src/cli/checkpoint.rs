@@ -40,6 +40,9 @@ impl Checkpoint {
         let found = Store::peek(&place)?;
         let found =
             found.with_context(|| format!("there is no checkpoint in {}", place.display()))?;
+        if found.checkpoint.origin.is_partial {
+            tracing::warn!("this graph is partial: --accept-partial let it go without some events");
+        }
         let out = &mut output::stdout();
         match (self.action, common.format()) {
             (Action::Export, _) => output::json_lines(out, found.checkpoint.facts.to_events())?,

@@ -28,6 +28,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn new(cluster: &Cluster) -> Result<Catalog, Error> {
+        cluster.warn_of_ignored_properties();
         let client = cluster.client(&[("isolation.level", "read_committed")])?;
         Ok(Catalog { cluster: cluster.clone(), client })
     }

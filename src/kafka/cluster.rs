@@ -14,12 +14,16 @@ use super::Error;
 /// The largest record that is written: a full page of the longest ids, all escaped.
 pub(super) const MAX_RECORD_BYTES: &str = "4194304";
 
-const CONSUMER: &[(&str, &str)] = &[
+/// No property overrides these. A pasted `auto.offset.reset=earliest`, for one, would skip deleted
+/// messages without a word.
+const PINNED: &[(&str, &str)] = &[
+    ("auto.offset.reset", "error"),
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
-    // `earliest` would skip deleted messages without a word.
-    ("auto.offset.reset", "error"),
     ("enable.partition.eof", "true"),
+];
+
+const CONSUMER: &[(&str, &str)] = &[
     ("isolation.level", "read_committed"),
     ("group.protocol", "classic"),
     ("check.crcs", "true"),
@@ -43,7 +47,8 @@ const PRODUCER: &[(&str, &str)] = &[
 pub struct Cluster {
     /// `host:port`, or several with commas between.
     pub brokers: String,
-    /// librdkafka properties for every client. They override linkcast's own.
+    /// librdkafka properties for every client. They override linkcast's own, except for the few
+    /// that keep it from skipping messages.
     pub properties: BTreeMap<String, String>,
 }
 
@@ -53,12 +58,20 @@ impl Cluster {
         Cluster { brokers: brokers.into(), properties: BTreeMap::new() }
     }
 
+    pub(super) fn warn_of_ignored_properties(&self) {
+        for name in self.properties.keys().filter(|name| is_pinned(name)) {
+            tracing::warn!(
+                "ignoring the Kafka property {name}: reading each event once rests on it"
+            );
+        }
+    }
+
     pub(super) fn consumer(
         &self,
         group: &str,
         tuning: &[(&str, &str)],
     ) -> Result<BaseConsumer<Context>, Error> {
-        self.client(&[CONSUMER, &[("group.id", group)], tuning].concat())
+        self.client(&[PINNED, CONSUMER, &[("group.id", group)], tuning].concat())
     }
 
     pub(super) fn producer(&self, tuning: &[(&str, &str)]) -> Result<BaseProducer<Context>, Error> {
@@ -73,7 +86,7 @@ impl Cluster {
         config.set("bootstrap.servers", &self.brokers).set("client.id", "linkcast");
         config.set("allow.auto.create.topics", "false");
         config.extend(defaults.iter().map(|&(name, value)| (name.into(), value.into())));
-        config.extend(self.properties.clone());
+        config.extend(self.properties.clone().into_iter().filter(|(name, _)| !is_pinned(name)));
         config.set_log_level(RDKafkaLogLevel::Debug);
         config.create_with_context(Context::default()).map_err(|error| match error {
             // Its own text would repeat the value, which may be a password.
@@ -81,6 +94,10 @@ impl Cluster {
             other => Error::Settings(other.to_string()),
         })
     }
+}
+
+fn is_pinned(name: &str) -> bool {
+    PINNED.iter().any(|pinned| pinned.0 == name.trim_start_matches("topic."))
 }
 
 /// Keeps what librdkafka tells only through callbacks.

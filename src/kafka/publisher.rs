@@ -59,16 +59,20 @@ pub struct Snapshot {
 struct Provenance {
     topic: String,
     offsets: Offsets,
+    /// Whether the graph began from an export.
+    bootstrap: bool,
 }
 
 pub struct Publisher {
     writer: Writer,
     input: String,
+    has_bootstrap: bool,
     outputs: Outputs,
     /// The substance of each published key.
     published: BTreeMap<String, Vec<u8>>,
     /// How far the input had been read by the last publisher.
     fence: Offsets,
+    found_bootstrap: bool,
 }
 
 impl Publisher {
@@ -78,17 +82,31 @@ impl Publisher {
         catalog: &Catalog,
         group: &str,
         input: &str,
+        has_bootstrap: bool,
         outputs: Outputs,
     ) -> Result<Publisher, Error> {
-        let (published, fence) = Default::default();
+        let (published, fence, found_bootstrap) = Default::default();
         let writer = Writer::new(cluster, None)?;
-        let mut publisher = Publisher { writer, input: input.into(), outputs, published, fence };
+        let mut publisher = Publisher {
+            writer,
+            input: input.into(),
+            has_bootstrap,
+            outputs,
+            published,
+            fence,
+            found_bootstrap,
+        };
         let has_other_input = publisher.read_back(cluster, catalog, group)?;
         if has_other_input || !catalog.ends(input)?.reach(&publisher.fence) {
             let output = publisher.outputs.predictions;
             return Err(Error::ForeignOutput { output, input: input.into() });
         }
         Ok(publisher)
+    }
+
+    /// Whether what was published before came from a graph that began from an export.
+    pub fn found_bootstrap(&self) -> bool {
+        self.found_bootstrap
     }
 
     /// Sends the records of `rejects` that an earlier run has not, and waits for their delivery.
@@ -121,8 +139,11 @@ impl Publisher {
         changes.extend(stale.into_iter().map(|key| (key, None)));
         changes.sort_by_key(|(key, _)| key == "stats");
 
-        let header =
-            json(&Provenance { topic: self.input.clone(), offsets: snapshot.offsets.clone() });
+        let header = json(&Provenance {
+            topic: self.input.clone(),
+            offsets: snapshot.offsets.clone(),
+            bootstrap: self.has_bootstrap,
+        });
         for (key, value) in &changes {
             let headers = OwnedHeaders::new().insert(Header { key: HEADER, value: Some(&header) });
             let mut record = BaseRecord::to(&self.outputs.predictions).key(&**key).headers(headers);
@@ -155,6 +176,7 @@ impl Publisher {
             // Records that someone else wrote are not this publisher's to retract.
             if let (Some(from), Some(Ok(key))) = (provenance(message), message.key_view()) {
                 has_other_input |= from.topic != self.input;
+                self.found_bootstrap |= from.bootstrap;
                 self.fence = self.fence.join(&from.offsets);
                 self.note(key, message.payload());
             }

@@ -61,8 +61,17 @@ pub enum Refusal {
     #[error("{0} has rows without a time; say when it was taken with --as-of")]
     UndatedBootstrap(PathBuf),
 
-    #[error("--as-of {0} lies in the future, so its rows would outlast later removals")]
+    #[error(
+        "the bootstrap is dated {0}, in the future, so its rows would outlast later events; \
+         times without a zone are UTC; give the right --as-of"
+    )]
     FutureBootstrap(Time),
+
+    #[error(
+        "{0:?} was computed from a bootstrap, which this start lacks; point --state at that run's \
+         folder, give --bootstrap, or pass --accept-partial"
+    )]
+    MissingBootstrap(String),
 
     #[error(
         "{path} was made from {source_of_it}; correct --brokers or --topic, or use an empty --state"

@@ -34,6 +34,7 @@ pub struct Metrics {
     cycle: Histogram,
     lag: Reading,
     ready: Reading,
+    partial: Reading,
     event_time: Reading,
     nodes: Reading,
     edges: Reading,
@@ -123,6 +124,7 @@ impl Default for Metrics {
             cycle: register(&registry, Histogram::with_opts(cycle)),
             lag: gauge("consumer_lag", &["partition"], "Messages still to be applied."),
             ready: gauge("ready", &[], "1 once caught up, while the edge topic can be read."),
+            partial: gauge("partial", &[], "1 if the graph is known to lack events."),
             event_time: gauge("event_time_seconds", &[], "The newest event time."),
             nodes: gauge("nodes", &[], "Users who have a link."),
             edges: gauge("edges", &[], "Links."),
@@ -145,6 +147,10 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    pub fn observe_start(&self, is_partial: bool) {
+        self.partial.set(&[], f64::from(is_partial));
+    }
+
     pub fn observe_batch(&self, events: usize, rejects: &[Rejected], engine: &Engine) {
         self.position.set(&[], engine.events() as f64);
         self.events.inc_by(events as u64);

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::cycles::{Cycles, Output};
 use super::saver::Saver;
-use super::start::{Start, start};
+use super::start::Start;
 use super::status::{NAP, Status};
-use super::{Config, Error, lookout};
+use super::{Config, Error, Refusal, lookout};
 use crate::checkpoint::{Place, Store};
 use crate::engine::Engine;
 use crate::event::Span;
@@ -30,13 +30,22 @@ pub fn run(config: Arc<Config>, mut engine: Engine, status: Arc<Status>) -> Resu
     let store = config.state.as_deref().map(Store::open).transpose()?;
     let found = store.as_ref().map(Store::load).transpose()?.flatten();
     let catalog = Catalog::new(cluster)?;
-    let Start { origin, places, is_unsaved } = start(&config, &catalog, found, &mut engine)?;
+    let mut start = Start::prepare(&config, &catalog, found, &mut engine)?;
     let outputs = Outputs::with_prefix(&config.output);
     if config.prepare_outputs {
         outputs.prepare(&catalog)?;
     }
     let predictions = outputs.predictions.clone();
-    let publisher = Publisher::start(cluster, &catalog, group, topic, outputs)?;
+    let has_bootstrap = start.origin.bootstrap.is_some();
+    let publisher = Publisher::start(cluster, &catalog, group, topic, has_bootstrap, outputs)?;
+    if publisher.found_bootstrap() && !has_bootstrap && !start.origin.is_partial {
+        start.accept(&config, Refusal::MissingBootstrap(predictions.clone()))?;
+    }
+    let Start { origin, places, is_unsaved } = start;
+    status.metrics.observe_start(origin.is_partial);
+    if origin.is_partial {
+        tracing::warn!("the graph is partial: --accept-partial let it go without some events");
+    }
 
     let (ends, applied) = (catalog.ends(topic)?, Offsets::from(&places[..]));
     status.update(|progress| (progress.ends, progress.applied) = (ends, applied));

@@ -12,6 +12,9 @@ use crate::engine::Engine;
 /// However often checkpoints are asked for, the next waits this many times as long as one took.
 const REST_PER_SAVE: u32 = 4;
 
+/// As good as never, and still within what an `Instant` can hold.
+const NEVER: Duration = Duration::from_hours(1_000_000);
+
 pub struct Saver {
     store: Arc<Store>,
     status: Arc<Status>,
@@ -39,7 +42,7 @@ impl Saver {
         saved: Option<Vec<Place>>,
         status: Arc<Status>,
     ) -> Saver {
-        let (topic, every) = (config.topic.clone(), config.checkpoint_every);
+        let (topic, every) = (config.topic.clone(), config.checkpoint_every.min(NEVER));
         let due = Instant::now() + if saved.is_some() { every } else { Duration::ZERO };
         Saver { store: store.into(), status, origin, topic, every, due, saved, saving: None }
     }

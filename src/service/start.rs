@@ -23,77 +23,90 @@ pub struct Start {
     pub is_unsaved: bool,
 }
 
-/// Fills a new engine.
-pub fn start(
-    config: &Config,
-    catalog: &Catalog,
-    found: Option<Found>,
-    engine: &mut Engine,
-) -> Result<Start, Error> {
-    let Config { cluster, group, topic, .. } = config;
-    let beginnings = catalog.beginnings(topic)?;
-    let evidence = Evidence { cluster, group, topic, beginnings: &beginnings };
-    let mut origin = Origin {
-        cluster: catalog.cluster_id(),
-        keep: engine.settings().keep,
-        cool_down: engine.settings().cool_down,
-        time_unit: config.time_unit,
-        ..Origin::default()
-    };
-    let (mut places, mut facts) = (Vec::new(), None);
-    if let Some(Found { path, checkpoint, .. }) = found {
-        let Checkpoint { origin: saved, inputs, facts: saved_facts } = checkpoint;
-        check_settings(&path, &saved, &origin)?;
-        places = check_source(&path, &saved, &origin, inputs, &evidence, &catalog.ends(topic)?)?;
-        (origin.bootstrap, origin.is_partial) = (saved.bootstrap, saved.is_partial);
-        tracing::info!(events = saved_facts.events(), "resuming from {}", path.display());
-        facts = Some(saved_facts);
-    }
-    places.resize(beginnings.0.len(), Place::default());
-
-    let loads_export = !config.bootstrap.is_empty() && origin.bootstrap.is_none();
-    // An export stands in for what was deleted before it, but not for what a checkpoint has missed.
-    let starts_from_export = loads_export && facts.is_none();
-    for ((partition, first), place) in beginnings.iter().zip(&mut places) {
-        if place.next < first && !starts_from_export {
-            let (topic, from, to) = (topic.clone(), place.next, first - 1);
-            accept(config, Refusal::Deleted { topic, partition, from, to }, &mut origin)?;
+impl Start {
+    /// Fills a new engine.
+    pub fn prepare(
+        config: &Config,
+        catalog: &Catalog,
+        found: Option<Found>,
+        engine: &mut Engine,
+    ) -> Result<Start, Error> {
+        let Config { cluster, group, topic, .. } = config;
+        let mut evidence =
+            Evidence { cluster, group, topic, beginnings: catalog.beginnings(topic)? };
+        let origin = Origin {
+            cluster: catalog.cluster_id(),
+            keep: engine.settings().keep,
+            cool_down: engine.settings().cool_down,
+            time_unit: config.time_unit,
+            ..Origin::default()
+        };
+        let mut start = Start { origin, places: Vec::new(), is_unsaved: false };
+        let resumes = found.is_some();
+        if let Some(Found { path, checkpoint, .. }) = found {
+            let Checkpoint { origin: saved, inputs, facts } = checkpoint;
+            let (origin, ends) = (&mut start.origin, catalog.ends(topic)?);
+            check_settings(&path, &saved, origin)?;
+            start.places = check_source(&path, &saved, origin, inputs, &evidence, &ends)?;
+            (origin.bootstrap, origin.is_partial) = (saved.bootstrap, saved.is_partial);
+            tracing::info!(events = facts.events(), "resuming from {}", path.display());
+            engine.restore(facts);
         }
-        place.next = place.next.max(first);
-    }
-    if let Some(facts) = facts {
-        engine.restore(facts);
-    }
-
-    if loads_export {
         let decoder = Decoder { time_unit: config.time_unit, clock: SystemTime::now().into() };
-        let as_of = load_export(config, decoder, engine)?;
-        if starts_from_export && let Some(gap) = gap_after(as_of, &evidence, &decoder)? {
-            accept(config, gap, &mut origin)?;
-        }
-        origin.bootstrap = Some(as_of);
-    } else if !config.bootstrap.is_empty() {
-        tracing::info!("the checkpoint already holds a bootstrap; not loading it again");
-    }
-    if origin.is_partial {
-        tracing::warn!("the graph is partial: --accept-partial let it go without some events");
-    }
-    Ok(Start { origin, places, is_unsaved: loads_export })
-}
+        let export = start.bootstrap(config, decoder, engine)?;
 
-fn accept(config: &Config, gap: Refusal, origin: &mut Origin) -> Result<(), Refusal> {
-    origin.is_partial = true;
-    config.accept_partial.then_some(()).ok_or(gap)
+        // Loading takes time, and retention does not wait.
+        evidence.beginnings = catalog.beginnings(topic)?;
+        start.places.resize(evidence.beginnings.0.len(), Place::default());
+        let gap = match export {
+            // An export stands in for what was deleted before it, but not for a checkpoint's gap.
+            Some(as_of) if !resumes => gap_after(as_of, &evidence, &decoder)?,
+            _ => gap_after_places(&start.places, &evidence),
+        };
+        gap.into_iter().try_for_each(|gap| start.accept(config, gap))?;
+        for ((_, first), place) in evidence.beginnings.iter().zip(&mut start.places) {
+            place.next = place.next.max(first);
+        }
+        Ok(start)
+    }
+
+    /// Goes on despite `gap` if the operator has said so.
+    pub fn accept(&mut self, config: &Config, gap: Refusal) -> Result<(), Refusal> {
+        (self.origin.is_partial, self.is_unsaved) = (true, true);
+        config.accept_partial.then_some(()).ok_or(gap)
+    }
+
+    /// Loads the export if there is one to load, and returns when it was taken.
+    fn bootstrap(
+        &mut self,
+        config: &Config,
+        decoder: Decoder,
+        engine: &mut Engine,
+    ) -> Result<Option<Time>, Error> {
+        match self.origin.bootstrap {
+            _ if config.bootstrap.is_empty() => {}
+            Some(loaded) if config.as_of.is_some_and(|as_of| as_of != loaded) => tracing::warn!(
+                "not loading this bootstrap: the checkpoint began from one as of {loaded}; to \
+                 start over from this one, use an empty --state"
+            ),
+            Some(_) => tracing::info!("the checkpoint holds the bootstrap; not loading it again"),
+            None => {
+                self.origin.bootstrap = Some(load_export(config, decoder, engine)?);
+                self.is_unsaved = true;
+                return Ok(self.origin.bootstrap);
+            }
+        }
+        Ok(None)
+    }
 }
 
 fn check_settings(path: &Path, saved: &Origin, now: &Origin) -> Result<(), Refusal> {
-    // Where links expire, removals are forgotten too, and a longer cool-down would need them.
-    let memory = saved.keep.map_or(Duration::MAX, |keep| keep.max(saved.cool_down));
     let setting = if saved.keep != now.keep {
         format!("--keep {}", saved.keep.map_or("off".into(), |keep| Span::Time(keep).to_string()))
     } else if saved.time_unit != now.time_unit {
         format!("--time-unit {}", saved.time_unit.map_or("unset", TimeUnit::name))
-    } else if now.cool_down > memory {
+    } else if now.cool_down > saved.cool_down {
+        // What had cooled down may have been forgotten.
         format!("--cool-down {}", Span::Time(saved.cool_down))
     } else {
         return Ok(());
@@ -129,9 +142,10 @@ fn check_source(
 
 /// Loads the export, and returns when it was taken.
 fn load_export(config: &Config, decoder: Decoder, engine: &mut Engine) -> Result<Time, Error> {
-    if let Some(as_of) = config.as_of.filter(|&as_of| as_of > decoder.clock + Time::SKEW) {
-        return Err(Refusal::FutureBootstrap(as_of).into());
-    }
+    let check_past = |time| {
+        (time <= decoder.clock + Time::SKEW).then_some(time).ok_or(Refusal::FutureBootstrap(time))
+    };
+    config.as_of.map(check_past).transpose()?;
     engine.set_clock(decoder.clock);
     let mut newest = Time::MIN;
     for path in &config.bootstrap {
@@ -139,14 +153,23 @@ fn load_export(config: &Config, decoder: Decoder, engine: &mut Engine) -> Result
         log.descriptions().iter().for_each(|how| tracing::info!("bootstrapping from {how}"));
         for row in log {
             let mut row = row?;
-            let time =
-                row.time.or(config.as_of).ok_or_else(|| Refusal::UndatedBootstrap(path.clone()))?;
+            // A row that claims to be later than its export would outrank real events.
+            let time = row.time.into_iter().chain(config.as_of).min();
+            let time = time.ok_or_else(|| Refusal::UndatedBootstrap(path.clone()))?;
             (row.time, newest) = (Some(time), newest.max(time));
             engine.load(&row);
             engine.check_size()?;
         }
     }
-    Ok(config.as_of.unwrap_or(newest))
+    Ok(check_past(config.as_of.unwrap_or(newest))?)
+}
+
+/// The refusal that is due if Kafka has deleted messages from after `places`.
+fn gap_after_places(places: &[Place], evidence: &Evidence) -> Option<Refusal> {
+    evidence.beginnings.iter().zip(places).find_map(|((partition, first), place)| {
+        let (topic, from, to) = (evidence.topic.into(), place.next, first - 1);
+        (from <= to).then_some(Refusal::Deleted { topic, partition, from, to })
+    })
 }
 
 /// The refusal that is due if Kafka may have deleted events from after `as_of`.

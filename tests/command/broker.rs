@@ -167,7 +167,25 @@ fn a_checkpoint_outlives_what_it_has_read_but_is_refused_after_a_gap() {
     send(&real.brokers, (&real.topic, 1), [edge("a", "b", 1), edge("b", "c", 2)]);
     real.delete_before(1, Offset::End);
     assert_says(&real.start("").ends_with(1), "partition 1, which have not been read");
-    assert_says(&real.start("--accept-partial").logs("caught up").stop(), "the graph is partial");
+    real.start("--accept-partial").logs("caught up").stop();
+    assert_eq!(real.start("").logs("caught up").metric("partial"), Some(1.0));
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn messages_that_are_deleted_unread_stop_the_service_whatever_the_properties_say() {
+    let real = Real::new().with_events(10);
+    real.desk.write("toml", "[kafka]\nauto.offset.reset = 'earliest'");
+    let service = real.start("--config toml");
+    service.await_events(10);
+    service.signal("STOP");
+    // A fetch that is already under way would bring the first of these, but not the second.
+    for second in [1, 2] {
+        send(&real.brokers, (&real.topic, 0), [edge("a", "b", second)]);
+    }
+    real.delete_before(0, Offset::End);
+    service.signal("CONT");
+    assert_says(&service.ends_with(1), "no longer holds offset");
 }
 
 #[test]

@@ -183,12 +183,12 @@ impl Running {
     /// Sends SIGTERM, and expects a clean exit.
     #[track_caller]
     pub fn stop(self) -> String {
-        self.terminate().ends_with(0)
+        self.signal("TERM");
+        self.ends_with(0)
     }
 
-    pub fn terminate(self) -> Running {
-        stdout(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.process.0.id())]));
-        self
+    pub fn signal(&self, name: &str) {
+        stdout(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.process.0.id())]));
     }
 
     /// Sends SIGKILL, and expects it to have been alive.

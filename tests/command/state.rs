@@ -3,6 +3,7 @@
 use std::fs;
 
 use itertools::Itertools;
+use linkcast::Time;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
@@ -78,7 +79,8 @@ fn a_full_disk_is_waited_out_or_reported_at_the_end() {
     send(&mock.brokers, ("edges", 0), [edge("a", "b", 1)]);
     let service = mock.start("");
     service.await_events(101);
-    assert_says(&service.terminate().ends_with(1), "cannot write to linkcast-state");
+    service.signal("TERM");
+    assert_says(&service.ends_with(1), "cannot write to linkcast-state");
     assert_eq!(inspect(&mock)["events"], 100);
 }
 
@@ -111,6 +113,18 @@ fn a_bootstrap_that_overlaps_the_topic_gives_the_graph_of_the_whole_log() {
 
     fs::remove_file(mock.desk.path("friends")).unwrap();
     mock.run_through(2000, &flags);
+    assert_says(&mock.start("--state lost").ends_with(1), "a bootstrap, which this start lacks");
+}
+
+#[test]
+fn a_bootstrap_in_local_time_does_not_outrank_later_events() {
+    let mock = Mock::new();
+    let now = Time::from(std::time::SystemTime::now()).seconds() as u64;
+    mock.desk.write("friends", format!("a b {0}\nb c {0}\n", now + 8 * 3600));
+    send(&mock.brokers, ("edges", 0), [r#"{"src":"a","dst":"b","op":"remove"}"#.into()]);
+    assert_says(&mock.start("--bootstrap friends").ends_with(1), "in the future");
+    mock.run_through(1, &format!("--bootstrap friends --as-of {}", now - 10));
+    assert_eq!(inspect(&mock)["edges"], 1);
 }
 
 #[test]
