@@ -94,7 +94,8 @@ impl Catalog {
         let metadata = self.client.fetch_metadata(Some(topic), TIMEOUT);
         // Only polling brings out why a connection failed, a wrong password for one.
         let wait = if metadata.is_ok() { Duration::from_millis(1) } else { 4 * RETRY };
-        while self.client.poll(wait).is_some() {}
+        let start = Instant::now();
+        while self.client.poll(wait).is_some() && start.elapsed() < 4 * RETRY {}
         let complaint = self.client.context().last_complaint.lock().unwrap().take();
         let brokers = self.cluster.brokers.clone();
         metadata.map_err(|error| match complaint {
