@@ -2,24 +2,22 @@
 //!
 //! Usage: `cargo bench --bench restart -- [LINKS]`, which defaults to 10 million.
 //!
-//! The service runs on librdkafka's mock cluster, and its memory is read from Linux's `/proc`.
+//! The service runs on librdkafka's mock cluster, which keeps too few suggestions to show the
+//! time that it takes to read them back.
 
-use std::fs::{self, File};
-use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+mod common;
 
-use anyhow::{Context, Result, ensure};
+use std::fs::File;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use common::Service;
 use rdkafka::mocking::MockCluster;
 
 fn main() -> Result<()> {
-    let links = std::env::args().skip(1).find(|arg| arg != "--bench").unwrap_or("10000000".into());
+    let links = common::arguments().next().unwrap_or("10000000".into());
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-    let linkcast = |args: &[&str]| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_linkcast"));
-        command.args(args).args(["--log", "warn"]).current_dir(&folder).stdout(Stdio::null());
-        command
-    };
+    let linkcast = |args: &[&str]| common::linkcast(folder.path(), args);
     let log = File::create(folder.path().join("log"))?;
     ensure!(linkcast(&["generate", "--events", &links]).stdout(log).status()?.success());
 
@@ -28,7 +26,7 @@ fn main() -> Result<()> {
     let replay = start.elapsed().as_secs_f64();
 
     let kafka = MockCluster::new(1)?;
-    for topic in ["edges", "linkcast.predictions", "linkcast.rejected"] {
+    for topic in ["edges", "linkcast.predictions", "linkcast.suggestions", "linkcast.rejected"] {
         kafka.create_topic(topic, 1, 1)?;
     }
     let run = ["run", "--brokers", &kafka.bootstrap_servers(), "--bootstrap", "log"];
@@ -50,56 +48,4 @@ fn main() -> Result<()> {
     println!("| Its size | {:.0} MB |", bytes? / 1e6);
     println!("| Peak memory of the restart | {:.0} MB |", second.peak_bytes()? / 1e6);
     Ok(())
-}
-
-/// A service that is killed when dropped.
-struct Service {
-    process: Child,
-    address: String,
-}
-
-impl Service {
-    /// Also returns the seconds until it was ready.
-    fn start(mut command: Command) -> Result<(Service, f64)> {
-        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
-        let start = Instant::now();
-        let mut service =
-            Service { process: command.args(["--listen", &address]).spawn()?, address };
-        while service.get("readyz").is_err() {
-            ensure!(service.process.try_wait()?.is_none(), "the service has ended");
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        Ok((service, start.elapsed().as_secs_f64()))
-    }
-
-    fn get(&self, path: &str) -> Result<String> {
-        let request = ureq::get(format!("http://{}/{path}", self.address)).config().proxy(None);
-        Ok(request.build().call()?.body_mut().read_to_string()?)
-    }
-
-    /// Waits a while for the metric to appear.
-    fn metric(&self, name: &str) -> Result<f64> {
-        for _ in 0..600 {
-            if let Some(value) = number_after(&self.get("metrics")?, &format!("{name} ")) {
-                return Ok(value);
-            }
-            std::thread::sleep(Duration::from_millis(100));
-        }
-        anyhow::bail!("there is no {name}")
-    }
-
-    fn peak_bytes(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        Ok(number_after(&status, "VmHWM:").context("there is no peak")? * 1024.0)
-    }
-}
-
-impl Drop for Service {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
-fn number_after(text: &str, prefix: &str) -> Option<f64> {
-    text.lines().find_map(|line| line.strip_prefix(prefix)?.split_whitespace().next()?.parse().ok())
 }

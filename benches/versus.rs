@@ -5,6 +5,8 @@
 //! Both sides run as whole processes on the same plain file, in turns. Their last CN lists must
 //! agree, or nothing is reported.
 
+mod common;
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -32,7 +34,7 @@ fn main() -> Result<()> {
 
     println!("| Log | Events | linkcast, five lists | Differential dataflow, CN | Ratio |");
     println!("|---|--:|--:|--:|--:|");
-    let logs: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let logs: Vec<String> = common::arguments().collect();
     if logs.is_empty() {
         race("generated", Network::new(0, 0.0).take(GENERATED_EVENTS).collect())?;
     }
@@ -67,7 +69,7 @@ fn race(name: &str, events: Vec<Event>) -> Result<()> {
         let wanted = &timed(&mut peer, "top_score_sum", &mut peer_times)?["top_score_sum"];
         ensure!(*wanted == sum, "{name}: the top scores sum to {sum}, the peer's to {wanted}");
     }
-    let (ours, peer) = (median(our_times), median(peer_times));
+    let [ours, peer] = [our_times, peer_times].map(|mut times| common::quantile(&mut times, 0.5));
     println!("| {name} | {} | {ours:.2} s | {peer:.1} s | {:.1} |", events.len(), peer / ours);
     Ok(())
 }
@@ -83,9 +85,4 @@ fn timed(command: &mut Command, mark: &str, times: &mut Vec<f64>) -> Result<Valu
     Ok(serde_json::from_str(
         output.lines().rfind(|line| line.contains(mark)).context("no result")?,
     )?)
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }

@@ -81,7 +81,7 @@ impl Iterator for Network {
     fn next(&mut self) -> Option<Event> {
         let time = Time::from_millis(START_MILLIS + self.events * MILLIS_PER_EVENT);
         self.events += 1;
-        self.graph.advance(time, |_, _| {});
+        self.graph.advance(time);
         self.graph.take_changes();
         let removes = self.rng.f64() < self.removals && self.graph.totals().links() > 0;
         let op = if removes { Op::Remove } else { Op::Add };

@@ -39,9 +39,15 @@ mod rank;
 
 pub mod record;
 
+mod learn;
+
+mod suggest;
+
 mod quality;
 
 mod engine;
+
+mod roster;
 
 pub mod generate;
 
@@ -54,8 +60,12 @@ pub mod kafka;
 
 pub mod service;
 
-pub use engine::{Engine, Facts, InvalidSetting, MAX_SIZE, MAX_TOP, Replay, Settings, TooLarge};
+pub use engine::{
+    Engine, Facts, InvalidSetting, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Replay, Settings, TooLarge,
+};
 pub use event::{Event, Id, InvalidTime, Op, Span, Time, TimeUnit};
 pub use measure::{Measure, Parameters, UnknownMeasure};
 pub use quality::Judging;
 pub use rank::{Phases, RankingWork};
+pub use roster::{Backlog, Budget, Revision, Roster};
+pub use suggest::SuggestBy;

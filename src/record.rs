@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::event::{Id, Time};
 use crate::measure::Measure;
@@ -10,6 +10,11 @@ use crate::rank::Phases;
 
 /// The most pairs in one record.
 pub const PAGE_SIZE: usize = 1000;
+
+/// Scores are summed on a binary grid, whose noise starts past the twelfth decimal.
+pub(crate) fn rounded(score: f64) -> f64 {
+    (score * 1e12).round() / 1e12
+}
 
 /// One result, as of a point in the stream.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -36,6 +41,10 @@ pub enum Body {
     Stats(Stats),
     /// How well each way of ranking foresaw the links that came.
     Quality(Quality),
+    /// One user's suggestions.
+    User(UserList),
+    /// One pair's scores.
+    Score(PairScores),
     /// A message that was not an event.
     Rejected(Rejected),
 }
@@ -48,6 +57,8 @@ impl Record {
             Body::Boost(page) => format!("boost/{}/{}", page.measure, page.page),
             Body::Stats(_) => "stats".into(),
             Body::Quality(_) => "quality".into(),
+            Body::User(list) => list.user.to_string(),
+            Body::Score(pair) => format!("score/{}/{}", pair.a, pair.b),
             Body::Rejected(at) => format!("{}/{}/{}", at.topic, at.partition, at.offset),
         }
     }
@@ -61,6 +72,8 @@ pub enum Ranking {
     By(Measure),
     /// A measure on the boost graph.
     TwoPhase(Phases),
+    /// The model that learns from the judged links.
+    Learned,
     /// A baseline: the user with the most links first.
     Degree,
     /// A baseline: the user who last took part in an `add` first.
@@ -72,6 +85,7 @@ impl fmt::Display for Ranking {
         match self {
             Ranking::By(measure) => measure.fmt(out),
             Ranking::TwoPhase(phases) => phases.fmt(out),
+            Ranking::Learned => out.write_str("learned"),
             Ranking::Degree => out.write_str("degree"),
             Ranking::Recency => out.write_str("recency"),
         }
@@ -106,6 +120,42 @@ pub struct Prediction {
     pub b: Id,
     /// Above zero, and rounded to 12 decimals.
     pub score: f64,
+}
+
+/// The people whom one user may know.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UserList {
+    /// Whose list it is.
+    pub user: Id,
+    /// What ranked it.
+    pub measure: Ranking,
+    /// Best first.
+    pub suggestions: Vec<Suggestion>,
+}
+
+/// Someone whom a user may know, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suggestion {
+    /// Who.
+    pub id: Id,
+    /// Above zero, and rounded to 12 decimals.
+    pub score: f64,
+    /// How many friends the two share.
+    pub mutual: u32,
+    /// A few of those, but none who is hidden, blocks the user or is blocked by them.
+    pub via: Vec<Id>,
+}
+
+/// Two users' scores.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PairScores {
+    /// One user.
+    pub a: Id,
+    /// The other.
+    pub b: Id,
+    /// By each measure.
+    #[serde(serialize_with = "as_map")]
+    pub scores: Vec<(Ranking, f64)>,
 }
 
 /// The graph's size and degrees.
@@ -159,8 +209,11 @@ pub struct Quality {
     pub measures: Vec<(Ranking, Figures)>,
 }
 
-fn as_map<S: Serializer>(entries: &[(Ranking, Figures)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(entries.iter().map(|(ranking, figures)| (ranking, figures)))
+fn as_map<S: Serializer>(
+    entries: &[(Ranking, impl Serialize)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().map(|(ranking, value)| (ranking, value)))
 }
 
 /// How well one way of ranking does. A figure without a basis is None.

@@ -11,7 +11,8 @@ use super::envelope::{self, Sealer, Section, Unreadable, contents};
 use super::{Checkpoint, Input, Landmark, Origin, Place};
 use crate::engine::Counts;
 use crate::event::{Id, Op, Position, Time, TimeUnit};
-use crate::graph::{Fact, Pair};
+use crate::graph::{Erasure, ErasureKey, Fact, Pair, Stamp};
+use crate::learn::{Activity, Habits, Network};
 use crate::quality::{Forecast, Outcome};
 use crate::rank::Scored;
 use crate::record::Ranking;
@@ -32,6 +33,9 @@ type OffsetsV1<'a> = Vec<(&'a str, Vec<(i64, Option<(i64, Nanos)>)>)>;
 type CountsV1 = (u64, u64, u64, Option<Nanos>);
 type LinksV1 = Vec<([u32; 2], Nanos)>;
 type ExclusionsV1<'a> = Vec<(&'a str, [u32; 2], Nanos)>;
+type ErasuresV1 = (ErasureKey, Vec<(u32, u128, Nanos)>);
+type HabitsV1 = (u32, [u32; 2], [u32; 2], u32, [f32; 4]);
+type ModelV1 = (u64, Vec<f32>, Vec<[f32; 2]>);
 type WindowsV1<'a> = Vec<(&'a str, Vec<Option<f64>>)>;
 type ListV1<'a> = (&'a str, Vec<([u32; 2], f64)>);
 type ForecastsV1<'a> = Vec<(u64, Nanos, Vec<ListV1<'a>>)>;
@@ -47,7 +51,9 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
 }
 
 pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
-    let mut file = Sealer::new(size_of_val(&facts.links[..]) + size_of_val(&facts.users[..]));
+    let (graph, Activity { clock, habits }) = (&facts.graph, &facts.knowledge.activity);
+    let of_links = size_of_val(&graph.links[..]) + size_of_val(&graph.stamps[..]);
+    let mut file = Sealer::new(of_links + size_of_val(&graph.users[..]) + size_of_val(&habits[..]));
     let nanos = |time: Option<Time>| time.map(Time::nanos);
     let origin: OriginV1 = (
         nanos(origin.saved),
@@ -67,10 +73,22 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
 
     let Counts { events, self_loops, rejected } = facts.counts;
     file.add("counts", 1, &(events, self_loops, rejected, nanos(facts.time)));
-    file.add("users", 1, &facts.users);
-    file.add("links", 1, &Each(facts.links.iter().map(|(ends, time)| (ends, time.nanos()))));
-    let exclusions = facts.exclusions.iter().map(|fact| (fact.op, fact.ends, fact.time.nanos()));
+    file.add("users", 1, &graph.users);
+    file.add("links", 1, &Each(graph.links.iter().map(|(ends, time)| (ends, time.nanos()))));
+    let exclusions = graph.exclusions.iter().map(|fact| (fact.op, fact.ends, fact.time.nanos()));
     file.add("exclusions", 1, &Each(exclusions));
+    let erasures = graph.erasures.iter().map(|it| (it.node, it.digest, it.time.nanos()));
+    file.add("erasures", 1, &(graph.erasure_key, Each(erasures)));
+
+    file.add("stamps", 1, &Each(graph.stamps.iter().map(|stamp| stamp.0)));
+    let habits = habits.iter().map(|it| -> HabitsV1 {
+        (it.joined.0, it.last.map(|stamp| stamp.0), it.counts, it.second, it.heat)
+    });
+    file.add("habits", 1, &(clock, Each(habits)));
+    if let Some(Network { lessons, weights, moments }) = &facts.knowledge.network {
+        file.add("model", 1, &(lessons, weights, moments));
+    }
+
     file.add("activity", 1, &facts.experience.activity);
     file.add("windows", 1, &facts.experience.windows);
 
@@ -100,12 +118,24 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
                 facts.counts = Counts { events, self_loops, rejected };
                 facts.time = time.map(Time::from_nanos);
             }
-            ("users", 1) => facts.users = map(contents::<Vec<&str>>(bytes)?, Id::from),
+            ("users", 1) => facts.graph.users = map(contents::<Vec<&str>>(bytes)?, Id::from),
             ("links", 1) => {
                 let links: LinksV1 = contents(bytes)?;
-                facts.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
+                facts.graph.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
             }
-            ("exclusions", 1) => facts.exclusions = exclusions_v1(contents(bytes)?)?,
+            ("exclusions", 1) => facts.graph.exclusions = exclusions_v1(contents(bytes)?)?,
+            ("erasures", 1) => {
+                let (key, erasures): ErasuresV1 = contents(bytes)?;
+                let erasure =
+                    |(node, digest, time)| Erasure { node, digest, time: Time::from_nanos(time) };
+                (facts.graph.erasure_key, facts.graph.erasures) = (key, map(erasures, erasure));
+            }
+            ("stamps", 1) => facts.graph.stamps = map(contents(bytes)?, Stamp),
+            ("habits", 1) => facts.knowledge.activity = habits_v1(contents(bytes)?),
+            ("model", 1) => {
+                let (lessons, weights, moments): ModelV1 = contents(bytes)?;
+                facts.knowledge.network = Some(Network { lessons, weights, moments });
+            }
             ("activity", 1) => facts.experience.activity = contents(bytes)?,
             ("windows", 1) => {
                 let windows: WindowsV1 = contents(bytes)?;
@@ -149,10 +179,21 @@ fn offsets_v1(stored: OffsetsV1) -> Result<Vec<Input>, Unreadable> {
 
 fn exclusions_v1(stored: ExclusionsV1) -> Result<Vec<Fact>, Unreadable> {
     let fact = |(op, ends, time)| {
-        let op = Op::named(op).filter(|&op| op != Op::Add).ok_or(NONSENSE)?;
+        let op = Op::named(op).filter(|op| !matches!(op, Op::Add | Op::Erase)).ok_or(NONSENSE)?;
         Ok(Fact { op, ends, time: Time::from_nanos(time) })
     };
     stored.into_iter().map(fact).collect()
+}
+
+fn habits_v1((clock, stored): (f64, Vec<HabitsV1>)) -> Activity {
+    let habits = map(stored, |(joined, last, counts, second, heat)| Habits {
+        joined: Stamp(joined),
+        last: last.map(Stamp),
+        counts,
+        second,
+        heat,
+    });
+    Activity { clock, habits }
 }
 
 fn forecasts_v1(stored: ForecastsV1) -> Result<Vec<Forecast>, Unreadable> {

@@ -43,6 +43,12 @@ impl Checkpoint {
         if found.checkpoint.origin.is_partial {
             tracing::warn!("this graph is partial: --accept-partial let it go without some events");
         }
+        let has_erasures = found.checkpoint.facts.census().iter().any(|it| it.0 == Op::Erase);
+        if has_erasures && matches!(self.action, Action::Export) {
+            tracing::warn!(
+                "erased users have no id to export, so their erasures and blocks are left out"
+            );
+        }
         let out = &mut output::stdout();
         match (self.action, common.format()) {
             (Action::Export, _) => output::json_lines(out, found.checkpoint.facts.to_events())?,
@@ -79,6 +85,7 @@ fn summary(Found { path, checkpoint, sections }: &Found) -> Vec<(&'static str, V
         ("nodes", json!(facts.nodes())),
         ("edges", json!(links.iter().map(|links| links.1).sum::<usize>())),
         ("exclusions", exclusions.into_iter().map(|(op, count)| (op.name(), count)).collect()),
+        ("learned", json!(facts.lessons())),
         ("bootstrap", json!(origin.bootstrap)),
         ("partial", json!(origin.is_partial)),
         ("keep", json!(origin.keep.map(duration))),

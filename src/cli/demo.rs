@@ -14,7 +14,7 @@ use linkcast::service::{Config, Service};
 use rdkafka::mocking::MockCluster;
 use tokio::sync::{oneshot, watch};
 
-use super::flags::EngineFlags;
+use super::flags::{EngineFlags, TokenFlags};
 use super::publish::Pace;
 use super::{Common, run, summary};
 
@@ -36,23 +36,26 @@ pub struct Demo {
     /// Go on feeding, slowly, until Ctrl-C
     #[arg(long)]
     forever: bool,
-    /// Where to serve /metrics, /healthz and /readyz [default: 127.0.0.1:9464, or any free port]
+    /// Where to serve the page, the API, metrics and probes [default: 127.0.0.1:9464, or any free port]
     #[arg(long, value_name = "IP:PORT")]
     listen: Option<SocketAddr>,
+    #[command(flatten)]
+    token: TokenFlags,
     #[command(flatten)]
     engine: EngineFlags,
 }
 
 impl Demo {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
-        let engine = self.engine.engine(HORIZON, common.seed)?;
+        let engine = self.engine.engine(HORIZON, run::SUGGEST, common.seed)?;
         let kafka = MockCluster::new(1)?;
         let mut config = Config::new(Cluster::at(kafka.bootstrap_servers()));
         config.every = self.engine.every.unwrap_or(config.every);
         config.boost_every = self.engine.boost_every.unwrap_or(BOOST_EVERY);
+        config.token = self.token.read()?;
         config.prepare_outputs = false;
         kafka.create_topic(&config.topic, PARTITIONS, 1)?;
-        for output in ["predictions", "rejected"] {
+        for output in ["predictions", "suggestions", "rejected"] {
             kafka.create_topic(&format!("{}.{output}", config.output), 1, 1)?;
         }
         tracing::info!("started an embedded Kafka at {}", config.cluster.brokers);

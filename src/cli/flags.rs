@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
+use anyhow::{Context, ensure};
 use clap::Args;
 use linkcast::input::{Decoder, Log};
 use linkcast::kafka::Cluster;
-use linkcast::{Engine, Judging, Measure, Parameters, Phases, Settings, Span, TimeUnit};
+use linkcast::{Engine, Judging, Measure, Parameters, Phases, Settings, Span, SuggestBy, TimeUnit};
 
 use super::WrongCall;
 use super::properties::{self, Properties};
@@ -15,9 +16,6 @@ use super::properties::{self, Properties};
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineFlags {
-    /// The length of each top list
-    #[arg(long, value_name = "N", default_value_t = Settings::default().top)]
-    top: usize,
     /// One cycle: events, or a duration in event time (replay) or wall time (run) [default: replay 10000, run 1s]
     #[arg(long, value_name = "N|DURATION")]
     pub every: Option<Span>,
@@ -30,9 +28,6 @@ pub struct EngineFlags {
     /// How often the boost graph is rebuilt [default: replay 10 cycles, run 1m]
     #[arg(long, value_name = "N|DURATION")]
     pub boost_every: Option<Span>,
-    /// The boost graph gains this share of --top as links
-    #[arg(long, value_name = "X", default_value_t = Settings::default().lp_factor)]
-    lp_factor: f64,
     /// A link that is not renewed for this long, in event time, expires
     #[arg(long, value_name = "DURATION|off", default_value = "off")]
     keep: OrOff<humantime::Duration>,
@@ -48,32 +43,70 @@ pub struct EngineFlags {
     /// How long a list has to come true, in events or event time [default: replay 10 cycles, run 1h]
     #[arg(long, value_name = "N|DURATION")]
     horizon: Option<Span>,
+    /// The length of each user's list; 0 is off [default: run 10, replay 0]
+    #[arg(long, value_name = "K")]
+    suggest: Option<usize>,
+    /// What orders it: learned, or a measure
+    #[arg(long, value_name = "MEASURE", default_value_t = Settings::default().suggest_by)]
+    suggest_by: SuggestBy,
+    /// Stop with an error once the graph has more users than this
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_users)]
+    max_users: u64,
+    #[command(flatten)]
+    lists: ListFlags,
+}
+
+/// What shapes a list, be it of a stream or of a whole graph.
+#[derive(Args)]
+#[command(next_help_heading = "Lists")]
+pub struct ListFlags {
+    /// The length of each top list
+    #[arg(long, value_name = "N", default_value_t = Settings::default().top)]
+    top: usize,
+    /// The boost graph gains this share of --top as links
+    #[arg(long, value_name = "X", default_value_t = Settings::default().lp_factor)]
+    lp_factor: f64,
+    /// Let learned suggest users without a mutual friend, which tells who is active
+    #[arg(long)]
+    strangers: bool,
+    /// How many mutual friends are named with a suggestion
+    #[arg(long, value_name = "N", default_value_t = Settings::default().via)]
+    via: usize,
     /// MIDT counts common neighbours whose degree is under the mean degree over this
     #[arg(long, value_name = "P", default_value_t = Parameters::default().markov_p)]
     markov_p: f64,
     /// Scales LA's exponent
     #[arg(long, value_name = "C", default_value_t = Parameters::default().la_c)]
     la_c: f64,
-    /// Stop with an error once the graph has more users than this
-    #[arg(long, value_name = "N", default_value_t = Settings::default().max_users)]
-    max_users: u64,
+}
+
+impl ListFlags {
+    pub fn settings(&self, seed: u64) -> Settings {
+        let mut settings = Settings::default();
+        settings.top = self.top;
+        settings.lp_factor = self.lp_factor;
+        settings.strangers = self.strangers;
+        settings.via = self.via;
+        settings.parameters = Parameters { markov_p: self.markov_p, la_c: self.la_c };
+        settings.seed = seed;
+        settings
+    }
 }
 
 impl EngineFlags {
-    pub fn engine(&self, default_horizon: Span, seed: u64) -> Result<Engine, WrongCall> {
-        let mut settings = Settings::default();
-        settings.top = self.top;
+    /// `horizon` and `suggest` are the command's defaults.
+    pub fn engine(&self, horizon: Span, suggest: usize, seed: u64) -> Result<Engine, WrongCall> {
+        let mut settings = self.lists.settings(seed);
         settings.measures = self.measures.clone();
         settings.boost = self.boost.0;
-        settings.lp_factor = self.lp_factor;
         settings.keep = self.keep.0.map(Duration::from);
         settings.cool_down = self.cool_down.into();
         settings.judge = self.judge;
         settings.quality_window = self.quality_window;
-        settings.horizon = self.horizon.unwrap_or(default_horizon);
-        settings.parameters = Parameters { markov_p: self.markov_p, la_c: self.la_c };
+        settings.horizon = self.horizon.unwrap_or(horizon);
+        settings.suggest = self.suggest.unwrap_or(suggest);
+        settings.suggest_by = self.suggest_by;
         settings.max_users = self.max_users;
-        settings.seed = seed;
         Ok(Engine::new(settings)?)
     }
 
@@ -115,6 +148,28 @@ pub struct KafkaFlags {
 impl KafkaFlags {
     pub fn cluster(&self, properties: Properties) -> anyhow::Result<Cluster> {
         Ok(Cluster { brokers: self.brokers.clone(), properties: properties::resolve(properties)? })
+    }
+}
+
+#[derive(Args)]
+pub struct TokenFlags {
+    /// A file with the bearer token that requests for users or links need; beyond loopback, those are not served without one
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+impl TokenFlags {
+    pub fn read(&self) -> anyhow::Result<Option<String>> {
+        let Some(path) = &self.token_file else { return Ok(None) };
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let token = text.trim_start_matches('\u{feff}').trim();
+        ensure!(
+            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{} must hold one token, in ASCII and without blanks",
+            path.display()
+        );
+        Ok(Some(token.into()))
     }
 }
 

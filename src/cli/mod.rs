@@ -4,7 +4,9 @@ mod checkpoint;
 mod demo;
 mod flags;
 mod generate;
+mod lists;
 mod output;
+mod predict;
 mod properties;
 mod publish;
 mod replay;
@@ -40,10 +42,12 @@ struct Cli {
 enum Command {
     /// Try the service on an embedded Kafka, fed with a generated network
     Demo(demo::Demo),
-    /// Run the service: read the edge topic, publish predictions, serve metrics
+    /// Run the service: read the edge topic, publish predictions, answer over HTTP
     Run(run::Run),
     /// Put archived logs through the engine, and compare the measures
     Replay(replay::Replay),
+    /// List the likeliest new links of a whole graph, or of each user
+    Predict(predict::Predict),
     /// Write archived logs to the edge topic
     Publish(publish::Publish),
     /// Show what a checkpoint holds
@@ -127,6 +131,7 @@ pub fn main() -> ExitCode {
             Command::Demo(demo) => demo.run(&common),
             Command::Run(run) => run.run(&common, properties),
             Command::Replay(replay) => replay.run(&common),
+            Command::Predict(predict) => predict.run(&common),
             Command::Publish(publish) => publish.run(&common, properties),
             Command::Checkpoint(checkpoint) => checkpoint.run(&common),
             Command::Generate(generate) => generate.run(&common),

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Stdout, Write};
 
+use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -38,4 +39,13 @@ pub fn progress(events: Option<u64>) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// The columns after the first `text_columns` are aligned right.
+pub fn table(rows: Vec<Vec<String>>, text_columns: usize) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    let numbers = table.column_iter_mut().skip(text_columns);
+    numbers.for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.trim_fmt()
 }

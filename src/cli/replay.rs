@@ -1,5 +1,6 @@
 //! `linkcast replay`: reading, ranking and printing each run on their own thread.
 
+use std::io::{self, Write};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, Scope};
 use std::time::SystemTime;
@@ -9,17 +10,18 @@ use indicatif::ProgressBar;
 use itertools::{Either, Itertools};
 use linkcast::input::{Log, LogError};
 use linkcast::record::Record;
-use linkcast::{Event, Span, Time};
+use linkcast::{Event, Settings, Span, Time};
 
 use super::flags::{EngineFlags, LogFlags};
 use super::output::{self, Format};
-use super::{Common, WrongCall, summary};
+use super::{Common, WrongCall, lists, summary};
 
 const EVERY: Span = Span::Events(10_000);
 /// The default for `--boost-every` and `--horizon`.
 const CYCLES: u32 = 10;
 const BATCH_EVENTS: usize = 4096;
 const QUEUED: usize = 8;
+const SHOWN_USERS: usize = 3;
 
 #[derive(Args)]
 pub struct Replay {
@@ -33,7 +35,7 @@ impl Replay {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
         let every = self.engine.every.unwrap_or(EVERY);
         let boost_every = self.engine.boost_every.unwrap_or(every.times(CYCLES));
-        let engine = self.engine.engine(every.times(CYCLES), common.seed)?;
+        let engine = self.engine.engine(every.times(CYCLES), 0, common.seed)?;
         let mut replay = linkcast::Replay::new(engine, every, boost_every);
         let log = self.log.open()?;
         let progress = output::progress(log.length());
@@ -53,7 +55,21 @@ impl Replay {
         })?;
         progress.finish_and_clear();
         tracing::debug!("{:?}", replay.engine().ranking_work());
-        Ok(summary::print(&last, common.format())?)
+        summary::print(&last, common.format())?;
+        let Settings { suggest, suggest_by, .. } = *replay.engine().settings();
+        let lists = replay.engine().all_suggestions(suggest_by, suggest);
+        match common.format() {
+            Format::Json if suggest > 0 => lists::print_users(lists, Format::Json)?,
+            Format::People if suggest > 0 => {
+                writeln!(
+                    io::stdout(),
+                    "\nSuggestions for the first users (--json has everyone's)"
+                )?;
+                lists::print_users(lists.take(SHOWN_USERS), Format::People)?;
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Sends each cycle but the last, which it returns.

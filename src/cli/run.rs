@@ -11,19 +11,25 @@ use linkcast::service::{Config, Service};
 use linkcast::{Span, Time};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::flags::{EngineFlags, KafkaFlags, TimeFlags};
+use super::flags::{EngineFlags, KafkaFlags, TimeFlags, TokenFlags};
 use super::output::{self, Format};
 use super::{Common, properties::Properties};
 
 pub const LISTEN: &str = "127.0.0.1:9464";
 pub const STATE: &str = "linkcast-state";
+pub const SUGGEST: usize = 10;
 const HORIZON: Span = Span::Time(Duration::from_hours(1));
 
 #[derive(Args)]
 pub struct Run {
-    /// Where to serve /metrics, /healthz and /readyz
+    /// Where to serve the page, the API, metrics and probes
     #[arg(long, value_name = "IP:PORT", default_value = LISTEN)]
     listen: SocketAddr,
+    #[command(flatten)]
+    token: TokenFlags,
+    /// The most users' lists that are refreshed in a second, not counting corrections
+    #[arg(long, value_name = "N", default_value_t = Config::REFRESH_RATE, value_parser = clap::value_parser!(u32).range(1..))]
+    refresh_rate: u32,
     /// The folder for checkpoints
     #[arg(long, value_name = "DIR", default_value = STATE)]
     state: PathBuf,
@@ -43,7 +49,7 @@ pub struct Run {
     /// The consumer group's name
     #[arg(long, value_name = "NAME", default_value = "linkcast")]
     group: String,
-    /// Write to PREFIX.predictions and PREFIX.rejected [default: the group]
+    /// Write to PREFIX.predictions, PREFIX.suggestions and PREFIX.rejected [default: the group]
     #[arg(long, value_name = "PREFIX")]
     output: Option<String>,
     /// Start although Kafka has deleted events that the graph will then lack
@@ -58,13 +64,15 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
-        let engine = self.engine.engine(HORIZON, common.seed)?;
+        let engine = self.engine.engine(HORIZON, SUGGEST, common.seed)?;
         let mut config = Config::new(self.kafka.cluster(properties)?);
         config.topic = self.kafka.topic;
         config.output = self.output.unwrap_or_else(|| self.group.clone());
         config.group = self.group;
         config.every = self.engine.every.unwrap_or(config.every);
         config.boost_every = self.engine.boost_every.unwrap_or(config.boost_every);
+        config.refresh_rate = self.refresh_rate;
+        config.token = self.token.read()?;
         config.state = Some(self.state);
         config.checkpoint_every = self.checkpoint_every.into();
         config.bootstrap = self.bootstrap;
@@ -100,7 +108,8 @@ pub fn follow(service: &Service, mut look: impl FnMut(&[Record]) -> bool + Send 
 
 /// Runs the service until SIGTERM, Ctrl-C or `done`.
 pub fn until_signalled(service: Service, done: impl Future<Output = ()>) -> anyhow::Result<()> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let shutdown = async {
@@ -111,5 +120,8 @@ pub fn until_signalled(service: Service, done: impl Future<Output = ()>) -> anyh
             }
         };
         Ok(service.run(shutdown).await?)
-    })
+    });
+    // A query may still be waiting for an engine that is stuck.
+    runtime.shutdown_background();
+    outcome
 }

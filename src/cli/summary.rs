@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
-use linkcast::record::{Body, Figures, Page, Quality, Record, Stats};
+use linkcast::record::{Body, Figures, Quality, Record, Stats};
 
-use super::output::{self, Format};
+use super::lists;
+use super::output::{self, Format, table};
 
 /// About so many pairs are shown, shared among the lists.
 const SHOWN_PAIRS: usize = 10;
@@ -29,7 +29,7 @@ pub fn print(records: &[Record], format: Format) -> io::Result<()> {
         }
         (Format::People, Some(quality)) => {
             writeln!(out, "{}\n", headline(records))?;
-            writeln!(out, "Likeliest new links\n{}\n", table(pair_rows(records), 3))?;
+            writeln!(out, "Likeliest new links\n{}\n", best_pairs(records))?;
             writeln!(out, "{}", quality_caption(quality))?;
             writeln!(out, "{}", table(quality_rows(quality, |figure| shown(figure, 4)), 1))?;
         }
@@ -53,23 +53,10 @@ pub fn headline(records: &[Record]) -> String {
     lines.collect()
 }
 
-fn pair_rows(records: &[Record]) -> Vec<Vec<String>> {
-    let mut rows = vec![["measure", "a", "b", "score"].map(String::from).to_vec()];
-    let first_pages: Vec<&Page> = records
-        .iter()
-        .filter_map(|record| match &record.body {
-            Body::Top(page) if page.page == 0 => Some(page),
-            _ => None,
-        })
-        .collect();
-    for page in &first_pages {
-        for pair in page.pairs.iter().take(SHOWN_PAIRS.div_ceil(first_pages.len())) {
-            // An id may hold a terminal's control codes.
-            let [a, b] = [&pair.a, &pair.b].map(|id| id.escape_debug().to_string());
-            rows.push(vec![page.measure.to_string(), a, b, shown(Some(pair.score), 4)]);
-        }
-    }
-    rows
+fn best_pairs(records: &[Record]) -> String {
+    let is_first_page = |it: &&Record| matches!(&it.body, Body::Top(page) if page.page == 0);
+    let pages: Vec<&Record> = records.iter().filter(is_first_page).collect();
+    lists::pairs_table(&pages, SHOWN_PAIRS.div_ceil(pages.len().max(1)))
 }
 
 fn quality_caption(quality: &Quality) -> String {
@@ -94,12 +81,4 @@ fn quality_rows(quality: &Quality, show: impl Fn(Option<f64>) -> String) -> Vec<
 
 fn shown(figure: Option<f64>, decimals: usize) -> String {
     figure.map_or("-".into(), |figure| format!("{figure:.decimals$}"))
-}
-
-fn table(rows: Vec<Vec<String>>, text_columns: usize) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows);
-    let numbers = table.column_iter_mut().skip(text_columns);
-    numbers.for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt()
 }

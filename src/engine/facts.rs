@@ -5,19 +5,17 @@ use itertools::Itertools;
 
 use super::Engine;
 use crate::event::{Event, Id, Op, Time};
-use crate::graph::{Fact, Node};
+use crate::graph::{Fact, Image, Node, Topology};
+use crate::learn::Knowledge;
 use crate::quality::{Experience, Outlook};
 
-/// An engine's links, exclusions, counts and quality record, without anything derived from them.
+/// An engine's links, exclusions, counts, model and quality record, without anything derived from them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub(crate) counts: Counts,
     pub(crate) time: Option<Time>,
-    /// Every node below is an index into these. An unused one is empty.
-    pub(crate) users: Vec<Id>,
-    pub(crate) links: Vec<([Node; 2], Time)>,
-    /// Removals, dismissals, blocks and hiding.
-    pub(crate) exclusions: Vec<Fact>,
+    pub(crate) graph: Image,
+    pub(crate) knowledge: Knowledge,
     pub(crate) experience: Experience,
     pub(crate) outlook: Outlook,
 }
@@ -43,57 +41,80 @@ impl Facts {
 
     /// Users who have a link.
     pub fn nodes(&self) -> usize {
-        let mut is_linked = vec![false; self.users.len()];
-        self.links.iter().flat_map(|link| link.0).for_each(|end| is_linked[end as usize] = true);
+        let mut is_linked = vec![false; self.graph.users.len()];
+        let ends = self.graph.links.iter().flat_map(|link| link.0);
+        ends.for_each(|end| is_linked[end as usize] = true);
         is_linked.into_iter().filter(|&is_linked| is_linked).count()
+    }
+
+    /// How many links `learned` has learned from.
+    pub fn lessons(&self) -> u64 {
+        self.knowledge.network.as_ref().map_or(0, |network| network.lessons)
     }
 
     /// How many facts there are of each kind that occurs. Links count as [`Op::Add`].
     pub fn census(&self) -> Vec<(Op, usize)> {
-        let exclusions = self.exclusions.iter().map(|fact| fact.op).counts();
-        exclusions.into_iter().chain([(Op::Add, self.links.len())]).sorted().collect()
+        let Image { links, exclusions, erasures, .. } = &self.graph;
+        let others =
+            exclusions.iter().map(|fact| fact.op).chain(erasures.iter().map(|_| Op::Erase));
+        others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
     }
 
-    /// Events that build this graph again.
+    /// Events that build this graph again, less every fact about a user who is erased.
     pub fn to_events(&self) -> impl Iterator<Item = Event> {
-        self.graph().map(|Fact { op, ends, time }| {
-            let [src, dst] = ends.map(|end| self.users[end as usize].clone());
-            let dst = if op.has_dst() { dst } else { Id::default() };
-            Event { src, dst, time: Some(time).filter(|&time| time > Time::MIN), op }
-        })
-    }
-
-    /// Links come last: one that has the same time as its pair's removal came after it.
-    fn graph(&self) -> impl Iterator<Item = Fact> {
-        let links = self.links.iter().map(|&(ends, time)| Fact { op: Op::Add, ends, time });
-        self.exclusions.iter().copied().chain(links)
+        let Image { users, links, exclusions, erasures, .. } = &self.graph;
+        let erasures =
+            erasures.iter().map(|it| Fact { op: Op::Erase, ends: [it.node; 2], time: it.time });
+        // Links come last: one that has the same time as its pair's removal came after it.
+        let links = links.iter().map(|&(ends, time)| Fact { op: Op::Add, ends, time });
+        erasures.chain(exclusions.iter().copied()).chain(links).filter_map(
+            |Fact { op, ends, time }| {
+                let [src, dst] =
+                    ends.map(|end| Some(&users[end as usize]).filter(|id| !id.is_empty()));
+                let (src, dst) =
+                    (src?.clone(), if op.has_dst() { dst?.clone() } else { Id::default() });
+                Some(Event { src, dst, time: Some(time).filter(|&time| time > Time::MIN), op })
+            },
+        )
     }
 
     /// Whether they could be an engine's, and so are safe to restore.
     pub(crate) fn are_sound(&self) -> bool {
-        let is_named: Vec<bool> = self.users.iter().map(|id| !id.is_empty()).collect();
-        let is_user = |node: Node| is_named.get(node as usize) == Some(&true);
-        let are_users = |[a, b]: [Node; 2], differ| is_user(a) && is_user(b) && (a != b) == differ;
-        let mut ids = HashSet::with_capacity(self.users.len());
+        let Image { users, links, stamps, exclusions, erasures, .. } = &self.graph;
+        let named: Vec<bool> = users.iter().map(|id| !id.is_empty()).collect();
+        let erased: HashSet<Node> = erasures.iter().map(|erasure| erasure.node).collect();
+        let is_named = |node: Node| named.get(node as usize) == Some(&true);
+        let is_pair = |[a, b]: [Node; 2]| is_named(a) && is_named(b) && a != b;
+        let is_exclusion = |&Fact { op, ends: [a, b], .. }: &Fact| {
+            (a != b) == op.has_dst()
+                && [a, b].iter().all(|end| is_named(*end) || erased.contains(end))
+        };
+        let mut ids = HashSet::with_capacity(users.len());
         let Counts { events, self_loops, rejected } = self.counts;
         [events, self_loops, rejected].iter().all(|&count| count <= i64::MAX as u64)
-            && self.users.iter().all(|id| id.is_empty() || ids.insert(id))
-            && self.graph().all(|fact| are_users(fact.ends, fact.op.has_dst()))
-            && self.experience.is_sound(self.users.len())
-            && self.outlook.is_sound(events, |ends| are_users(ends, true))
+            && users.iter().all(|id| id.is_empty() || ids.insert(id))
+            && links.iter().all(|link| is_pair(link.0))
+            && stamps.len() <= links.len()
+            && exclusions.iter().all(is_exclusion)
+            && erased.iter().all(|&node| (node as usize) < users.len())
+            && self.knowledge.is_sound(users.len())
+            && self.experience.is_sound(users.len())
+            && self.outlook.is_sound(events, is_pair)
     }
 }
 
 impl Engine {
     /// A copy of what it knows, which takes one pass over the links.
     pub fn facts(&mut self) -> Facts {
-        self.apply_run();
+        self.settle();
+        self.drop_leavers();
+        self.graph.forget_moot_removals();
+        let (graph, knowledge) = rayon::join(|| self.graph.image(), || self.learner.knowledge());
         Facts {
             counts: self.counts,
             time: self.time(),
-            users: self.graph.ids().to_vec(),
-            links: self.graph.links(),
-            exclusions: self.graph.exclusions().sorted_unstable().collect(),
+            graph,
+            knowledge,
             experience: self.judge.experience(),
             outlook: self.forecasts.outlook(),
         }
@@ -107,12 +128,11 @@ impl Engine {
     ///
     /// If this engine is not new.
     pub fn restore(&mut self, facts: Facts) {
-        assert!(self.graph.ids().is_empty(), "only a new engine can be restored");
-        self.counts = facts.counts;
-        self.graph.advance(facts.time.unwrap_or(Time::MIN), |_, _| {});
-        // Before the links, or a removal would undo a link that was added again at its very time.
-        facts.exclusions.into_iter().for_each(|fact| _ = self.graph.apply(fact));
-        self.graph.fill(facts.users, facts.links);
+        assert_eq!(self.graph.node_bound(), 0, "only a new engine can be restored");
+        (self.counts, self.applied) = (facts.counts, facts.counts.events);
+        self.graph.advance(facts.time.unwrap_or(Time::MIN));
+        self.graph.fill(facts.graph);
+        self.learner.resume(facts.knowledge);
         self.judge.resume(&self.graph, facts.experience);
         self.forecasts.resume(facts.outlook);
     }

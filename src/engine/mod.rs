@@ -3,7 +3,9 @@
 //! The engine is synchronous and deterministic. It has no clock, and its output depends neither on
 //! how events are split into batches nor on the number of threads.
 
+mod cycle;
 mod facts;
+mod queries;
 mod replay;
 mod report;
 mod settings;
@@ -11,15 +13,16 @@ mod settings;
 pub(crate) use facts::Counts;
 pub use facts::Facts;
 pub use replay::Replay;
-pub use settings::{InvalidSetting, MAX_SIZE, MAX_TOP, Settings};
+pub use settings::{InvalidSetting, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
 
 use itertools::Itertools;
 
 use crate::event::{Event, Op, Position, Time};
 use crate::graph::{Effect, Fact, Graph, Topology};
+use crate::learn::Learner;
 use crate::quality::{Forecasts, Judge};
 use crate::rank::{Boost, Ranker, RankingWork};
-use crate::record::{Body, Ranking, Record};
+use crate::suggest::Suggester;
 
 /// A graph, its top lists and their quality, kept current as events arrive.
 ///
@@ -29,6 +32,8 @@ pub struct Engine {
     graph: Graph,
     ranker: Ranker,
     boost: Option<Boost>,
+    learner: Learner,
+    suggester: Suggester,
     judge: Judge,
     forecasts: Forecasts,
     /// Consecutive events with one timestamp. All are judged before any is applied, so that the
@@ -36,8 +41,10 @@ pub struct Engine {
     run: Vec<Fact>,
     run_time: Option<Time>,
     counts: Counts,
-    /// Event time goes no further than this.
-    latest_time: Time,
+    /// The events before `run`.
+    applied: u64,
+    /// The wall clock, as last told.
+    clock: Time,
 }
 
 /// The graph has outgrown a limit.
@@ -60,12 +67,15 @@ impl Engine {
             graph: Graph::new(settings.keep, settings.cool_down),
             ranker: Ranker::new(settings.lengths(), parameters),
             boost: boost.map(Boost::new),
+            learner: Learner::new(seed, settings.strangers),
+            suggester: Suggester::new(parameters, settings.via),
             judge: Judge::new(judge, seed, quality_window, parameters, boost),
             forecasts: Forecasts::new(settings.horizon),
             run: Vec::new(),
             run_time: None,
             counts: Counts::default(),
-            latest_time: Time::MAX,
+            applied: 0,
+            clock: Time::MAX,
             settings,
         })
     }
@@ -79,12 +89,17 @@ impl Engine {
     ///
     /// Such an event keeps its time, but moves event time no further than a minute past `clock`.
     pub fn set_clock(&mut self, clock: Time) {
-        self.latest_time = clock + Time::SKEW;
+        self.clock = clock;
+    }
+
+    /// Sets the secret by which erased ids are hashed. Once one is, its key stays.
+    pub fn set_erasure_key(&mut self, key: [u8; 16]) {
+        self.graph.set_erasure_key(key);
     }
 
     /// Takes a row of an existing graph. It is not counted, judged or taken as activity.
     pub fn load(&mut self, row: &Event) {
-        self.apply_run();
+        self.settle();
         let time = row.time.unwrap_or(self.graph.now());
         self.advance(time);
         if let Some(fact) = self.fact(row, time) {
@@ -107,19 +122,6 @@ impl Engine {
         self.counts.rejected += count;
     }
 
-    /// Closes a cycle, and returns every top list, the stats and the quality record.
-    ///
-    /// The two-phase list only loses the pairs that were linked or excluded. The boost links are
-    /// returned again only if a user's wish has taken one out of view.
-    pub fn cycle(&mut self) -> Vec<Record> {
-        self.close_cycle(false)
-    }
-
-    /// Like [`Engine::cycle`], but also rebuilds the boost graph, and returns its links too.
-    pub fn cycle_and_boost(&mut self) -> Vec<Record> {
-        self.close_cycle(true)
-    }
-
     /// What it was made with.
     pub fn settings(&self) -> &Settings {
         &self.settings
@@ -140,6 +142,19 @@ impl Engine {
         self.ranker.work()
     }
 
+    /// How many links `learned` has learned from.
+    pub fn lessons(&self) -> u64 {
+        self.learner.lessons()
+    }
+
+    pub(crate) fn clock(&self) -> Time {
+        self.clock
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
     fn position(&self) -> Position {
         Position { events: self.counts.events, time: self.graph.now() }
     }
@@ -147,7 +162,7 @@ impl Engine {
     fn take(&mut self, event: &Event) {
         let time = event.time.unwrap_or(self.graph.now());
         if event.time.is_none() || event.time != self.run_time {
-            self.apply_run();
+            self.settle();
             self.advance(time);
             self.run_time = Some(time);
         }
@@ -157,15 +172,16 @@ impl Engine {
             return;
         };
         if event.op == Op::Add {
-            self.judge.consider(&self.graph, self.boost.as_ref(), fact.ends, time);
+            self.judge.consider(&self.graph, self.boost.as_ref(), &mut self.learner, fact);
         }
         self.run.push(fact);
     }
 
     fn advance(&mut self, time: Time) {
-        let time = time.min(self.latest_time).max(self.graph.now());
+        let time = time.min(self.clock + Time::SKEW).max(self.graph.now());
         self.forecasts.settle(&self.graph, Position { time, ..self.position() });
-        self.graph.advance(time, |graph, link| self.judge.note_unlink(graph, link));
+        self.graph.advance(time);
+        self.forget_departed();
     }
 
     /// None for a self-loop.
@@ -174,57 +190,44 @@ impl Engine {
         Some(Fact { op: *op, ends: ids.map(|id| self.graph.node(id)), time })
     }
 
-    fn apply_run(&mut self) {
+    /// Applies the events that share the newest timestamp, which otherwise wait for a later one or
+    /// for the cycle's end. Queries see an event only once it is applied.
+    pub fn settle(&mut self) {
         let mut run = std::mem::take(&mut self.run);
         for fact in run.drain(..) {
-            if let Effect::Linked(pair) | Effect::Renewed(pair) = self.establish(fact) {
-                self.judge.note_add(pair);
+            let is_in_force =
+                matches!(self.establish(fact), Effect::Linked(_) | Effect::Renewed(_));
+            if fact.op == Op::Add {
+                self.judge.note_add(fact.ends, is_in_force);
+            }
+            if is_in_force {
+                let stamp = self.learner.note_add(&self.graph, fact.ends, self.graph.now());
+                self.graph.stamp(fact.ends, stamp);
             }
         }
-        (self.run, self.run_time) = (run, None);
+        (self.run, self.run_time, self.applied) = (run, None, self.counts.events);
     }
 
     fn establish(&mut self, fact: Fact) -> Effect {
         let effect = self.graph.apply(fact);
-        match (effect, &mut self.boost) {
-            (Effect::Linked(pair), Some(boost)) => boost.links.yield_to(pair),
-            (Effect::Unlinked(pair), _) => self.judge.note_unlink(&self.graph, pair),
-            _ => {}
+        if let (Effect::Linked(pair), Some(boost)) = (effect, &mut self.boost) {
+            boost.links.yield_to(pair);
         }
+        self.forget_departed();
         effect
     }
 
-    fn close_cycle(&mut self, rebuild_boost: bool) -> Vec<Record> {
-        self.apply_run();
-        let changes = self.graph.take_changes();
-        self.ranker.refresh(&self.graph, &changes);
-        let (position, time) = (self.position(), self.time());
-        let Engine { settings, graph, ranker, boost, forecasts, .. } = self;
-
-        let top = |&measure| (Ranking::By(measure), ranker.best(measure, settings.top));
-        let mut lists: Vec<_> = settings.measures.iter().map(top).collect();
-        let mut boost_pages = Vec::new();
-        if let Some(boost) = boost {
-            let ranking = Ranking::TwoPhase(boost.phases);
-            if rebuild_boost {
-                let added = ranker.best(boost.phases.first, settings.boost_links());
-                boost.rebuild(graph, settings.parameters, added, settings.top);
-            }
-            if rebuild_boost || boost.prune(graph, &changes) {
-                boost_pages.extend(report::pages(graph, ranking, &boost.added).map(Body::Boost));
-            }
-            lists.extend(boost.list.as_deref().map(|list| (ranking, list)));
+    fn forget_departed(&mut self) {
+        for user in self.graph.drain_departed() {
+            self.judge.forget(user);
+            self.learner.forget(user);
         }
-        forecasts.settle(graph, position);
-        forecasts.offer(position, &lists);
+    }
 
-        let pages = lists.iter().flat_map(|&(ranking, list)| report::pages(graph, ranking, list));
-        let stats = report::stats(graph, settings.parameters.markov_p, self.counts);
-        let summaries = [Body::Stats(stats), Body::Quality(self.judge.report(forecasts))];
-        let bodies = pages.map(Body::Top).chain(boost_pages).chain(summaries);
-        let records = bodies.map(|body| Record { body, events: position.events, time }).collect();
-
-        graph.sweep(forecasts.pairs().chain(boost.iter().flat_map(Boost::pairs)));
-        records
+    /// Takes erased users out of the lists that await their horizon.
+    fn drop_leavers(&mut self) {
+        if self.graph.leavers().next().is_some() {
+            self.forecasts.retain(|pair| !self.graph.has_gone_end(pair));
+        }
     }
 }

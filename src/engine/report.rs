@@ -3,18 +3,14 @@
 use super::Counts;
 use crate::graph::{Graph, Topology};
 use crate::rank::Scored;
-use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats};
-
-/// Scores are summed on a binary grid, whose noise starts past the twelfth decimal.
-const DECIMALS: f64 = 1e12;
+use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats, rounded};
 
 pub fn pages(graph: &Graph, measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
     let pages = list.len().div_ceil(PAGE_SIZE).max(1);
     (0..pages).map(move |page| {
         let pairs = list[page * PAGE_SIZE..].iter().take(PAGE_SIZE).map(|scored| {
             let [a, b] = scored.pair.ends().map(|end| graph.id(end));
-            let score = (scored.score * DECIMALS).round() / DECIMALS;
-            Prediction { a: a.min(b).clone(), b: a.max(b).clone(), score }
+            Prediction { a: a.min(b).clone(), b: a.max(b).clone(), score: rounded(scored.score) }
         });
         Page { measure, page, pages, pairs: pairs.collect() }
     })

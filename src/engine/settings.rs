@@ -6,9 +6,13 @@ use crate::event::Span;
 use crate::measure::{Measure, Parameters, PerMeasure};
 use crate::quality::Judging;
 use crate::rank::Phases;
+use crate::suggest::SuggestBy;
 
 /// The longest list.
 pub const MAX_TOP: usize = 10_000_000;
+
+/// The longest list that is published for, or served to, one user.
+pub const MAX_SUGGESTIONS: usize = 100;
 
 /// The most users, and the most links.
 pub const MAX_SIZE: u64 = 4_000_000_000;
@@ -31,15 +35,23 @@ pub struct Settings {
     pub cool_down: Duration,
     /// The share of new links that are judged.
     pub judge: Judging,
-    /// How many judged links the rolling figures cover.
+    /// How many judged links the rolling figures cover. With 0, those links are only lessons.
     pub quality_window: usize,
     /// How long a published list has to come true.
     pub horizon: Span,
+    /// The length of each user's list in a [`Roster`](crate::Roster). With 0 it keeps none.
+    pub suggest: usize,
+    /// What orders those lists.
+    pub suggest_by: SuggestBy,
+    /// Whether `learned` may suggest users without a mutual friend, which tells who is active.
+    pub strangers: bool,
+    /// How many mutual friends are named with a suggestion.
+    pub via: usize,
     /// The measures' own settings.
     pub parameters: Parameters,
     /// The most users that [`Engine::check_size`](super::Engine::check_size) allows.
     pub max_users: u64,
-    /// Seeds the choice of links to judge.
+    /// Seeds the choice of links to judge, and the model's first weights.
     pub seed: u64,
 }
 
@@ -55,6 +67,10 @@ impl Default for Settings {
             judge: Judging::Auto,
             quality_window: 10_000,
             horizon: Span::Events(100_000),
+            suggest: 10,
+            suggest_by: SuggestBy::Learned,
+            strangers: false,
+            via: 3,
             parameters: Parameters::default(),
             max_users: MAX_SIZE,
             seed: 0,
@@ -83,8 +99,9 @@ impl Settings {
             ("lp-factor", "0 or more, for at most 10,000,000 links", boost_fits),
             ("keep", "above zero", self.keep != Some(Duration::ZERO)),
             ("judge", "auto, or from 0 to 1", (0.0..=1.0).contains(&share)),
-            ("quality-window", "1 or more", self.quality_window > 0),
             ("horizon", "above zero", !self.horizon.is_zero()),
+            ("suggest", "at most 100", self.suggest <= MAX_SUGGESTIONS),
+            ("via", "at most 20", self.via <= 20),
             ("max-users", "at most 4,000,000,000", self.max_users <= MAX_SIZE),
             ("markov-p", "from 0.000001 to 1", (1e-6..=1.0).contains(&markov_p)),
             ("la-c", "from 0 to 10", (0.0..=10.0).contains(&la_c)),

@@ -21,25 +21,27 @@ pub enum Op {
     Add,
     /// Unlink the two, and do not predict the pair during the cool-down.
     Remove,
-    /// Do not predict the pair during the cool-down.
+    /// Neither suggest `dst` to `src` nor list the pair during the cool-down.
     Dismiss,
-    /// Do not predict the pair while `src` blocks `dst`.
+    /// Neither predict the pair nor name one to the other while `src` blocks `dst`.
     Block,
     /// Undo a block that `src` made.
     Unblock,
-    /// Put `src` in no pair.
+    /// Name `src` to nobody.
     Hide,
     /// Undo hiding.
     Unhide,
+    /// Forget `src`, and its links up to this time.
+    Erase,
 }
 
 impl Op {
-    const ALL: [Op; 7] =
-        [Op::Add, Op::Remove, Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide];
+    const ALL: [Op; 8] =
+        [Op::Add, Op::Remove, Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide, Op::Erase];
 
     /// Its name in events.
     pub fn name(self) -> &'static str {
-        ["add", "remove", "dismiss", "block", "unblock", "hide", "unhide"][self as usize]
+        ["add", "remove", "dismiss", "block", "unblock", "hide", "unhide", "erase"][self as usize]
     }
 
     /// The op with this name, in any letter case.
@@ -49,7 +51,7 @@ impl Op {
 
     /// Whether it concerns a second user.
     pub fn has_dst(self) -> bool {
-        !matches!(self, Op::Hide | Op::Unhide)
+        !matches!(self, Op::Hide | Op::Unhide | Op::Erase)
     }
 }
 

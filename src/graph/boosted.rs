@@ -30,7 +30,7 @@ impl ExtraLinks {
         extra
     }
 
-    /// To be called for each new real link, so that none counts twice.
+    /// Drops a link, if it is one of these. Each new real link must be, or it would count twice.
     pub fn yield_to(&mut self, pair: Pair) {
         if self.pairs.remove(&pair) {
             for (end, other) in pair.both_ways() {

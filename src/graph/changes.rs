@@ -13,8 +13,10 @@ pub struct Changes {
     pub filled: usize,
     /// Pairs that lost their link, or whose exclusion may have begun or ended.
     pub reconsidered: Vec<Pair>,
-    /// Users whose hiding may have begun or ended.
+    /// Users who were erased, or whose hiding may have begun or ended.
     pub reconsidered_users: Vec<Node>,
+    /// Users who were erased or lost their last link, since these were last drained.
+    pub(super) departed: Vec<Node>,
 }
 
 impl Changes {

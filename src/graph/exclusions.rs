@@ -63,12 +63,24 @@ impl Exclusions {
         self.hiding.get(&user).is_some_and(|hiding| hiding.is_on)
     }
 
+    /// Whether either blocks the other.
+    pub fn blocks(&self, pair: Pair) -> bool {
+        pair.both_ways().iter().any(|way| self.blocks.get(way).is_some_and(|block| block.is_on))
+    }
+
+    /// Whether `other` must not be named to `user`.
+    pub fn conceal(&self, user: Node, other: Node) -> bool {
+        self.hides(other) || self.blocks(Pair::new(user, other))
+    }
+
+    /// Whether `other` must not be suggested to `user`.
+    pub fn bar(&self, user: Node, other: Node) -> bool {
+        self.conceal(user, other) || self.dismissals.contains_key(&(user, other))
+    }
+
+    /// Whether the pair must not be listed.
     pub fn forbid(&self, pair: Pair) -> bool {
-        pair.both_ways().iter().any(|way| {
-            self.hides(way.0)
-                || self.dismissals.contains_key(way)
-                || self.blocks.get(way).is_some_and(|block| block.is_on)
-        })
+        pair.both_ways().into_iter().any(|(user, other)| self.bar(user, other))
     }
 
     /// Forgets the dismissals that have run out by `now`, and reports their pairs.

@@ -1,12 +1,14 @@
-//! Adjacency lists, and each link's time. Every operation takes constant time, even at a hub.
+//! Adjacency lists, and each link's time and stamps. Every operation takes constant time, even at a hub.
 
 use std::hash::BuildHasher;
 
+use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
+use itertools::Itertools;
 use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Node, Pair};
+use super::{Node, Pair, Stamp};
 use crate::event::Time;
 
 struct Link {
@@ -22,23 +24,33 @@ pub struct Links {
     index: HashTable<u32>,
     hasher: DefaultHashBuilder,
     neighbours: Vec<SmallVec<[Node; 4]>>,
+    /// Beside `neighbours` and not among them, since most scans have no use for stamps.
+    stamps: Vec<SmallVec<[Stamp; 4]>>,
 }
 
 impl Links {
     pub fn make_room_for(&mut self, node: Node) {
         if node as usize >= self.neighbours.len() {
             self.neighbours.resize(node as usize + 1, SmallVec::new());
+            self.stamps.resize(node as usize + 1, SmallVec::new());
         }
     }
 
-    /// Builds in bulk, from distinct pairs. Short loops let the processor overlap their cache misses.
-    pub fn from_distinct(nodes: usize, pairs: &[(Pair, Time)]) -> Links {
+    /// Builds from what [`Links::to_vecs`] gave. Short loops let the processor overlap their cache misses.
+    pub fn in_bulk(nodes: usize, given: &[([Node; 2], Time)], stamps: &[Stamp]) -> Links {
         let hasher = DefaultHashBuilder::default();
+        let pair = |&([a, b], _): &([Node; 2], Time)| Pair::new(a, b);
         let index = || {
-            let mut index = HashTable::with_capacity(pairs.len());
-            let hash = |&at: &u32| hasher.hash_one(pairs[at as usize].0);
-            (0..pairs.len() as u32).for_each(|at| _ = index.insert_unique(hash(&at), at, hash));
-            index
+            let mut index = HashTable::with_capacity(given.len());
+            let pair = |&at: &u32| pair(&given[at as usize]);
+            let hash = |at: &u32| hasher.hash_one(pair(at));
+            for at in 0..given.len() as u32 {
+                match index.entry(hash(&at), |other| pair(other) == pair(&at), hash) {
+                    Entry::Vacant(entry) => entry.insert(at),
+                    Entry::Occupied(_) => return None,
+                };
+            }
+            Some(index)
         };
         let lists = || {
             let mut degrees = vec![0; nodes];
@@ -46,31 +58,46 @@ impl Links {
                 degrees[end as usize] += 1;
                 degrees[end as usize] - 1
             };
-            let link = |&(pair, time): &(Pair, Time)| Link {
-                pair,
+            let link = |link @ &(_, time): &_| Link {
+                pair: pair(link),
                 time,
-                places: pair.ends().map(&mut next_place),
+                places: pair(link).ends().map(&mut next_place),
             };
-            let links: Vec<Link> = pairs.iter().map(link).collect();
-            let mut neighbours: Vec<SmallVec<_>> =
-                degrees.iter().map(|&d| smallvec![0; d as usize]).collect();
-            for Link { pair, places, .. } in &links {
-                for ((end, other), &place) in pair.both_ways().into_iter().zip(places) {
-                    neighbours[end as usize][place as usize] = other;
-                }
-            }
-            (links, neighbours)
+            let links: Vec<Link> = given.iter().map(link).collect();
+            let ends = links.iter().map(|link| [link.pair.ends()[1], link.pair.ends()[0]]);
+            let stamps = stamps.iter().map(|&stamp| [stamp, stamp.reversed()]);
+            let lists = rayon::join(
+                || spread(&degrees, links.iter().zip(ends)),
+                || spread(&degrees, links.iter().zip(stamps)),
+            );
+            (links, lists)
         };
-        let (index, (links, neighbours)) = rayon::join(index, lists);
-        Links { links, index, hasher, neighbours }
+        match rayon::join(index, lists) {
+            (Some(index), (links, (neighbours, stamps))) => {
+                Links { links, index, hasher, neighbours, stamps }
+            }
+            // No release writes a link twice, so this need not be fast.
+            _ => Links::in_bulk(nodes, &given.iter().copied().unique_by(pair).collect_vec(), &[]),
+        }
     }
 
-    pub fn to_vec(&self) -> Vec<([Node; 2], Time)> {
-        self.links.par_iter().map(|link| (link.pair.ends(), link.time)).collect()
+    /// The links, and their stamps as the lower ends saw them.
+    pub fn to_vecs(&self) -> (Vec<([Node; 2], Time)>, Vec<Stamp>) {
+        let stamp = |link: &Link| self.stamps(link.pair.ends()[0])[link.places[0] as usize];
+        self.links.par_iter().map(|link| ((link.pair.ends(), link.time), stamp(link))).unzip()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Pair, Time)> {
+        self.links.iter().map(|link| (link.pair, link.time))
     }
 
     pub fn neighbours(&self, node: Node) -> &[Node] {
         &self.neighbours[node as usize]
+    }
+
+    /// In the order of [`Links::neighbours`].
+    pub fn stamps(&self, node: Node) -> &[Stamp] {
+        &self.stamps[node as usize]
     }
 
     fn find(&self, pair: Pair) -> Option<usize> {
@@ -96,6 +123,7 @@ impl Links {
         let places = pair.both_ways().map(|(end, other)| {
             let list = &mut self.neighbours[end as usize];
             list.push(other);
+            self.stamps[end as usize].push(Stamp::default());
             list.len() as u32 - 1
         });
         let at = u32::try_from(self.links.len()).expect("fewer than 2^32 links");
@@ -104,6 +132,15 @@ impl Links {
         let rehash = |&at: &u32| hasher.hash_one(links[at as usize].pair);
         index.insert_unique(hasher.hash_one(pair), at, rehash);
         true
+    }
+
+    /// Stamps a link that exists, with `stamp` as `src` saw it.
+    pub fn stamp(&mut self, [src, dst]: [Node; 2], stamp: Stamp) {
+        let link = &self.links[self.find(Pair::new(src, dst)).expect("the link exists")];
+        for (end, place) in link.pair.ends().into_iter().zip(link.places) {
+            self.stamps[end as usize][place as usize] =
+                if end == src { stamp } else { stamp.reversed() };
+        }
     }
 
     /// Removes a link that exists.
@@ -119,10 +156,26 @@ impl Links {
         for (end, place) in pair.ends().into_iter().zip(link.places) {
             let list = &mut self.neighbours[end as usize];
             list.swap_remove(place as usize);
+            self.stamps[end as usize].swap_remove(place as usize);
             if let Some(&moved) = list.get(place as usize) {
                 let at = self.find(Pair::new(end, moved)).expect("neighbours are linked");
                 self.links[at].places[usize::from(end > moved)] = place;
             }
         }
     }
+}
+
+/// One list a node, which holds each link's two values at the link's two places.
+fn spread<'a, T: Copy + Default>(
+    degrees: &[u32],
+    values: impl Iterator<Item = (&'a Link, [T; 2])>,
+) -> Vec<SmallVec<[T; 4]>> {
+    let mut lists: Vec<SmallVec<_>> =
+        degrees.iter().map(|&degree| smallvec![T::default(); degree as usize]).collect();
+    for (link, values) in values {
+        for (end, place, value) in itertools::izip!(link.pair.ends(), link.places, values) {
+            lists[end as usize][place as usize] = value;
+        }
+    }
+    lists
 }

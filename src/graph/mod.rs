@@ -8,27 +8,33 @@ mod boosted;
 mod changes;
 mod commons;
 mod degrees;
+mod erasures;
 mod exclusions;
+mod image;
 mod links;
 mod names;
 mod node;
 mod removals;
+mod stamp;
 mod topology;
 
 pub use boosted::ExtraLinks;
 pub use changes::Changes;
 pub use commons::{Commons, Marks};
 pub use degrees::{Degrees, Totals};
+pub use erasures::{Erasure, ErasureKey};
+pub use image::Image;
 pub use node::{Node, Pair};
+pub use stamp::Stamp;
 pub use topology::Topology;
 
 use std::time::Duration;
 
 use hashbrown::HashSet;
-use rayon::slice::ParallelSliceMut;
 
 use crate::event::{Id, Op, Time};
 use alarms::Alarms;
+use erasures::Erasures;
 use exclusions::Exclusions;
 use links::Links;
 use names::Names;
@@ -45,6 +51,9 @@ pub struct Graph {
     degrees: Degrees,
     removals: Removals,
     exclusions: Exclusions,
+    erasures: Erasures,
+    /// Erased users who may have a name but no link. They lose the name at the next sweep.
+    leaving: Vec<Node>,
     keep: Option<Duration>,
     /// A link's alarm is not moved when it is renewed, but set again when it rings too early.
     expiries: Alarms,
@@ -81,6 +90,8 @@ impl Graph {
             degrees: Degrees::default(),
             removals: Removals::new(cool_down, keep),
             exclusions: Exclusions::new(cool_down),
+            erasures: Erasures::default(),
+            leaving: Vec::new(),
             keep,
             expiries: Alarms::default(),
             still_alarmed: HashSet::new(),
@@ -91,10 +102,21 @@ impl Graph {
 
     /// The node of `id`, which gets one if it has none.
     pub fn node(&mut self, id: &Id) -> Node {
-        let node = self.names.intern(id);
+        if let Some(node) = self.names.find(id) {
+            return node;
+        }
+        let erased = self.erasures.find(id);
+        self.leaving.extend(erased);
+        let node = erased.unwrap_or_else(|| self.names.vacancy());
+        self.names.name(node, id);
         self.links.make_room_for(node);
         self.degrees.make_room_for(node);
         node
+    }
+
+    /// The node of a user who is known, and is not gone.
+    pub fn find(&self, id: &str) -> Option<Node> {
+        self.names.find(id).filter(|&node| !self.is_gone(node))
     }
 
     pub fn id(&self, node: Node) -> &Id {
@@ -106,34 +128,9 @@ impl Graph {
         self.names.len()
     }
 
-    /// Each node's id. That of a node which is free for reuse is empty.
-    pub fn ids(&self) -> &[Id] {
-        self.names.ids()
-    }
-
-    pub fn links(&self) -> Vec<([Node; 2], Time)> {
-        self.links.to_vec()
-    }
-
-    /// Every fact that is not a link, in no order.
-    pub fn exclusions(&self) -> impl Iterator<Item = Fact> {
+    /// Every fact that is neither a link nor an erasure, in no order.
+    fn exclusions(&self) -> impl Iterator<Item = Fact> {
         self.removals.facts().chain(self.exclusions.facts())
-    }
-
-    /// Gives an empty graph what [`Graph::ids`] and [`Graph::links`] returned, in bulk.
-    pub fn fill(&mut self, ids: Vec<Id>, links: Vec<([Node; 2], Time)>) {
-        let mut links: Vec<_> =
-            links.into_iter().map(|([a, b], time)| (Pair::new(a, b), time)).collect();
-        links.par_sort_unstable_by_key(|link| link.0);
-        links.dedup_by_key(|link| link.0);
-        self.links = Links::from_distinct(ids.len(), &links);
-        let degrees = (0..ids.len() as Node).map(|node| self.links.neighbours(node).len() as u32);
-        self.degrees = Degrees::from_each(degrees.collect());
-        self.names = Names::from_ids(ids);
-        if let Some(keep) = self.keep {
-            links.iter().for_each(|&(pair, time)| self.expiries.set(time + keep, pair));
-        }
-        self.changes.filled = links.len();
     }
 
     pub fn degrees(&self) -> &Degrees {
@@ -150,12 +147,70 @@ impl Graph {
     }
 
     fn is_too_late(&self, pair: Pair, time: Time) -> bool {
-        self.keep.is_some_and(|keep| time + keep <= self.now) || self.removals.outranks(pair, time)
+        self.keep.is_some_and(|keep| time + keep <= self.now)
+            || self.removals.outranks(pair, time)
+            || self.is_erased(pair, time)
+    }
+
+    fn is_erased(&self, pair: Pair, time: Time) -> bool {
+        pair.ends().into_iter().any(|end| self.erasures.outranks(end, time))
+    }
+
+    /// Whether the user was erased, and has no newer link.
+    pub fn is_gone(&self, node: Node) -> bool {
+        self.erasures.contains(node) && self.degree(node) == 0
+    }
+
+    pub fn has_gone_end(&self, pair: Pair) -> bool {
+        pair.ends().into_iter().any(|end| self.is_gone(end))
+    }
+
+    /// The users who are gone, but still have their names.
+    pub fn leavers(&self) -> impl Iterator<Item = Node> {
+        self.leaving.iter().copied().filter(|&node| self.is_gone(node))
+    }
+
+    /// Sets the key by which erased ids are hashed, unless one is in use.
+    pub fn set_erasure_key(&mut self, key: ErasureKey) {
+        if self.erasures.is_empty() {
+            self.erasures.key = key;
+        }
+    }
+
+    pub fn has_erasures(&self) -> bool {
+        !self.erasures.is_empty()
+    }
+
+    /// Forgets erased users' removals, where those no longer decide anything.
+    pub fn forget_moot_removals(&mut self) {
+        let Graph { removals, erasures, now, .. } = self;
+        if !erasures.is_empty() {
+            let moot =
+                |pair: Pair, time| pair.ends().iter().any(|&end| erasures.outranks(end, time));
+            removals.forget(*now, moot);
+        }
     }
 
     /// Whether either user's wish keeps the pair out of every list.
     pub fn is_forbidden(&self, pair: Pair) -> bool {
         self.exclusions.forbid(pair)
+    }
+
+    /// Whether `other` may be suggested to `user`.
+    pub fn may_suggest(&self, user: Node, other: Node) -> bool {
+        user != other
+            && self.degree(other) > 0
+            && self.is_open(Pair::new(user, other))
+            && !self.exclusions.bar(user, other)
+    }
+
+    /// Whether `other` may be named to `user`.
+    pub fn may_name(&self, user: Node, other: Node) -> bool {
+        !self.exclusions.conceal(user, other)
+    }
+
+    fn is_open(&self, pair: Pair) -> bool {
+        !self.is_linked(pair) && !self.removals.is_cooling(pair, self.now)
     }
 
     pub fn apply(&mut self, Fact { op, ends: [src, dst], time }: Fact) -> Effect {
@@ -165,6 +220,7 @@ impl Graph {
             Op::Dismiss => self.exclusions.dismiss(src, dst, time, self.now),
             Op::Block | Op::Unblock => self.exclusions.block(src, dst, op == Op::Block, time),
             Op::Hide | Op::Unhide => self.exclusions.hide(src, op == Op::Hide, time),
+            Op::Erase => self.erase(src, time),
         }
         if op.has_dst() {
             self.changes.reconsidered.push(Pair::new(src, dst));
@@ -194,16 +250,37 @@ impl Graph {
     fn remove(&mut self, pair: Pair, time: Time) -> Effect {
         self.removals.insert(pair, time);
         if self.links.time(pair).is_some_and(|added| added <= time) {
-            self.unlink(pair);
-            self.still_alarmed.extend(self.keep.map(|_| pair));
+            self.cut(pair);
             return Effect::Unlinked(pair);
         }
         self.changes.reconsidered.push(pair);
         Effect::Nothing
     }
 
-    /// Moves event time up to `time`, if that is later, and reports each link that expires.
-    pub fn advance(&mut self, time: Time, mut expired: impl FnMut(&Graph, Pair)) {
+    fn erase(&mut self, user: Node, time: Time) {
+        let digest = self.erasures.digest(self.id(user));
+        self.erasures.insert(Erasure { node: user, digest, time });
+        let links = self.neighbours(user).map(|friend| Pair::new(user, friend));
+        let old: Vec<Pair> = links.filter(|&link| self.links.time(link) <= Some(time)).collect();
+        old.into_iter().rev().for_each(|link| self.cut(link));
+        self.leaving.push(user);
+        self.changes.departed.push(user);
+    }
+
+    /// Stamps a link that exists, with `stamp` as `ends[0]` saw it.
+    pub fn stamp(&mut self, ends: [Node; 2], stamp: Stamp) {
+        self.links.stamp(ends, stamp);
+    }
+
+    /// Up to `most` of a node's neighbours, by and large the newest, with their links' stamps.
+    pub fn newest(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
+        let (neighbours, stamps) = (self.links.neighbours(node), self.links.stamps(node));
+        let start = neighbours.len().saturating_sub(most);
+        neighbours[start..].iter().copied().zip(stamps[start..].iter().copied())
+    }
+
+    /// Moves event time up to `time`, if that is later.
+    pub fn advance(&mut self, time: Time) {
         self.now = self.now.max(time);
         self.removals.advance(self.now, |pair| self.changes.reconsidered.push(pair));
         self.exclusions.advance(self.now, |pair| self.changes.reconsidered.push(pair));
@@ -211,20 +288,32 @@ impl Graph {
         while let Some((_, pair)) = self.expiries.pop_due(self.now) {
             match self.links.time(pair).map(|added| added + keep) {
                 Some(expiry) if expiry > self.now => self.expiries.set(expiry, pair),
-                Some(_) => {
-                    self.unlink(pair);
-                    expired(self, pair);
-                }
+                Some(_) => self.unlink(pair),
                 None => _ = self.still_alarmed.remove(&pair),
             }
         }
     }
 
+    /// Unlinks a pair before its link has expired.
+    fn cut(&mut self, pair: Pair) {
+        self.unlink(pair);
+        self.still_alarmed.extend(self.keep.map(|_| pair));
+    }
+
     fn unlink(&mut self, pair: Pair) {
         self.links.remove(pair);
-        pair.ends().into_iter().for_each(|end| self.degrees.step(end, -1));
+        for end in pair.ends() {
+            self.degrees.step(end, -1);
+            self.changes.departed.extend((self.degree(end) == 0).then_some(end));
+            self.leaving.extend(self.is_gone(end).then_some(end));
+        }
         self.changes.unlinked.push(pair);
         self.changes.reconsidered.push(pair);
+    }
+
+    /// The users who were erased or lost their last link since the last call.
+    pub fn drain_departed(&mut self) -> impl Iterator<Item = Node> {
+        self.changes.departed.drain(..)
     }
 
     /// The changes since the last call.
@@ -232,11 +321,17 @@ impl Graph {
         std::mem::take(&mut self.changes).net(self)
     }
 
-    /// Frees the nodes of departed users for reuse, once they are many, except those in `held`.
+    /// Forgets erased users' names. Frees the nodes of other departed users for reuse, once they
+    /// are many, except those in `held`.
     ///
     /// Such a node has no link and no pending change, so no score or bound depends on it.
     pub fn sweep(&mut self, held: impl Iterator<Item = Pair>) {
         debug_assert!(self.changes.is_empty());
+        for node in std::mem::take(&mut self.leaving) {
+            if self.is_gone(node) {
+                self.names.unname(node);
+            }
+        }
         let linked = self.totals().nodes() as usize;
         if self.names.len() - linked < linked + 2 * self.unswept + FEW_NAMES {
             return;
@@ -268,9 +363,7 @@ impl Topology for Graph {
     }
 
     fn is_candidate(&self, pair: Pair) -> bool {
-        !self.is_linked(pair)
-            && !self.removals.is_cooling(pair, self.now)
-            && !self.is_forbidden(pair)
+        self.is_open(pair) && !self.is_forbidden(pair)
     }
 
     fn is_hidden(&self, node: Node) -> bool {
@@ -291,7 +384,7 @@ mod tests {
         let mut graph = Graph::new(Some(Duration::from_secs(60)), Duration::ZERO);
         let ends = ["a", "b"].map(|id| graph.node(&id.into()));
         for time in (0..1000).map(Time::from_seconds) {
-            graph.advance(time, |_, _| {});
+            graph.advance(time);
             [Op::Remove, Op::Add]
                 .into_iter()
                 .for_each(|op| _ = graph.apply(Fact { op, ends, time }));
@@ -304,7 +397,7 @@ mod tests {
         let mut graph = Graph::new(Some(Duration::from_secs(10)), Duration::ZERO);
         for second in 0..10_000 {
             let time = Time::from_seconds(second);
-            graph.advance(time, |_, _| {});
+            graph.advance(time);
             let [a, b] = ["a", "b"].map(|side| graph.node(&format!("{side}{second}").into()));
             graph.apply(Fact { op: Op::Add, ends: [a, b], time });
             graph.take_changes();

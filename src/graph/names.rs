@@ -16,14 +16,15 @@ pub struct Names {
 }
 
 impl Names {
-    /// `ids` are distinct, apart from the empty ones of released nodes.
-    pub fn from_ids(ids: Vec<Id>) -> Names {
+    /// `ids` are distinct or empty. A node without an id is released, unless it `is_reserved`.
+    pub fn from_ids(ids: Vec<Id>, is_reserved: impl Fn(Node) -> bool) -> Names {
         let (mut index, hasher) =
             (HashTable::with_capacity(ids.len()), DefaultHashBuilder::default());
-        let hash = |&node: &Node| hasher.hash_one(&ids[node as usize]);
-        let (released, named): (Vec<Node>, Vec<Node>) =
+        let hash = |&node: &Node| hasher.hash_one(ids[node as usize].as_str());
+        let (mut released, named): (Vec<Node>, Vec<Node>) =
             (0..ids.len() as Node).rev().partition(|&node| ids[node as usize].is_empty());
         named.into_iter().for_each(|node| _ = index.insert_unique(hash(&node), node, hash));
+        released.retain(|&node| !is_reserved(node));
         Names { ids, index, hasher, released }
     }
 
@@ -31,20 +32,32 @@ impl Names {
         &self.ids
     }
 
-    /// The node of `id`, which gets one if it has none.
-    pub fn intern(&mut self, id: &Id) -> Node {
-        let Names { ids, index, hasher, released } = self;
-        let hash = hasher.hash_one(id);
-        if let Some(&node) = index.find(hash, |&node| ids[node as usize] == *id) {
-            return node;
-        }
-        let node = released.pop().unwrap_or_else(|| {
-            ids.push(Id::default());
-            Node::try_from(ids.len()).expect("fewer than 2^32 users") - 1
-        });
+    pub fn find(&self, id: &str) -> Option<Node> {
+        self.index.find(self.hasher.hash_one(id), |&node| self.id(node) == id).copied()
+    }
+
+    /// A node that has no id and is not reserved.
+    pub fn vacancy(&mut self) -> Node {
+        self.released.pop().unwrap_or_else(|| {
+            self.ids.push(Id::default());
+            Node::try_from(self.ids.len()).expect("fewer than 2^32 users") - 1
+        })
+    }
+
+    /// Gives a new id to a node that has none.
+    pub fn name(&mut self, node: Node, id: &Id) {
+        let Names { ids, index, hasher, .. } = self;
         ids[node as usize] = id.clone();
-        index.insert_unique(hash, node, |&node| hasher.hash_one(&ids[node as usize]));
-        node
+        let hash = |&node: &Node| hasher.hash_one(ids[node as usize].as_str());
+        index.insert_unique(hash(&node), node, hash);
+    }
+
+    /// Forgets a node's id, and keeps the node reserved.
+    pub fn unname(&mut self, node: Node) {
+        let hash = self.hasher.hash_one(std::mem::take(&mut self.ids[node as usize]).as_str());
+        if let Ok(entry) = self.index.find_entry(hash, |&other| other == node) {
+            entry.remove();
+        }
     }
 
     pub fn id(&self, node: Node) -> &Id {

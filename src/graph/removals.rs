@@ -62,6 +62,11 @@ impl Removals {
         }
     }
 
+    /// Forgets the removals that have cooled down by `now`, and are `moot`.
+    pub fn forget(&mut self, now: Time, moot: impl Fn(Pair, Time) -> bool) {
+        self.latest.retain(|&pair, &mut time| now < time + self.cool_down || !moot(pair, time));
+    }
+
     /// In no order.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         self.latest.iter().map(|(pair, &time)| Fact { op: Op::Remove, ends: pair.ends(), time })

@@ -34,7 +34,7 @@ pub enum Rejection {
     #[error("the time is over a day ahead of the clock; if the unit is wrong, set --time-unit")]
     FutureTime,
     /// `op` is not known.
-    #[error("op is not add, remove, dismiss, block, unblock, hide or unhide")]
+    #[error("op is not add, remove, dismiss, block, unblock, hide, unhide or erase")]
     UnknownOp,
 }
 

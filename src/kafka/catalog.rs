@@ -3,6 +3,7 @@
 //! A consumer that is assigned its partitions says nothing of a missing topic or a new partition,
 //! so those have to be asked for.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use rdkafka::Offset;
@@ -76,18 +77,15 @@ impl Catalog {
         self.ends(topic).map(|_| created)
     }
 
-    /// Whether the topic is known to delete messages by their age or its size.
-    pub fn expires(&self, topic: &str) -> Result<bool, Error> {
+    /// The topic's settings. Empty if this client has no right to ask.
+    pub fn settings(&self, topic: &str) -> Result<HashMap<String, String>, Error> {
         let admin: AdminClient<Context> = self.cluster.client(&[])?;
         let options = AdminOptions::new().request_timeout(Some(SETTLING));
         let topic = ResourceSpecifier::Topic(topic);
         let described = futures_executor::block_on(admin.describe_configs([&topic], &options));
-        // Not every client has the right to ask.
-        let Some(Ok(settings)) = described.unwrap_or_default().pop() else { return Ok(false) };
-        let setting = |name| settings.get(name).and_then(|entry| entry.value.as_deref());
-        let is_limited = |name| setting(name).is_some_and(|limit| limit != "-1");
-        Ok(setting("cleanup.policy").is_some_and(|policy| policy.contains("delete"))
-            && (is_limited("retention.ms") || is_limited("retention.bytes")))
+        let described = described.unwrap_or_default().into_iter().flatten();
+        let entries = described.flat_map(|settings| settings.entries);
+        Ok(entries.filter_map(|entry| Some((entry.name, entry.value?))).collect())
     }
 
     fn metadata(&self, topic: &str) -> Result<Metadata, Error> {
@@ -107,7 +105,7 @@ impl Catalog {
         })
     }
 
-    fn partitions(&self, topic: &str) -> Result<i32, Error> {
+    pub fn partitions(&self, topic: &str) -> Result<i32, Error> {
         let metadata = self.metadata(topic)?;
         let found = metadata.topics().first();
         match found.map(|found| (found.error().map(RDKafkaErrorCode::from), found.partitions())) {

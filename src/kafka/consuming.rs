@@ -9,7 +9,7 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::cluster::Context;
-use super::{Cluster, Error};
+use super::{Catalog, Cluster, Error};
 use crate::event::Time;
 
 const SCAN_PATIENCE: Duration = Duration::from_secs(30);
@@ -27,19 +27,19 @@ pub fn scan(
     if unread.is_empty() {
         return Ok(());
     }
-    let consumer = cluster.consumer(group, &[("queued.min.messages", "1000")])?;
+    let consumer = cluster.consumer(group, &[("queued.min.messages", "10000")])?;
     assign(&consumer, topic, starts)?;
     let mut last_progress = Instant::now();
     while !unread.is_empty() {
         match consumer.poll(Duration::from_millis(100)) {
             Some(Ok(message)) => {
-                last_progress = Instant::now();
                 if unread.contains(&message.partition()) && !visit(&message) {
                     unread.remove(&message.partition());
                     let done = list(topic, [(message.partition(), Offset::End)]);
                     // This only saves fetching, so its failure is no loss.
                     let _ = consumer.incremental_unassign(&done);
                 }
+                last_progress = Instant::now();
             }
             Some(Err(KafkaError::PartitionEOF(partition))) => _ = unread.remove(&partition),
             Some(Err(cause)) => tolerate(topic, cause)?,
@@ -51,6 +51,19 @@ pub fn scan(
         }
     }
     Ok(())
+}
+
+/// Reads all that a topic holds, until `visit` returns false for each partition.
+pub fn scan_all(
+    cluster: &Cluster,
+    catalog: &Catalog,
+    group: &str,
+    topic: &str,
+    visit: impl FnMut(&BorrowedMessage) -> bool,
+) -> Result<(), Error> {
+    let ends = catalog.ends(topic)?;
+    let starts = ends.iter().filter(|end| end.1 > 0).map(|end| (end.0, Offset::Beginning));
+    scan(cluster, group, topic, starts, visit)
 }
 
 /// The time of a message's Kafka record.

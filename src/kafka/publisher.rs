@@ -7,60 +7,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rdkafka::message::{Header, Headers, OwnedHeaders};
+use rdkafka::Message;
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
-use rdkafka::{Message, Offset};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::cluster::MAX_RECORD_BYTES;
-use super::consuming::scan;
+use super::consuming::scan_all;
+use super::outputs::{HEADER, Provenance};
 use super::writer::Writer;
-use super::{Catalog, Cluster, Error, Offsets};
+use super::{Catalog, Cluster, Error, Offsets, Outputs};
 use crate::record::{Body, Record};
-
-const HEADER: &str = "linkcast-input";
-const PREDICTIONS_SETTINGS: &[(&str, &str)] = &[
-    ("cleanup.policy", "compact"),
-    // The open segment is never compacted, and all of it is read back at start.
-    ("segment.bytes", "67108864"),
-    ("max.message.bytes", MAX_RECORD_BYTES),
-];
-
-/// The names of the output topics.
-pub struct Outputs {
-    pub predictions: String,
-    pub rejected: String,
-}
-
-impl Outputs {
-    pub fn with_prefix(prefix: &str) -> Outputs {
-        let [predictions, rejected] = ["predictions", "rejected"].map(|t| format!("{prefix}.{t}"));
-        Outputs { predictions, rejected }
-    }
-
-    /// Creates the topics where they are missing, and refuses one that would lose predictions.
-    pub fn prepare(&self, catalog: &Catalog) -> Result<(), Error> {
-        let topic = &self.predictions;
-        if !catalog.ensure(topic, 1, PREDICTIONS_SETTINGS)? && catalog.expires(topic)? {
-            return Err(Error::NotCompacted { topic: topic.clone() });
-        }
-        catalog.ensure(&self.rejected, 1, &[]).map(drop)
-    }
-}
+use crate::roster::Revision;
 
 /// Everything that the predictions topic should hold, as of a place in the input.
 pub struct Snapshot {
     pub records: Vec<Record>,
     pub offsets: Offsets,
-}
-
-/// The header's value.
-#[derive(Serialize, Deserialize)]
-struct Provenance {
-    topic: String,
-    offsets: Offsets,
-    /// Whether the graph began from an export.
-    bootstrap: bool,
 }
 
 pub struct Publisher {
@@ -109,7 +71,7 @@ impl Publisher {
         self.found_bootstrap
     }
 
-    /// Sends the records of `rejects` that an earlier run has not, and waits for their delivery.
+    /// Queues the records of `rejects` that an earlier run has not sent.
     pub fn reject(&self, rejects: &[Record]) -> Result<(), Error> {
         for record in rejects {
             if matches!(&record.body, Body::Rejected(at) if at.offset >= self.fence.of(at.partition))
@@ -118,7 +80,7 @@ impl Publisher {
                 self.writer.send(BaseRecord::to(topic).key(&*key).payload(&json(record)[..]))?;
             }
         }
-        self.writer.flush()
+        Ok(())
     }
 
     /// Brings the predictions topic up to `snapshot`, and returns how many records that took.
@@ -139,19 +101,43 @@ impl Publisher {
         changes.extend(stale.into_iter().map(|key| (key, None)));
         changes.sort_by_key(|(key, _)| key == "stats");
 
-        let header = json(&Provenance {
-            topic: self.input.clone(),
-            offsets: snapshot.offsets.clone(),
-            bootstrap: self.has_bootstrap,
-        });
+        let header = self.header(&snapshot.offsets);
         for (key, value) in &changes {
-            let headers = OwnedHeaders::new().insert(Header { key: HEADER, value: Some(&header) });
-            let mut record = BaseRecord::to(&self.outputs.predictions).key(&**key).headers(headers);
-            record.payload = value.as_deref();
-            self.writer.send(record)?;
+            self.send(&self.outputs.predictions, &header, key, value.as_deref())?;
             self.note(key, value.as_deref());
         }
         self.writer.flush().map(|()| Some(changes.len()))
+    }
+
+    /// Queues users' lists and withdrawals that are as of `offsets`.
+    pub fn revise(&self, revisions: &[Revision], offsets: &Offsets) -> Result<(), Error> {
+        let (topic, header) = (&self.outputs.suggestions, self.header(offsets));
+        revisions.iter().try_for_each(|revision| match revision {
+            Revision::List(record) => self.send(topic, &header, &record.key(), Some(&json(record))),
+            Revision::Withdrawal(user) => self.send(topic, &header, user, None),
+        })
+    }
+
+    /// Waits until the broker has taken all that is queued.
+    pub fn flush(&self) -> Result<(), Error> {
+        self.writer.flush()
+    }
+
+    fn header(&self, offsets: &Offsets) -> Vec<u8> {
+        let (topic, offsets) = (self.input.clone(), offsets.clone());
+        json(&Provenance { topic, offsets, bootstrap: self.has_bootstrap })
+    }
+
+    fn send(
+        &self,
+        topic: &str,
+        header: &[u8],
+        key: &str,
+        value: Option<&[u8]>,
+    ) -> Result<(), Error> {
+        let headers = OwnedHeaders::new().insert(Header { key: HEADER, value: Some(header) });
+        self.writer
+            .send(BaseRecord { payload: value, ..BaseRecord::to(topic).key(key).headers(headers) })
     }
 
     fn note(&mut self, key: &str, value: Option<&[u8]>) {
@@ -169,12 +155,9 @@ impl Publisher {
         group: &str,
     ) -> Result<bool, Error> {
         let topic = self.outputs.predictions.clone();
-        let ends = catalog.ends(&topic)?;
-        let starts = ends.iter().filter(|end| end.1 > 0).map(|end| (end.0, Offset::Beginning));
         let mut has_other_input = false;
-        scan(cluster, group, &topic, starts, |message| {
-            // Records that someone else wrote are not this publisher's to retract.
-            if let (Some(from), Some(Ok(key))) = (provenance(message), message.key_view()) {
+        scan_all(cluster, catalog, group, &topic, |message| {
+            if let Some((from, key)) = Provenance::of(message) {
                 has_other_input |= from.topic != self.input;
                 self.found_bootstrap |= from.bootstrap;
                 self.fence = self.fence.join(&from.offsets);
@@ -184,11 +167,6 @@ impl Publisher {
         })?;
         Ok(has_other_input)
     }
-}
-
-fn provenance(message: &impl Message) -> Option<Provenance> {
-    let header = message.headers()?.iter().find(|header| header.key == HEADER)?;
-    serde_json::from_slice(header.value?).ok()
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {

@@ -70,6 +70,11 @@ impl Forecasts {
         self.waiting.iter().flat_map(Forecast::pairs)
     }
 
+    pub fn retain(&mut self, keeps: impl Fn(Pair) -> bool) {
+        let lists = self.waiting.iter_mut().flat_map(|forecast| &mut forecast.lists);
+        lists.for_each(|(_, list)| list.retain(|scored| keeps(scored.pair)));
+    }
+
     pub fn outlook(&self) -> Outlook {
         Outlook { waiting: self.waiting.clone().into(), outcomes: self.outcomes.clone() }
     }

@@ -14,8 +14,8 @@ pub use selection::Judging;
 
 use hashbrown::HashSet;
 
-use crate::event::Time;
-use crate::graph::{Graph, Node, Pair, Topology};
+use crate::graph::{Fact, Graph, Node, Pair, Topology};
+use crate::learn::{Ballot, Learner};
 use crate::measure::{Measure, Parameters};
 use crate::rank::{Boost, Phases};
 use crate::record::{Figures, Quality, Ranking};
@@ -29,6 +29,7 @@ pub(crate) struct Judge {
     parameters: Parameters,
     selection: Selection,
     trial: Trial,
+    ballot: Ballot,
     recency: Recency,
     /// New links that were seen, but are not yet in the graph.
     pending: HashSet<Pair>,
@@ -48,11 +49,12 @@ impl Judge {
     ) -> Judge {
         let rankings =
             Measure::ALL.map(Ranking::By).into_iter().chain(phases.map(Ranking::TwoPhase));
-        let rankings = rankings.chain([Ranking::Degree, Ranking::Recency]);
+        let rankings = rankings.chain([Ranking::Learned, Ranking::Degree, Ranking::Recency]);
         Judge {
             parameters,
             selection: Selection::new(judging, seed),
             trial: Trial::default(),
+            ballot: Ballot::default(),
             recency: Recency::default(),
             pending: HashSet::new(),
             window,
@@ -62,8 +64,14 @@ impl Judge {
         }
     }
 
-    /// Looks at an `add` from `ends[0]` to `ends[1]` that the graph does not yet know of.
-    pub fn consider(&mut self, graph: &Graph, boost: Option<&Boost>, ends: [Node; 2], time: Time) {
+    /// Looks at an `add` that the graph does not yet know of. If it is judged, it is then a lesson.
+    pub fn consider(
+        &mut self,
+        graph: &Graph,
+        boost: Option<&Boost>,
+        learner: &mut Learner,
+        Fact { ends, time, .. }: Fact,
+    ) {
         self.selection.credit_event();
         let pair = Pair::new(ends[0], ends[1]);
         if self.selection.is_off() || !graph.is_new_link(pair, time) || !self.pending.insert(pair) {
@@ -74,11 +82,26 @@ impl Judge {
         if is_cold || !self.selection.draw() {
             return;
         }
-        let verdict = self.trial.judge(graph, self.parameters, boost, &self.recency, ends);
+        if self.window == 0 {
+            learner.rank(graph, ends[0], |_| true, &mut self.ballot);
+        } else {
+            self.judge(graph, boost, learner, ends);
+        }
+        learner.learn(&self.ballot, ends[1]);
+        self.selection.spend(self.ballot.steps());
+    }
+
+    /// Ranks `ends[1]` in every way, and leaves the learner's ranking in the ballot.
+    fn judge(&mut self, graph: &Graph, boost: Option<&Boost>, learner: &Learner, ends: [Node; 2]) {
+        let (verdict, ()) = rayon::join(
+            || self.trial.judge(graph, self.parameters, boost, &self.recency, ends),
+            || learner.rank(graph, ends[0], |_| true, &mut self.ballot),
+        );
+        let learned = self.trial.judge_shortlist(&verdict, self.ballot.scores(), ends[1]);
         self.selection.spend(verdict.steps);
         self.reachable.push(Some(verdict.is_reachable.into()), self.window);
         let standings = verdict.measures.0.into_iter().chain(verdict.two_phase);
-        let standings = standings.chain([verdict.degree, verdict.recency]);
+        let standings = standings.chain([learned, verdict.degree, verdict.recency]);
         for ((_, windows), standing) in self.figures.iter_mut().zip(standings) {
             for (window, figure) in windows.iter_mut().zip(standing.figures()) {
                 window.push(figure, self.window);
@@ -86,18 +109,17 @@ impl Judge {
         }
     }
 
-    /// To be called for each `add` that was applied, repeats included.
-    pub fn note_add(&mut self, pair: Pair) {
-        if !self.selection.is_off() {
-            self.pending.remove(&pair);
-            self.recency.touch(pair.ends());
+    /// To be called for each `add` that was considered, with whether it made or renewed a link.
+    pub fn note_add(&mut self, [src, dst]: [Node; 2], is_in_force: bool) {
+        self.pending.remove(&Pair::new(src, dst));
+        if is_in_force && !self.selection.is_off() {
+            self.recency.touch([src, dst]);
         }
     }
 
-    /// To be called for each link that was removed or has expired.
-    pub fn note_unlink(&mut self, graph: &Graph, pair: Pair) {
-        let departed = pair.ends().into_iter().filter(|&end| graph.degree(end) == 0);
-        departed.for_each(|end| self.recency.forget(end));
+    /// To be called when a user is erased or loses their last link.
+    pub fn forget(&mut self, user: Node) {
+        self.recency.forget(user);
     }
 
     pub fn experience(&mut self) -> Experience {

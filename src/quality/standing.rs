@@ -46,17 +46,20 @@ pub struct Standing {
     pub among_all: Rivals,
     /// Those with a common neighbour. Empty unless the target has one too.
     pub among_near: Rivals,
+    /// Whether the target could not have been listed at any length.
+    pub is_miss: bool,
 }
 
 impl Standing {
     /// `auc`, `hard_auc`, `hits_at_10` and `mrr`.
     pub fn figures(&self) -> [Option<f64>; 4] {
         let (ahead, level) = (self.among_all.ahead as f64, self.among_all.level as f64 + 1.0);
+        let listable = f64::from(!self.is_miss);
         [
             self.among_all.auc(),
             self.among_near.auc(),
-            Some(((10.0 - ahead) / level).clamp(0.0, 1.0)),
-            Some(1.0 / (ahead + (level + 1.0) / 2.0)),
+            Some(listable * ((10.0 - ahead) / level).clamp(0.0, 1.0)),
+            Some(listable / (ahead + (level + 1.0) / 2.0)),
         ]
     }
 }

@@ -20,6 +20,7 @@ pub struct Verdict {
     pub recency: Standing,
     /// Whether its ends had a common neighbour.
     pub is_reachable: bool,
+    pub rivals: u64,
     /// The work that this took.
     pub steps: u64,
 }
@@ -29,6 +30,7 @@ pub struct Verdict {
 pub struct Trial {
     row: Row,
     is_excused: Vec<bool>,
+    is_near: Vec<bool>,
     /// The rivals that have a common neighbour with the source.
     near: Vec<Node>,
 }
@@ -62,11 +64,13 @@ impl Trial {
         let measures = PerMeasure::from_fn(|measure| Standing {
             among_all: with_the_unreached(near[measure], own[measure], rivals),
             among_near: if is_reachable { near[measure] } else { Rivals::default() },
+            is_miss: false,
         });
 
         let baseline = |ahead, level, value: &dyn Fn(Node) -> u32| Standing {
             among_all: Rivals { ahead, level, all: users }.without(count(excused(), dst, value)),
             among_near: count(hard.iter().copied(), dst, value),
+            is_miss: false,
         };
         let (below, at) = graph.degrees().below_and_at(graph.degree(dst));
         let degree = baseline(users - below - at, at, &|node| graph.degree(node));
@@ -88,12 +92,37 @@ impl Trial {
             Standing {
                 among_all: with_the_unreached(reached, own, rivals),
                 among_near: hard.iter().fold(Rivals::default(), compare),
+                is_miss: false,
             }
         });
 
         excused().for_each(|node| self.is_excused[node as usize] = false);
         let steps = OVERHEAD + Row::cost(graph, src) + u64::from(graph.degree(dst)) / 16;
-        Verdict { measures, two_phase, degree, recency, is_reachable, steps }
+        Verdict { measures, two_phase, degree, recency, is_reachable, rivals, steps }
+    }
+
+    /// The standing, in the trial that gave `verdict`, under a ranking that scores only a few.
+    pub fn judge_shortlist(
+        &mut self,
+        verdict: &Verdict,
+        scores: impl Iterator<Item = (Node, f64)> + Clone,
+        dst: Node,
+    ) -> Standing {
+        self.is_near.resize(self.is_excused.len(), false);
+        self.near.iter().for_each(|&node| self.is_near[node as usize] = true);
+        let own = scores.clone().find(|&(node, _)| node == dst).map_or(0.0, |(_, score)| score);
+        let (mut all, mut near) = (Rivals::default(), Rivals::default());
+        for (node, theirs) in scores.filter(|&(node, _)| node != dst) {
+            all.add(theirs, own, 1);
+            near.add(theirs, own, self.is_near[node as usize].into());
+        }
+        self.near.iter().for_each(|&node| self.is_near[node as usize] = false);
+        let near = with_the_unreached(near, own, self.near.len() as u64);
+        Standing {
+            among_all: with_the_unreached(all, own, verdict.rivals),
+            among_near: if verdict.is_reachable { near } else { Rivals::default() },
+            is_miss: own == 0.0,
+        }
     }
 }
 

@@ -16,6 +16,9 @@ pub struct Window {
 
 impl Window {
     pub fn push(&mut self, share: Option<f64>, size: usize) {
+        if size == 0 {
+            return;
+        }
         if self.shares.len() == size
             && let Some(oldest) = self.shares.pop_front().filter(|&share| share != NO_VALUE)
         {

@@ -56,11 +56,14 @@ impl Boost {
         self.list = Some(search(&boosted, &scorer, self.phases.second, length, self.pairs()));
     }
 
-    /// Drops the listed pairs that have been linked or excluded. Tells whether `added` lost any.
+    /// Drops the listed pairs that have been linked, excluded or erased. Tells whether `added` lost any.
     pub fn prune(&mut self, graph: &Graph, changes: &Changes) -> bool {
         let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) else { return false };
-        list.retain(|scored| graph.is_candidate(scored.pair));
-        self.added.extract_if(.., |link| graph.is_forbidden(link.pair)).count() > 0
+        list.retain(|it| graph.is_candidate(it.pair) && !graph.has_gone_end(it.pair));
+        let gone: Vec<Pair> = self.links.pairs().filter(|&link| graph.has_gone_end(link)).collect();
+        gone.into_iter().for_each(|link| self.links.yield_to(link));
+        let is_out = |pair| graph.is_forbidden(pair) || graph.has_gone_end(pair);
+        self.added.extract_if(.., |link| is_out(link.pair)).count() > 0
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = Pair> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::graph::Pair;
+use crate::graph::{Node, Pair};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scored {
@@ -24,4 +24,27 @@ pub fn keep_best(list: &mut Vec<Scored>, length: usize) {
 /// The score that a pair must beat to enter a sorted list: zero while it has room.
 pub fn cut(list: &[Scored], length: usize) -> f64 {
     list.get(length.wrapping_sub(1)).map_or(0.0, |last| last.score)
+}
+
+/// The `length` best nodes that score above zero and are `eligible`: best first, and among equals
+/// lower first. Eligibility is dear, so it is asked only of those who would make the list.
+pub fn best_nodes(
+    scores: impl Iterator<Item = (Node, f64)>,
+    length: usize,
+    eligible: impl Fn(Node) -> bool,
+) -> Vec<(Node, f64)> {
+    let rank = |(node, score): (Node, f64)| u128::from(!score.to_bits()) << 64 | u128::from(node);
+    let unrank = |&rank: &u128| (rank as Node, f64::from_bits(!(rank >> 64) as u64));
+    let mut ranks: Vec<u128> = scores.filter(|&(_, score)| score > 0.0).map(rank).collect();
+    let (mut list, mut rest, mut round) = (Vec::new(), &mut ranks[..], length);
+    while list.len() < length && !rest.is_empty() {
+        if round < rest.len() {
+            rest.select_nth_unstable(round);
+        }
+        let (best, others) = rest.split_at_mut(round.min(rest.len()));
+        best.sort_unstable();
+        list.extend(best.iter().map(unrank).filter(|it| eligible(it.0)).take(length - list.len()));
+        (rest, round) = (others, round.saturating_mul(2));
+    }
+    list
 }

@@ -1,4 +1,4 @@
-//! The best candidates: each measure's exact top list, and the two-phase list.
+//! The best candidates: each measure's exact top list, the two-phase list, and a user's own.
 //!
 //! There are two ways to a top list. The [`tracker`] follows changes and looks only at what they
 //! touch; it serves nearly every cycle. The [`search`] needs no history; it serves when the tracker
@@ -7,13 +7,14 @@
 mod boost;
 mod hubs;
 mod list;
+pub(crate) mod personal;
 mod search;
 mod ties;
 mod tracker;
 
 pub(crate) use boost::Boost;
 pub use boost::Phases;
-pub(crate) use list::Scored;
+pub(crate) use list::{Scored, best_nodes};
 
 use rayon::prelude::*;
 

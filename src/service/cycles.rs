@@ -6,6 +6,9 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::RwLock;
+
+use super::refresher::Refresher;
 use super::saver::Saver;
 use super::status::{NAP, Status};
 use super::{Config, Error};
@@ -14,15 +17,25 @@ use crate::engine::Engine;
 use crate::event::Span;
 use crate::kafka::{Batch, Offsets, Snapshot};
 use crate::record::{Body, Record};
+use crate::roster::Revision;
 
 /// A span of events is also over once the topic has been quiet for so long.
 const LULL: Duration = Duration::from_secs(1);
 /// While catching up, reading gets at least this many times as long as the last cycle took.
 const READING_PER_CYCLE: u32 = 8;
+/// Queries get their turn between runs of so many events.
+const EVENTS_AT_ONCE: usize = 16;
+/// After so long, no more events with the newest timestamp are waited for.
+const SETTLING: Duration = Duration::from_millis(50);
+/// With so many messages or more still to be applied, events are waiting.
+const BEHIND: i64 = 1000;
+/// No more lists are refreshed while Kafka has yet to take so many.
+const UNSENT: usize = 200;
 
 /// What goes to the publisher.
 pub enum Output {
     Rejects(Vec<Record>),
+    Revisions(Vec<Revision>, Offsets),
     Cycle(Snapshot),
 }
 
@@ -37,7 +50,8 @@ pub struct Cycles<'a> {
     config: &'a Config,
     status: &'a Status,
     outputs: SyncSender<Output>,
-    engine: Engine,
+    engine: &'a RwLock<Engine>,
+    refresher: Refresher,
     places: Vec<Place>,
     has_caught_up: bool,
     last_message: Instant,
@@ -53,7 +67,8 @@ impl<'a> Cycles<'a> {
     pub fn new(
         config: &'a Config,
         status: &'a Status,
-        engine: Engine,
+        engine: &'a RwLock<Engine>,
+        refresher: Refresher,
         places: Vec<Place>,
         outputs: SyncSender<Output>,
     ) -> Cycles<'a> {
@@ -65,72 +80,115 @@ impl<'a> Cycles<'a> {
             has_caught_up: false,
             last_message: Instant::now(),
             has_news: false,
-            last_cycle: Mark { at: Instant::now(), events: engine.events() },
+            last_cycle: Mark { at: Instant::now(), events: engine.read().events() },
             last_cycle_took: Duration::ZERO,
             last_boost: None,
             boost_records: Vec::new(),
             engine,
+            refresher,
         }
     }
 
     /// Runs until the reader has ended. Then it closes a last cycle and saves a last checkpoint.
     pub fn run(mut self, batches: Receiver<Batch>, mut saver: Option<Saver>) -> Result<(), Error> {
-        while self.engine.check_size().is_ok() {
-            saver.iter_mut().for_each(|saver| saver.tick(&mut self.engine, &self.places));
-            match batches.recv_timeout(NAP) {
-                Ok(batch) => self.take(batch),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
-            }
-            if !self.status.is_stopping() && self.cycle_is_due() {
-                self.cycle(self.boost_is_due());
-            }
-        }
+        let outcome = self.follow(batches, &mut saver);
         self.status.stop();
-        drop(batches);
-        let saved = saver.map_or(Ok(()), |saver| saver.finish(&mut self.engine, &self.places));
+        let saved = saver.map_or(Ok(()), |saver| saver.finish(self.engine, &self.places));
         if self.has_caught_up && self.has_news && !self.status.has_waited_enough() {
             self.cycle(false);
         }
-        saved.and(Ok(self.engine.check_size()?))
+        saved.and(outcome)
+    }
+
+    fn follow(&mut self, batches: Receiver<Batch>, saver: &mut Option<Saver>) -> Result<(), Error> {
+        loop {
+            self.engine.read().check_size()?;
+            saver.iter_mut().for_each(|saver| saver.tick(self.engine, &self.places));
+            match batches.recv_timeout(NAP) {
+                Ok(batch) => self.take(batch),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+            let progress = self.status.progress();
+            self.status.history.lock().offer(self.events(), progress.lag());
+            if self.status.is_stopping() {
+                continue;
+            }
+            if !self.has_caught_up && progress.lag() == 0 {
+                self.go_live()?;
+            } else if self.cycle_is_due() {
+                self.cycle(self.boost_is_due());
+            } else if self.has_caught_up && progress.revisions_unsent < UNSENT {
+                self.refresh(progress.lag() >= BEHIND);
+            }
+        }
+    }
+
+    fn events(&self) -> u64 {
+        self.engine.read().events()
     }
 
     fn take(&mut self, Batch { events, rejects, places }: Batch) {
         if !events.is_empty() || !rejects.is_empty() {
             (self.last_message, self.has_news) = (Instant::now(), true);
+        } else if self.has_caught_up && self.has_news && self.last_message.elapsed() >= SETTLING {
+            self.engine.write().settle();
         }
-        self.engine.set_clock(SystemTime::now().into());
-        self.engine.apply(&events);
-        self.engine.count_rejected(rejects.len() as u64);
-        self.status.metrics.observe_batch(events.len(), &rejects, &self.engine);
+        self.engine.write().set_clock(SystemTime::now().into());
+        events.chunks(EVENTS_AT_ONCE).for_each(|events| self.engine.write().apply(events));
+        self.engine.write().count_rejected(rejects.len() as u64);
+        self.status.metrics.observe_batch(events.len(), &rejects, self.events());
         self.status.update(|progress| {
             progress.applied = Offsets::from(&places[..]);
             progress.rejects_read += rejects.len() as u64;
         });
         self.places = places;
         if !rejects.is_empty() {
-            let (events, time) = (self.engine.events(), self.engine.time());
+            let (events, time) = (self.events(), self.engine.read().time());
             let record = |reject| Record { body: Body::Rejected(reject), events, time };
             self.hand_over(Output::Rejects(rejects.into_iter().map(record).collect()));
         }
     }
 
-    /// Waits for room in the publisher's queue, unless the service is stopping anyway.
+    fn go_live(&mut self) -> Result<(), Error> {
+        tracing::info!(events = self.events(), "caught up");
+        self.engine.write().settle();
+        self.has_caught_up = self.refresher.recall(&self.engine.read(), self.status)?;
+        if self.has_caught_up {
+            self.cycle(true);
+        }
+        Ok(())
+    }
+
+    fn refresh(&mut self, events_are_waiting: bool) {
+        if self.refresher.is_due(events_are_waiting) {
+            let revisions = self.refresher.refresh(&self.engine.read());
+            self.send(revisions);
+        }
+    }
+
+    fn send(&self, revisions: Vec<Revision>) {
+        self.status.update(|progress| {
+            progress.revisions_unsent += revisions.len();
+            progress.backlog = self.refresher.roster.backlog();
+        });
+        if !revisions.is_empty() {
+            self.hand_over(Output::Revisions(revisions, Offsets::from(&self.places[..])));
+        }
+    }
+
+    /// Waits for room in the publisher's queue, unless the service is stopping anyway. Once one
+    /// output is dropped all are, so that no cycle goes out without its corrections.
     fn hand_over(&self, mut output: Output) {
-        while let Err(TrySendError::Full(returned)) = self.outputs.try_send(output)
-            && !self.status.has_waited_enough()
+        while !self.status.has_waited_enough()
+            && let Err(TrySendError::Full(returned)) = self.outputs.try_send(output)
         {
             output = returned;
             std::thread::sleep(Duration::from_millis(1));
         }
     }
 
-    fn cycle_is_due(&mut self) -> bool {
-        if !self.has_caught_up && self.status.progress().lags().all(|(_, lag)| lag == 0) {
-            tracing::info!(events = self.engine.events(), "caught up");
-            self.has_caught_up = true;
-            return true;
-        }
+    fn cycle_is_due(&self) -> bool {
         if self.has_news {
             self.is_over(self.config.every, self.last_cycle)
         } else {
@@ -141,8 +199,7 @@ impl<'a> Cycles<'a> {
     fn is_over(&self, span: Span, since: Mark) -> bool {
         match span {
             Span::Events(count) => {
-                self.engine.events() / count > since.events / count
-                    || self.last_message.elapsed() >= LULL
+                self.events() / count > since.events / count || self.last_message.elapsed() >= LULL
             }
             Span::Time(duration) if self.has_caught_up => since.at.elapsed() >= duration,
             Span::Time(duration) => {
@@ -152,22 +209,24 @@ impl<'a> Cycles<'a> {
     }
 
     fn boost_is_due(&self) -> bool {
-        let is_old = |last: Mark| {
-            self.engine.events() > last.events && self.is_over(self.config.boost_every, last)
-        };
+        let is_old =
+            |last: Mark| self.events() > last.events && self.is_over(self.config.boost_every, last);
         self.has_caught_up && self.last_boost.is_none_or(is_old)
     }
 
     fn cycle(&mut self, rebuild_boost: bool) {
-        let start = Mark { at: Instant::now(), events: self.engine.events() };
-        let mut records = if rebuild_boost {
-            self.last_boost = Some(start);
-            self.engine.cycle_and_boost()
-        } else {
-            self.engine.cycle()
-        };
+        let start = Mark { at: Instant::now(), events: self.events() };
+        self.last_boost = rebuild_boost.then_some(start).or(self.last_boost);
+        let mut cycle = self.engine.write().begin_cycle(rebuild_boost);
+        cycle.rank(&self.engine.read());
+        if self.has_caught_up {
+            self.refresher.roster.review(&self.engine.read(), &cycle.changes);
+        }
+        let mut records = self.engine.write().end_cycle(cycle);
+        let corrections = self.has_caught_up.then(|| self.refresher.correct(&self.engine.read()));
         (self.last_cycle, self.last_cycle_took, self.has_news) = (start, start.at.elapsed(), false);
-        self.status.metrics.observe_cycle(self.last_cycle_took, &self.engine, &records);
+        self.status.metrics.observe_cycle(self.last_cycle_took, &self.engine.read(), &records);
+        self.status.history.lock().note(&records);
         tracing::debug!(events = start.events, took = ?self.last_cycle_took, "closed a cycle");
 
         let is_boost = |record: &&Record| matches!(record.body, Body::Boost(_));
@@ -176,7 +235,8 @@ impl<'a> Cycles<'a> {
         } else {
             records.extend_from_slice(&self.boost_records);
         }
-        if self.has_caught_up {
+        if let Some(corrections) = corrections {
+            self.send(corrections);
             self.hand_over(Output::Cycle(Snapshot {
                 records,
                 offsets: Offsets::from(&self.places[..]),

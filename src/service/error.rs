@@ -29,6 +29,9 @@ pub enum Error {
     /// The HTTP listener.
     #[error("cannot serve HTTP: {0}")]
     Http(std::io::Error),
+    /// The system's source of randomness.
+    #[error("cannot draw a key for erasures: {0}")]
+    Random(String),
     /// It was still busy when its time to stop ran out.
     #[error(
         "could not save a last checkpoint in time; the next start will go on from the one before"

@@ -14,7 +14,7 @@ const GONE: Duration = Duration::from_secs(30);
 pub fn keep(catalog: &Catalog, topic: &str, status: &Status) -> Result<(), Error> {
     let mut quiet_since = Some(Instant::now());
     let (mut missing_since, mut was_stuck) = (None, false);
-    if status.progress().lags().all(|(_, lag)| lag == 0) {
+    if status.progress().lag() == 0 {
         tracing::info!(topic, "no new data: there is nothing to read; waiting for events");
         quiet_since = None;
     }

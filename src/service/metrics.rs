@@ -4,8 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use prometheus::core::Collector;
 use prometheus::{
-    GaugeVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry, TextEncoder,
-    exponential_buckets,
+    GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry,
+    TextEncoder, exponential_buckets,
 };
 
 use super::status::Progress;
@@ -13,6 +13,7 @@ use crate::engine::Engine;
 use crate::event::Time;
 use crate::input::Rejection;
 use crate::record::{Body, Figures, Quality, Record, Rejected, Stats};
+use crate::roster::Revision;
 
 const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
     "Share of rivals that the target of a new link outscored, over the window.",
@@ -32,6 +33,11 @@ pub struct Metrics {
     rejected: IntCounterVec,
     rankings: IntCounterVec,
     cycle: Histogram,
+    revisions: IntCounterVec,
+    backlog: Reading,
+    backlog_age: Reading,
+    lessons: Reading,
+    requests: HistogramVec,
     lag: Reading,
     ready: Reading,
     partial: Reading,
@@ -102,6 +108,10 @@ impl Default for Metrics {
         };
         let cycle = HistogramOpts::new("cycle_duration_seconds", "Time to close a cycle.")
             .buckets(exponential_buckets(0.001, 2.0, 16).expect("the buckets rise"));
+        let requests = HistogramOpts::new("http_request_duration_seconds", "Time to answer /v1.")
+            .buckets(exponential_buckets(0.0001, 4.0, 9).expect("the buckets rise"));
+        let revisions = counters("suggestions_sent_total", "kind", "Users' lists and tombstones.");
+        ["list", "tombstone"].iter().for_each(|kind| revisions.with_label_values(&[kind]).reset());
         let rejected = counters("rejected_total", "reason", "Messages that were not events.");
         Rejection::ALL
             .iter()
@@ -122,6 +132,11 @@ impl Default for Metrics {
             rejected,
             rankings: counters("rankings_total", "how", "Tracked cycles, searches and rebuilds."),
             cycle: register(&registry, Histogram::with_opts(cycle)),
+            revisions,
+            backlog: gauge("suggestion_backlog", &[], "Users whose lists wait for a refresh."),
+            backlog_age: gauge("suggestion_backlog_age_seconds", &[], "The longest such wait."),
+            lessons: gauge("learned_links", &[], "Links that the model has learned from."),
+            requests: register(&registry, HistogramVec::new(requests, &["route", "status"])),
             lag: gauge("consumer_lag", &["partition"], "Messages still to be applied."),
             ready: gauge("ready", &[], "1 once caught up, while the edge topic can be read."),
             partial: gauge("partial", &[], "1 if the graph is known to lack events."),
@@ -151,15 +166,27 @@ impl Metrics {
         self.partial.set(&[], f64::from(is_partial));
     }
 
-    pub fn observe_batch(&self, events: usize, rejects: &[Rejected], engine: &Engine) {
-        self.position.set(&[], engine.events() as f64);
+    pub fn observe_batch(&self, events: usize, rejects: &[Rejected], position: u64) {
+        self.position.set(&[], position as f64);
         self.events.inc_by(events as u64);
         rejects.iter().for_each(|reject| self.rejected.with_label_values(&[reject.reason]).inc());
+    }
+
+    pub fn observe_revisions(&self, revisions: &[Revision]) {
+        let lists = revisions.iter().filter(|it| matches!(it, Revision::List(_))).count();
+        for (kind, count) in [("list", lists), ("tombstone", revisions.len() - lists)] {
+            self.revisions.with_label_values(&[kind]).inc_by(count as u64);
+        }
+    }
+
+    pub fn observe_request(&self, route: &str, status: &str, took: Duration) {
+        self.requests.with_label_values(&[route, status]).observe(took.as_secs_f64());
     }
 
     pub fn observe_cycle(&self, took: Duration, engine: &Engine, records: &[Record]) {
         self.cycle.observe(took.as_secs_f64());
         self.event_time.set(&[], engine.time().map(Time::seconds));
+        self.lessons.set(&[], engine.lessons() as f64);
         let work = engine.ranking_work();
         for (how, total) in
             [("tracked", work.tracked), ("searched", work.searched), ("rebuilt", work.rebuilt)]
@@ -203,6 +230,10 @@ impl Metrics {
 
     pub fn render(&self, progress: &Progress, is_ready: bool) -> String {
         self.ready.set(&[], f64::from(is_ready));
+        let now = Time::from(SystemTime::now()).seconds();
+        let age = progress.backlog.since.map_or(0.0, |since| now - since.seconds());
+        self.backlog.set(&[], progress.backlog.users as f64);
+        self.backlog_age.set(&[], age.max(0.0));
         for (partition, lag) in progress.lags() {
             self.lag.set(&[&partition.to_string()], lag as f64);
         }

@@ -1,4 +1,4 @@
-//! The service: Kafka in, Kafka out, and metrics over HTTP.
+//! The service: Kafka in, Kafka out, and queries and metrics over HTTP.
 //!
 //! Data flows one way through three threads, with a bounded queue between each two. When input
 //! outruns the engine the queues fill, and the rest waits in Kafka.
@@ -7,13 +7,18 @@
 //! edge topic → reader → cycles (the engine) → publisher → output topics
 //!                                 ↘ saver → state folder
 //! ```
+//!
+//! The cycles' thread is the engine's one writer. Queries read it between short runs of events, and
+//! alongside ranking.
 
 mod cycles;
 mod error;
+mod history;
 mod http;
 mod lookout;
 mod metrics;
 mod pipeline;
+mod refresher;
 mod saver;
 mod start;
 mod status;
@@ -25,6 +30,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::RwLock;
 use tokio::sync::{oneshot, watch};
 
 use crate::engine::Engine;
@@ -52,6 +58,10 @@ pub struct Config {
     pub every: Span,
     /// From one rebuild of the boost graph to the next, in events or wall time.
     pub boost_every: Span,
+    /// The most users' lists that are refreshed in a second, not counting corrections.
+    pub refresh_rate: u32,
+    /// What a request for users or links must bear. Without one, only loopback serves those.
+    pub token: Option<String>,
     /// The folder for checkpoints. Without one, each start reads the whole topic.
     pub state: Option<PathBuf>,
     /// From one checkpoint to the next.
@@ -71,6 +81,9 @@ pub struct Config {
 }
 
 impl Config {
+    /// The default of [`Config::refresh_rate`].
+    pub const REFRESH_RATE: u32 = 5000;
+
     /// The defaults of `linkcast run`, but without a state folder.
     pub fn new(cluster: Cluster) -> Config {
         Config {
@@ -80,6 +93,8 @@ impl Config {
             output: "linkcast".into(),
             every: Span::Time(Duration::from_secs(1)),
             boost_every: Span::Time(Duration::from_mins(1)),
+            refresh_rate: Config::REFRESH_RATE,
+            token: None,
             state: None,
             checkpoint_every: Duration::from_mins(1),
             bootstrap: Vec::new(),
@@ -120,9 +135,12 @@ impl Service {
     pub async fn run(self, shutdown: impl Future) -> Result<(), Error> {
         let Service { config, engine, listener, status } = self;
         let (finish, finished) = oneshot::channel();
+        let engine = Arc::new(RwLock::new(engine));
+        let serving =
+            http::serve(listener, config.token.clone(), &engine, &status).map_err(Error::Http)?;
         // Not a tokio task, which the runtime would wait for even if a broker never answers it.
         let shared = Arc::clone(&status);
-        std::thread::spawn(move || finish.send(pipeline::run(config.into(), engine, shared)));
+        std::thread::spawn(move || finish.send(pipeline::run(config.into(), &engine, shared)));
 
         let _stop = status.stop_on_drop();
         let give_up = async {
@@ -138,7 +156,7 @@ impl Service {
         };
         tokio::select! {
             outcome = finished => outcome.map_err(|_| Error::Panicked)?,
-            outcome = http::serve(listener, Arc::clone(&status)) => outcome.map_err(Error::Http),
+            never = serving => match never {},
             outcome = give_up => outcome,
         }
     }

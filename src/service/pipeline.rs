@@ -7,7 +7,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::RwLock;
+
 use super::cycles::{Cycles, Output};
+use super::refresher::Refresher;
 use super::saver::Saver;
 use super::start::Start;
 use super::status::{NAP, Status};
@@ -25,17 +28,18 @@ const QUEUED_OUTPUTS: usize = 4;
 const IDLE: Duration = Duration::from_secs(1);
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 
-pub fn run(config: Arc<Config>, mut engine: Engine, status: Arc<Status>) -> Result<(), Error> {
+pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) -> Result<(), Error> {
     let Config { cluster, topic, group, .. } = &*config;
     let store = config.state.as_deref().map(Store::open).transpose()?;
     let found = store.as_ref().map(Store::load).transpose()?.flatten();
     let catalog = Catalog::new(cluster)?;
-    let mut start = Start::prepare(&config, &catalog, found, &mut engine)?;
+    let mut start = Start::prepare(&config, &catalog, found, &mut engine.write())?;
     let outputs = Outputs::with_prefix(&config.output);
     if config.prepare_outputs {
-        outputs.prepare(&catalog)?;
+        outputs.prepare(&catalog, engine.read().settings().suggest > 0)?;
     }
     let predictions = outputs.predictions.clone();
+    let refresher = Refresher::start(&config, &outputs);
     let has_bootstrap = start.origin.bootstrap.is_some();
     let publisher = Publisher::start(cluster, &catalog, group, topic, has_bootstrap, outputs)?;
     if publisher.found_bootstrap() && !has_bootstrap && !start.origin.is_partial {
@@ -49,12 +53,12 @@ pub fn run(config: Arc<Config>, mut engine: Engine, status: Arc<Status>) -> Resu
 
     let (ends, applied) = (catalog.ends(topic)?, Offsets::from(&places[..]));
     status.update(|progress| (progress.ends, progress.applied) = (ends, applied));
-    let backlog: i64 = status.progress().lags().map(|(_, lag)| lag).sum();
+    let backlog = status.progress().lag();
     tracing::info!(topic, partitions = places.len(), backlog, predictions, "reading");
 
     let (batch_sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
     let (output_sender, outputs) = mpsc::sync_channel(QUEUED_OUTPUTS);
-    let (start, events) = (places.clone(), engine.events());
+    let (start, events) = (places.clone(), engine.read().events());
     let crew = Crew { config: &config, status: &status };
     let threads = [
         crew.spawn("reader", move |config, status| {
@@ -65,7 +69,8 @@ pub fn run(config: Arc<Config>, mut engine: Engine, status: Arc<Status>) -> Resu
     ];
     let saved = (!is_unsaved).then(|| places.clone());
     let saver = store.map(|store| Saver::new(&config, store, origin, saved, Arc::clone(&status)));
-    let outcome = Cycles::new(&config, &status, engine, places, output_sender).run(batches, saver);
+    let cycles = Cycles::new(&config, &status, engine, refresher, places, output_sender);
+    let outcome = cycles.run(batches, saver);
 
     while !threads.iter().all(JoinHandle::is_finished) && !status.has_waited_enough() {
         thread::sleep(NAP);
@@ -144,24 +149,36 @@ fn publish(
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             received => received.ok(),
         };
-        // A cycle that has been overtaken while Kafka was slow need not be sent.
-        let (mut rejects, mut latest) = (Vec::new(), None);
+        status.update(|progress| progress.publishing_since = Some(Instant::now()));
+        let (mut rejects, mut revised, mut latest) = (0, 0, None);
         for output in first.into_iter().chain(outputs.try_iter().take(QUEUED_OUTPUTS)) {
             match output {
-                Output::Rejects(records) => rejects.extend(records),
+                Output::Rejects(records) => {
+                    publisher.reject(&records)?;
+                    rejects += records.len() as u64;
+                }
+                Output::Revisions(revisions, offsets) => {
+                    publisher.revise(&revisions, &offsets)?;
+                    status.metrics.observe_revisions(&revisions);
+                    revised += revisions.len();
+                }
+                // A cycle that has been overtaken while Kafka was slow need not be sent.
                 Output::Cycle(snapshot) => latest = Some(snapshot),
             }
         }
-        status.update(|progress| progress.publishing_since = Some(Instant::now()));
-        // Rejects go first: once a header is past them, no later run will send them.
-        publisher.reject(&rejects)?;
-        status.update(|progress| progress.rejects_delivered += rejects.len() as u64);
+        // These go first. Once a cycle is out its corrections are too, and no later run will send
+        // the rejects before it.
+        publisher.flush()?;
+        status.update(|progress| {
+            progress.rejects_delivered += rejects;
+            progress.revisions_unsent -= revised;
+        });
         if let Some(snapshot) = latest
             && let Some(sent) = publisher.publish(&snapshot)?
         {
             status.metrics.published.inc_by(sent as u64);
-            status.update(|progress| progress.is_live = true);
             status.published.send_replace(snapshot.records);
+            status.update(|progress| progress.is_live = true);
         }
         status.update(|progress| progress.publishing_since = None);
     }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::RwLock;
+
 use super::status::{NAP, Status};
 use super::{Config, Error};
 use crate::checkpoint::{self, Checkpoint, Input, Origin, Place, Store};
@@ -24,6 +26,8 @@ pub struct Saver {
     due: Instant,
     /// The places of the last checkpoint that was saved, if it is still of any use.
     saved: Option<Vec<Place>>,
+    /// Whether the checkpoint before that is known to have the same places.
+    is_saved_twice: bool,
     saving: Option<Save>,
 }
 
@@ -44,11 +48,21 @@ impl Saver {
     ) -> Saver {
         let (topic, every) = (config.topic.clone(), config.checkpoint_every.min(NEVER));
         let due = Instant::now() + if saved.is_some() { every } else { Duration::ZERO };
-        Saver { store: store.into(), status, origin, topic, every, due, saved, saving: None }
+        Saver {
+            store: store.into(),
+            status,
+            origin,
+            topic,
+            every,
+            due,
+            saved,
+            is_saved_twice: false,
+            saving: None,
+        }
     }
 
     /// Starts a save if one is due. One that fails is logged, and tried again next time.
-    pub fn tick(&mut self, engine: &mut Engine, places: &[Place]) {
+    pub fn tick(&mut self, engine: &RwLock<Engine>, places: &[Place]) {
         if self.saving.as_ref().is_some_and(|save| save.thread.is_finished())
             && let Err(error) = self.wait()
         {
@@ -60,23 +74,25 @@ impl Saver {
     }
 
     /// Saves what is unsaved, and waits for it.
-    pub fn finish(mut self, engine: &mut Engine, places: &[Place]) -> Result<(), Error> {
+    pub fn finish(mut self, engine: &RwLock<Engine>, places: &[Place]) -> Result<(), Error> {
         // If this one fails, the next makes up for it.
         let _ = self.wait();
         self.begin(engine, places);
         self.wait()
     }
 
-    fn begin(&mut self, engine: &mut Engine, places: &[Place]) {
+    fn begin(&mut self, engine: &RwLock<Engine>, places: &[Place]) {
         let (began, now) = (Instant::now(), SystemTime::now().into());
         self.due = began + self.every;
-        if self.saved.as_deref() == Some(places) {
+        // Even with nothing new, the previous checkpoint must go if it may name an erased user.
+        let is_clean = self.is_saved_twice || !engine.read().graph().has_erasures();
+        if self.saved.as_deref() == Some(places) && is_clean {
             return self.status.metrics.checkpoints.current_as_of(now);
         }
         let checkpoint = Checkpoint {
             origin: Origin { saved: Some(now), ..self.origin.clone() },
             inputs: vec![Input { topic: self.topic.clone(), partitions: places.to_vec() }],
-            facts: engine.facts(),
+            facts: engine.write().facts(),
         };
         let pause = began.elapsed();
         let (store, status) = (Arc::clone(&self.store), Arc::clone(&self.status));
@@ -103,6 +119,7 @@ impl Saver {
         let Some(Save { began, places, thread }) = self.saving.take() else { return Ok(()) };
         thread.join().map_err(|_| Error::Panicked)??;
         self.due = self.due.max(Instant::now() + began.elapsed() * REST_PER_SAVE);
+        self.is_saved_twice = self.saved.as_ref() == Some(&places);
         self.saved = Some(places);
         Ok(())
     }

@@ -42,6 +42,9 @@ impl Start {
             ..Origin::default()
         };
         let mut start = Start { origin, places: Vec::new(), is_unsaved: false };
+        let mut key = [0; 16];
+        getrandom::fill(&mut key).map_err(|cause| Error::Random(cause.to_string()))?;
+        engine.set_erasure_key(key);
         let resumes = found.is_some();
         if let Some(Found { path, checkpoint, .. }) = found {
             let Checkpoint { origin: saved, inputs, facts } = checkpoint;

@@ -1,13 +1,16 @@
 //! What the service's threads tell each other, and the world, outside the flow of data.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::history::History;
 use super::metrics::Metrics;
 use crate::kafka::Offsets;
 use crate::record::Record;
+use crate::roster::Backlog;
 
 /// How long a thread sleeps between two looks at the status.
 pub const NAP: Duration = Duration::from_millis(10);
@@ -19,6 +22,7 @@ const STUCK: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Status {
     pub metrics: Metrics,
+    pub history: Mutex<History>,
     pub published: watch::Sender<Vec<Record>>,
     progress: Mutex<Progress>,
     stopping_since: OnceLock<Instant>,
@@ -37,15 +41,18 @@ pub struct Progress {
     pub publishing_since: Option<Instant>,
     pub rejects_read: u64,
     pub rejects_delivered: u64,
+    /// Users' lists and withdrawals that Kafka has yet to take.
+    pub revisions_unsent: usize,
+    pub backlog: Backlog,
 }
 
 impl Status {
     pub fn progress(&self) -> Progress {
-        self.progress.lock().unwrap().clone()
+        self.progress.lock().clone()
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Progress)) {
-        change(&mut self.progress.lock().unwrap());
+        change(&mut self.progress.lock());
     }
 
     /// Why the service is not ready, if it is not.
@@ -87,6 +94,10 @@ impl Status {
 impl Progress {
     pub fn output_is_stuck(&self) -> bool {
         self.publishing_since.is_some_and(|since| since.elapsed() >= STUCK)
+    }
+
+    pub fn lag(&self) -> i64 {
+        self.lags().map(|(_, lag)| lag).sum()
     }
 
     /// How many messages of each partition are still to be applied.

@@ -61,6 +61,7 @@ fn promtool_passes_the_metrics_and_prometheus_answers_every_dashboard_query() {
     let service = real.start("--every 500 --horizon 1000 --checkpoint-every 100ms");
     service.await_events(5000);
     service.until(|service| service.metric("checkpoint_bytes").is_some());
+    assert_eq!(service.get("/v1/stats").0, 200);
     real.desk.write("metrics", service.get("/metrics").1);
     let metrics = std::fs::File::open(real.desk.path("metrics")).unwrap();
     stdout(Command::new("promtool").args(["check", "metrics"]).stdin(metrics));
@@ -78,7 +79,7 @@ fn promtool_passes_the_metrics_and_prometheus_answers_every_dashboard_query() {
     let _prometheus = Process(prometheus.stderr(Stdio::null()).spawn().unwrap());
     let dashboard = queries(&serde_json::from_slice(&std::fs::read(DASHBOARD).unwrap()).unwrap());
     assert!(dashboard.len() > 15);
-    let own = ["linkcast_events_total == 5000", "count(linkcast_auc) == 8"].map(String::from);
+    let own = ["linkcast_events_total == 5000", "count(linkcast_auc) == 9"].map(String::from);
     for query in own.into_iter().chain(dashboard) {
         let query = query
             .replace("$__rate_interval", "1m")

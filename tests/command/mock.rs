@@ -6,6 +6,7 @@ use rdkafka::producer::DefaultProducerContext;
 use crate::harness::{Desk, Running};
 
 pub const PREDICTIONS: &str = "linkcast.predictions";
+pub const SUGGESTIONS: &str = "linkcast.suggestions";
 
 pub struct Mock {
     pub cluster: MockCluster<'static, DefaultProducerContext>,
@@ -16,7 +17,9 @@ pub struct Mock {
 impl Mock {
     pub fn new() -> Mock {
         let cluster = MockCluster::new(2).unwrap();
-        for (topic, partitions) in [("edges", 3), (PREDICTIONS, 1), ("linkcast.rejected", 1)] {
+        for (topic, partitions) in
+            [("edges", 3), (PREDICTIONS, 1), (SUGGESTIONS, 2), ("linkcast.rejected", 1)]
+        {
             cluster.create_topic(topic, partitions, 1).unwrap();
         }
         Mock { brokers: cluster.bootstrap_servers(), cluster, desk: Desk::new() }

@@ -1,6 +1,6 @@
 //! Writes and reads topics without linkcast's help.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -21,6 +21,16 @@ pub fn edge(src: impl ToString, dst: impl ToString, second: usize) -> String {
     serde_json::json!({"src": src.to_string(), "dst": dst.to_string(), "ts": second}).to_string()
 }
 
+/// An op other than `add`, as of now.
+pub fn wish(op: &str, src: &str, dst: &str) -> String {
+    serde_json::json!({"op": op, "src": src, "dst": dst}).to_string()
+}
+
+pub fn partitions(brokers: &str, topic: &str) -> usize {
+    let client: BaseConsumer = config(brokers).create().unwrap();
+    client.fetch_metadata(Some(topic), TIMEOUT).unwrap().topics()[0].partitions().len()
+}
+
 pub fn queue(
     producer: &BaseProducer,
     (topic, partition): (&str, i32),
@@ -37,19 +47,28 @@ pub fn send(brokers: &str, to: (&str, i32), values: impl IntoIterator<Item = Str
     queue(&config(brokers).create().unwrap(), to, values);
 }
 
-/// The keys and values of a topic's first partition. A tombstone is null.
+/// The keys and values of a topic, each partition's in order. A tombstone is null.
 pub fn history(brokers: &str, topic: &str) -> Vec<(String, Value)> {
     let mut config = config(brokers);
     config.set("group.id", "test").set("enable.auto.commit", "false");
     config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10");
     let consumer: BaseConsumer = config.create().unwrap();
     let mut start = TopicPartitionList::new();
-    start.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
+    let count = partitions(brokers, topic);
+    for partition in 0..count as i32 {
+        start.add_partition_offset(topic, partition, Offset::Beginning).unwrap();
+    }
     consumer.assign(&start).unwrap();
-    let mut history = Vec::new();
+    let (mut history, mut read) = (Vec::new(), BTreeSet::new());
     loop {
         let message = match consumer.poll(TIMEOUT).expect("the broker answers") {
-            Err(KafkaError::PartitionEOF(_)) => return history,
+            Err(KafkaError::PartitionEOF(partition)) => {
+                read.insert(partition);
+                if read.len() == count {
+                    return history;
+                }
+                continue;
+            }
             message => message.unwrap(),
         };
         let key = String::from_utf8(message.key().unwrap().into()).unwrap();

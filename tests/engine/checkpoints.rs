@@ -5,16 +5,16 @@ use std::time::Duration;
 use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::{Checkpoint, Unreadable};
-use linkcast::record::{Body, Ranking, Record};
+use linkcast::record::{Body, Figures, Ranking, Record};
 use linkcast::{Engine, Event, Facts, Judging, Measure, Op, Settings, Span};
 
 use crate::lists::listed;
-use crate::streams::{STORMY, Shape, stream};
+use crate::streams::{ERASING, STORMY, Shape, stream};
 
 /// Written by the first release of its format. It must never be regenerated.
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.checkpoint");
 
-fn restored(bytes: &[u8], settings: &Settings) -> Engine {
+pub fn restored(bytes: &[u8], settings: &Settings) -> Engine {
     let mut engine = Engine::new(settings.clone()).unwrap();
     engine.restore(Checkpoint::from_bytes(bytes).unwrap().0.facts);
     engine
@@ -25,6 +25,8 @@ fn essence(records: &[Record]) -> (Vec<f64>, Vec<Body>) {
     let lists = Measure::ALL.into_iter().flat_map(|m| listed(records, Ranking::By(m), false));
     let mut summaries = records[records.len() - 2..].iter().map(|r| r.body.clone()).collect_vec();
     let Body::Quality(quality) = &mut summaries[1] else { panic!("no quality") };
+    // So is the order of neighbours, in which `learned` sums.
+    quality.measures.retain(|it| it.0 != Ranking::Learned);
     for (_, figures) in &mut quality.measures {
         (figures.precision, figures.top_auc) = (None, None);
     }
@@ -54,7 +56,7 @@ fn an_engine_that_is_restored_after_every_cycle_keeps_up_with_one_that_is_not() 
         settings.keep = (seed > 0).then_some(Duration::from_secs(200));
         settings.cool_down = Duration::from_secs(80);
         let [mut steady, mut shaken] = [(); 2].map(|()| Engine::new(settings.clone()).unwrap());
-        for events in stream(&mut Rng::with_seed(seed), shape, STORMY, 2000).chunks(40) {
+        for events in stream(&mut Rng::with_seed(seed), shape, ERASING, 2000).chunks(40) {
             steady.apply(events);
             shaken.apply(events);
             assert_eq!(essence(&shaken.cycle()), essence(&steady.cycle()), "{shape:?}");
@@ -110,7 +112,7 @@ fn the_first_format_opens_whole() {
     let (checkpoint, _) = Checkpoint::from_bytes(FORMAT_1).unwrap();
     let wanted = include_str!("../fixtures/format-1.jsonl").lines().sorted().collect_vec();
     assert_eq!(export(&checkpoint.facts), wanted);
-    assert_eq!(checkpoint.facts.census().len(), 7, "it has a fact of every op");
+    assert_eq!(checkpoint.facts.census().len(), 7, "it has a fact of every op but erase");
     assert_eq!(checkpoint.origin.keep, Some(Duration::from_hours(24)));
     let [input] = &checkpoint.inputs[..] else { panic!("not one topic") };
     let read: i64 = input.partitions.iter().map(|place| place.next).sum();
@@ -118,7 +120,12 @@ fn the_first_format_opens_whole() {
 
     let mut settings = Settings::default();
     settings.keep = checkpoint.origin.keep;
-    let records = restored(FORMAT_1, &settings).cycle();
+    let mut records = restored(FORMAT_1, &settings).cycle();
+    let Body::Quality(quality) = &mut records.last_mut().unwrap().body else {
+        panic!("no quality")
+    };
+    // It has no model, and so no figures of one.
+    quality.measures.retain(|it| *it != (Ranking::Learned, Figures::default()));
     let wanted: serde_json::Value =
         serde_json::from_str(include_str!("../fixtures/format-1.json")).unwrap();
     let found = serde_json::to_string(&records[records.len() - 2..]).unwrap();

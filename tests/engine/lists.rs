@@ -9,11 +9,11 @@ use linkcast::generate::Network;
 use linkcast::record::{Body, Ranking, Record};
 use linkcast::{Engine, Event, Judging, Measure, Op, Phases, RankingWork, Settings, Time};
 
-use crate::streams::{CALM, Noise, STORMY, Shape, stream};
+use crate::streams::{CALM, ERASING, Noise, STORMY, Shape, stream};
 use crate::twin::{Graph, Pair, close, pair};
 
 /// Set `LINKCAST_TEST_SEEDS` for a longer hunt.
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("LINKCAST_TEST_SEEDS").map_or(4, |count| count.parse().unwrap())
 }
 
@@ -151,6 +151,14 @@ fn lists_match_recomputation_in_a_sliding_window() {
     for (shape, noise) in itertools::iproduct!(SHAPES, [CALM, STORMY]) {
         assert!(check_shape(shape, noise, Some(400), SHORT).tracked > 0);
     }
+}
+
+#[test]
+fn lists_match_recomputation_as_users_are_erased_and_come_back() {
+    for (shape, keep) in itertools::iproduct!(SHAPES, [None, Some(400)]) {
+        assert!(check_shape(shape, ERASING, keep, SHORT).tracked > 0);
+    }
+    check_shape(Shape::Giants(2), ERASING, None, SHORT);
 }
 
 #[test]

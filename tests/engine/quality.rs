@@ -13,25 +13,25 @@ use crate::lists::listed;
 use crate::streams::{CALM, STORMY, Shape, stream};
 use crate::twin::{Graph, Pair, User, close, pair};
 
-/// `auc`, `hard_auc`, `hits_at_10` and `mrr` of one link, for each ranking in the record's order.
+/// `auc`, `hard_auc`, `hits_at_10` and `mrr` of one link, for each ranking but `learned`.
 type Verdict = Vec<[Option<f64>; 4]>;
 
-fn quality(records: &[Record]) -> &Quality {
+pub fn quality(records: &[Record]) -> &Quality {
     let Body::Quality(quality) = &records.last().unwrap().body else { panic!("no quality") };
     quality
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let values = values.collect_vec();
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
-fn assert_close(found: Option<f64>, wanted: Option<f64>, what: &str) {
+pub fn assert_close(found: Option<f64>, wanted: Option<f64>, what: &str) {
     let agree = found.zip(wanted).map_or(found == wanted, |(found, wanted)| close(found, wanted));
     assert!(agree, "{what} is {found:?}, not {wanted:?}");
 }
 
-fn win(own: f64, theirs: f64) -> f64 {
+pub fn win(own: f64, theirs: f64) -> f64 {
     if close(own, theirs) { 0.5 } else { f64::from(own > theirs) }
 }
 
@@ -112,7 +112,8 @@ fn check(events: &[Event], settings: &Settings) {
         assert_eq!(quality.judged, window.len());
         let cold = colds.iter().rev().take(size).map(|&is_cold| f64::from(is_cold));
         assert_close(quality.cold, mean(cold), "cold");
-        for (ranking, (name, figures)) in quality.measures.iter().enumerate() {
+        let by_formula = quality.measures.iter().filter(|it| it.0 != Ranking::Learned);
+        for (ranking, (name, figures)) in by_formula.enumerate() {
             for figure in 0..4 {
                 let wanted = mean(window.iter().filter_map(|verdict| verdict[ranking][figure]));
                 let what = format!("{} of {name} at {done}", Figures::NAMES[figure]);

@@ -28,10 +28,13 @@ pub struct Noise {
     pub repeat: f64,
     pub late: f64,
     pub exclusion: f64,
+    pub erasure: f64,
 }
 
-pub const CALM: Noise = Noise { removal: 0.0, repeat: 0.0, late: 0.0, exclusion: 0.0 };
-pub const STORMY: Noise = Noise { removal: 0.25, repeat: 0.1, late: 0.2, exclusion: 0.1 };
+pub const CALM: Noise =
+    Noise { removal: 0.0, repeat: 0.0, late: 0.0, exclusion: 0.0, erasure: 0.0 };
+pub const STORMY: Noise = Noise { removal: 0.25, repeat: 0.1, late: 0.2, exclusion: 0.1, ..CALM };
+pub const ERASING: Noise = Noise { erasure: 0.02, ..STORMY };
 
 /// About one event a second, with runs of equal times.
 pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<Event> {
@@ -44,6 +47,7 @@ pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<E
         let removes = rng.f64() < noise.removal;
         let wishes = [Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide, Op::Unhide];
         let wish = rng.choice(wishes).filter(|_| rng.f64() < noise.exclusion);
+        let wish = (noise.erasure > 0.0 && rng.f64() < noise.erasure).then_some(Op::Erase).or(wish);
         let revisits = rng.f64() < if removes { 0.9 } else { noise.repeat };
         let ends = match rng.choice(&past[past.len().saturating_sub(500)..]) {
             Some(&ends) if revisits => ends,

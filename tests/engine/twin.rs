@@ -20,8 +20,11 @@ pub fn close(a: f64, b: f64) -> bool {
 #[derive(Clone, Default)]
 pub struct Graph {
     pub neighbours: BTreeMap<User, BTreeSet<User>>,
-    barred: BTreeSet<Pair>,
+    /// Who must not be suggested to whom, second to first.
+    barred: BTreeSet<(User, User)>,
+    blocked: BTreeSet<Pair>,
     hidden: BTreeSet<User>,
+    erased: BTreeMap<User, Time>,
 }
 
 impl Graph {
@@ -33,24 +36,33 @@ impl Graph {
             let (src, time) = (event.src.parse::<User>().unwrap(), event.time.unwrap());
             let dst = event.dst.parse().unwrap_or(src);
             let pair = (src.min(dst), src.max(dst));
-            if matches!(event.op, Op::Remove | Op::Dismiss) && now < time + settings.cool_down {
-                graph.barred.insert(pair);
+            match event.op {
+                _ if now >= time + settings.cool_down => {}
+                Op::Remove => graph.barred.extend([(src, dst), (dst, src)]),
+                Op::Dismiss => _ = graph.barred.insert((src, dst)),
+                _ => {}
             }
             let fact = match event.op {
                 Op::Add | Op::Remove => (Op::Add, pair),
                 Op::Block | Op::Unblock => (Op::Block, (src, dst)),
                 Op::Hide | Op::Unhide => (Op::Hide, pair),
+                Op::Erase => (Op::Erase, pair),
                 _ => continue,
             };
             if latest.get(&fact).is_none_or(|&(before, _)| time >= before) {
                 latest.insert(fact, (time, event.op));
             }
         }
-        for ((_, (a, b)), (time, op)) in latest {
+        let erased = |user| latest.get(&(Op::Erase, (user, user))).map(|it| it.0);
+        for (&(_, (a, b)), &(time, op)) in &latest {
+            let has_expired = settings.keep.is_some_and(|keep| now >= time + keep);
             match op {
-                Op::Add if settings.keep.is_none_or(|keep| now < time + keep) => graph.link((a, b)),
-                Op::Block => _ = graph.barred.insert((a.min(b), a.max(b))),
+                Op::Add if !has_expired && Some(time) > erased(a).max(erased(b)) => {
+                    graph.link((a, b))
+                }
+                Op::Block => _ = graph.blocked.insert((a.min(b), a.max(b))),
                 Op::Hide => _ = graph.hidden.insert(a),
+                Op::Erase => _ = graph.erased.insert(a, time),
                 _ => {}
             }
         }
@@ -66,9 +78,30 @@ impl Graph {
         self.neighbours.get(&a).is_some_and(|neighbours| neighbours.contains(&b))
     }
 
-    pub fn is_candidate(&self, pair: Pair) -> bool {
-        let is_hidden = self.hidden.contains(&pair.0) || self.hidden.contains(&pair.1);
-        !self.is_linked(pair) && !self.barred.contains(&pair) && !is_hidden
+    pub fn is_gone(&self, user: User) -> bool {
+        self.erased.contains_key(&user) && !self.neighbours.contains_key(&user)
+    }
+
+    pub fn may_name(&self, user: User, other: User) -> bool {
+        !self.hidden.contains(&other)
+            && !self.is_gone(other)
+            && !self.blocked.contains(&(user.min(other), user.max(other)))
+    }
+
+    pub fn may_suggest(&self, user: User, other: User) -> bool {
+        user != other
+            && !self.is_linked((user, other))
+            && !self.barred.contains(&(user, other))
+            && self.may_name(user, other)
+    }
+
+    pub fn is_candidate(&self, (a, b): Pair) -> bool {
+        self.may_suggest(a, b) && self.may_suggest(b, a)
+    }
+
+    pub fn mutual(&self, a: User, b: User) -> BTreeSet<User> {
+        let [a, b] = [a, b].map(|user| self.neighbours.get(&user).cloned().unwrap_or_default());
+        &a & &b
     }
 
     pub fn degrees(&self) -> impl Iterator<Item = usize> {

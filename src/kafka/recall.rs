@@ -1,0 +1,50 @@
+//! Reads back the suggestions that earlier runs published.
+
+use rdkafka::Message;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use serde::Deserialize;
+
+use super::consuming::scan_all;
+use super::outputs::Provenance;
+use super::{Catalog, Cluster, Error};
+use crate::event::Id;
+use crate::record::Suggestion;
+
+/// What matters of a `user` record. One that cannot be read counts as empty, and is replaced.
+#[derive(Default, Deserialize)]
+pub struct Recalled {
+    pub measure: Id,
+    pub suggestions: Vec<Suggestion>,
+}
+
+/// Shows each record to `visit`, a tombstone as None, until that returns false.
+///
+/// A topic that is absent, or that this client has no right to know of, holds none.
+pub fn recall(
+    cluster: &Cluster,
+    group: &str,
+    (input, output): (&str, &str),
+    mut visit: impl FnMut(Id, Option<Recalled>) -> bool,
+) -> Result<(), Error> {
+    let catalog = Catalog::new(cluster)?;
+    if let Err(
+        Error::NoSuchTopic { .. }
+        | Error::CannotRead {
+            cause: KafkaError::MetadataFetch(RDKafkaErrorCode::TopicAuthorizationFailed),
+            ..
+        },
+    ) = catalog.partitions(output)
+    {
+        return Ok(());
+    }
+    let (ends, mut is_foreign) = (catalog.ends(input)?, false);
+    scan_all(cluster, &catalog, group, output, |message| {
+        let Some((from, user)) = Provenance::of(message) else { return true };
+        is_foreign |= from.topic != input || !ends.reach(&from.offsets);
+        let list = message.payload().map(|json| serde_json::from_slice(json).unwrap_or_default());
+        !is_foreign && visit(user.into(), list)
+    })?;
+    (!is_foreign)
+        .then_some(())
+        .ok_or(Error::ForeignOutput { output: output.into(), input: input.into() })
+}

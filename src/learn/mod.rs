@@ -1,0 +1,156 @@
+//! `learned`: a ranker that takes each judged link as a lesson in who should have come first.
+//!
+//! A bounded [`survey`] around the user finds the candidates, [`features`] describes each, and a
+//! small [`network`] shares its belief among them. Judging and serving both call [`Learner::rank`].
+
+mod activity;
+mod crowd;
+mod features;
+mod network;
+mod survey;
+
+pub use activity::{Activity, Habits};
+pub use network::Network;
+
+use crate::event::Time;
+use crate::graph::{Graph, Node, Stamp, Topology};
+use crate::rank::best_nodes;
+use crowd::Crowd;
+use features::{OF_CANDIDATE, OF_USER, Viewpoint};
+use network::Question;
+use survey::Survey;
+
+/// The most candidates, apart from the crowd's.
+const CANDIDATES: usize = 256;
+/// What it costs to describe and score one, in steps of a row scan.
+const STEPS_PER_CANDIDATE: usize = 16;
+
+pub struct Learner {
+    network: Network,
+    activity: Activity,
+    /// None unless strangers may be suggested.
+    crowd: Option<Crowd>,
+}
+
+/// What a learner has to remember across a restart.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Knowledge {
+    /// None before the first lesson.
+    pub network: Option<Network>,
+    pub activity: Activity,
+}
+
+impl Knowledge {
+    pub fn is_sound(&self, users: usize) -> bool {
+        let Activity { clock, habits } = &self.activity;
+        self.network.as_ref().is_none_or(Network::is_sound)
+            && (0.0..1e18).contains(clock)
+            && habits.len() <= users
+            && habits.iter().all(Habits::is_sound)
+    }
+}
+
+/// One user's candidates and their scores. It is reused from user to user.
+#[derive(Default)]
+pub struct Ballot {
+    survey: Survey,
+    candidates: Vec<Node>,
+    user_features: [f32; OF_USER],
+    features: Vec<[f32; OF_CANDIDATE]>,
+    shares: Vec<f32>,
+}
+
+impl Ballot {
+    /// Each candidate, with its share of the belief that the user's next link goes there.
+    pub fn scores(&self) -> impl Iterator<Item = (Node, f64)> + Clone {
+        self.candidates.iter().copied().zip(self.shares.iter().map(|&share| share.into()))
+    }
+
+    /// The work that it took.
+    pub fn steps(&self) -> u64 {
+        (self.survey.steps + STEPS_PER_CANDIDATE * self.candidates.len()) as u64
+    }
+
+    fn question(&self) -> Question<'_> {
+        Question { user: self.user_features, candidates: &self.features }
+    }
+}
+
+impl Learner {
+    pub fn new(seed: u64, strangers: bool) -> Learner {
+        let crowd = strangers.then(Crowd::default);
+        Learner { network: Network::new(seed), activity: Activity::default(), crowd }
+    }
+
+    /// Fills `ballot` with those who may be suggested to `user` and whom the caller `wants`.
+    pub fn rank(
+        &self,
+        graph: &Graph,
+        user: Node,
+        wants: impl Fn(Node) -> bool,
+        ballot: &mut Ballot,
+    ) {
+        let Ballot { survey, candidates, features, .. } = ballot;
+        let now = self.activity.now();
+        let is_eligible = |other| wants(other) && graph.may_suggest(user, other);
+        candidates.clear();
+        candidates
+            .extend(self.crowd.iter().flat_map(Crowd::members).filter(|&&it| is_eligible(it)));
+        survey.walk(graph, user, candidates, now);
+
+        let near =
+            survey.reached().filter(|(_, paths)| self.crowd.is_some() || paths.mutual() > 0.0);
+        let promise = near.map(|(other, paths)| {
+            let heat = self.activity.of(other).rough_heat(now);
+            (other, f64::from(paths.closeness() * (0.5 + heat).sqrt()))
+        });
+        candidates.extend(best_nodes(promise, CANDIDATES, is_eligible).iter().map(|it| it.0));
+
+        let viewpoint = Viewpoint::of(user, graph, &self.activity);
+        features.clear();
+        features
+            .extend(candidates.iter().map(|&other| viewpoint.candidate(other, survey.to(other))));
+        ballot.user_features = viewpoint.user();
+        ballot.shares = self.network.answer(&ballot.question());
+    }
+
+    /// Learns that the user of `ballot` chose `chosen`. One who was no candidate teaches nothing.
+    pub fn learn(&mut self, ballot: &Ballot, chosen: Node) {
+        if let Some(right) = ballot.candidates.iter().position(|&other| other == chosen) {
+            self.network.learn(&ballot.question(), &ballot.shares, right);
+        }
+    }
+
+    /// To be called for each `add` that was applied. Returns the stamp for its link.
+    pub fn note_add(&mut self, graph: &Graph, ends: [Node; 2], time: Time) -> Stamp {
+        self.activity.tick(graph.totals().nodes());
+        for (side, user) in ends.into_iter().enumerate() {
+            self.activity.touch(user, side, time, graph.degree(user) == 1);
+            self.crowd.iter_mut().for_each(|crowd| crowd.admit(user, &self.activity));
+        }
+        self.activity.now()
+    }
+
+    /// To be called when a user is erased or loses their last link.
+    pub fn forget(&mut self, user: Node) {
+        self.activity.forget(user);
+    }
+
+    /// How many links it has learned from.
+    pub fn lessons(&self) -> u64 {
+        self.network.lessons
+    }
+
+    pub fn knowledge(&self) -> Knowledge {
+        let network = (self.lessons() > 0).then(|| self.network.clone());
+        Knowledge { network, activity: self.activity.clone() }
+    }
+
+    pub fn resume(&mut self, Knowledge { network, activity }: Knowledge) {
+        if let Some(network) = network {
+            self.network = network;
+        }
+        self.crowd = self.crowd.take().map(|_| Crowd::gather(&activity));
+        self.activity = activity;
+    }
+}

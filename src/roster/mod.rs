@@ -1,0 +1,242 @@
+//! Keeps a published list for every user, on a budget.
+//!
+//! A list may be stale, but after a cycle it is never wrong: one that names someone whom it must not
+//! is replaced by the next refresh, or withdrawn if the budget does not reach. Then come the users
+//! whose own links changed, those whose friends' did, and last a sweep over everyone.
+
+mod agenda;
+mod audit;
+mod ledger;
+
+pub use agenda::Backlog;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::engine::Engine;
+use crate::event::Id;
+use crate::graph::{Changes, Graph, Node, Topology};
+use crate::record::{Record, Suggestion};
+use crate::suggest::{Order, Suggested};
+use agenda::{Agenda, Reason};
+use ledger::Ledger;
+
+/// Lists are made in parallel rounds that grow to this size, so that dear ones overspend little.
+const LARGEST_ROUND: usize = 128;
+
+/// A change to what is published for one user.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Revision {
+    /// A `user` record, which replaces the last.
+    List(Record),
+    /// This user has no list any more.
+    Withdrawal(Id),
+}
+
+/// What a refresh may still do. It takes from these what it uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Budget {
+    /// Work, in steps of about one link followed.
+    pub steps: u64,
+    /// Lists, not counting corrections.
+    pub lists: usize,
+    /// How many of those the sweep may make.
+    pub sweep: usize,
+}
+
+/// The published lists of one engine's users. All that engine's cycles must go through it.
+///
+/// ```
+/// use linkcast::{Budget, Engine, Event, Revision, Roster, Settings, Time};
+///
+/// let (mut engine, mut roster) = (Engine::new(Settings::default())?, Roster::default());
+/// engine.apply(&[Event::add("a", "b", Time::from_seconds(1))]);
+/// roster.cycle(&mut engine, false);
+///
+/// let revisions = roster.refresh(&engine, &mut Budget { steps: 10_000, lists: 10, sweep: 0 });
+/// assert!(matches!(revisions[..], [Revision::List(_), Revision::List(_)]));
+/// # Ok::<(), linkcast::InvalidSetting>(())
+/// ```
+#[derive(Default)]
+pub struct Roster {
+    ledger: Ledger,
+    agenda: Agenda,
+    /// Users whose lists the next refresh must replace or withdraw.
+    wrong: Vec<Node>,
+    /// Users who have a published list, but no link.
+    departed: BTreeSet<Id>,
+    /// The engine's events at the last cycle, if there was one.
+    events: Option<u64>,
+    sweep: Sweep,
+}
+
+/// It goes on until it has made a whole round since the last event.
+#[derive(Default)]
+struct Sweep {
+    next: usize,
+    left: usize,
+}
+
+impl Roster {
+    /// Tells it, before its first cycle, of a record that an earlier run published: the `measure`
+    /// and the suggestions, or None for a withdrawal. A later record replaces an earlier one.
+    pub fn recall(&mut self, engine: &Engine, user: Id, list: Option<(&str, &[Suggestion])>) {
+        let (graph, settings) = (engine.graph(), engine.settings());
+        self.make_room(graph);
+        let Some(node) =
+            graph.find(&user).filter(|&it| graph.degree(it) > 0 && settings.suggest > 0)
+        else {
+            _ = if list.is_some() {
+                self.departed.insert(user)
+            } else {
+                self.departed.remove(&user)
+            };
+            return;
+        };
+        let Some((measure, list)) = list else { return self.ledger.withdraw(node) };
+        // No score is close to NaN, so a list by another measure is sent again.
+        let scale = if measure.parse() == Ok(settings.suggest_by) { 1.0 } else { f64::NAN };
+        let known = list.iter().map(|Suggestion { id, score, mutual, via }| {
+            let via = via.iter().map(|friend| graph.find(friend)).collect::<Option<_>>()?;
+            let other = graph.find(id).filter(|_| *mutual > 0 || settings.strangers)?;
+            Some(Suggested { other, score: score * scale, mutual: *mutual, via })
+        });
+        match known.collect::<Option<Vec<_>>>() {
+            Some(list) => self.ledger.enter(node, &list),
+            None => self.ledger.mark_wrong(node),
+        }
+    }
+
+    /// Closes one of the engine's cycles, and notes which lists it has made wrong or stale.
+    pub fn cycle(&mut self, engine: &mut Engine, rebuilds_boost: bool) -> Vec<Record> {
+        engine.cycle_with(rebuilds_boost, |engine, changes| self.review(engine, changes))
+    }
+
+    /// Corrects or withdraws every wrong list, and refreshes others as far as `budget` goes.
+    /// Returns what is worth sending.
+    pub fn refresh(&mut self, engine: &Engine, budget: &mut Budget) -> Vec<Revision> {
+        let graph = engine.graph();
+        let departed = std::mem::take(&mut self.departed);
+        let mut revisions = departed.into_iter().map(Revision::Withdrawal).collect_vec();
+        let mut round = 1;
+        while budget.steps > 0 {
+            round = LARGEST_ROUND.min(2 * round);
+            let users =
+                std::iter::from_fn(|| self.next_user(graph, budget)).take(round).collect_vec();
+            if users.is_empty() {
+                break;
+            }
+            let steps = self.revise(engine, users, &mut revisions);
+            budget.steps = budget.steps.saturating_sub(steps);
+        }
+        for user in std::mem::take(&mut self.wrong) {
+            if self.ledger.is_marked_wrong(user) {
+                self.ledger.withdraw(user);
+                self.agenda.add(user, Reason::Withdrawn, engine.clock());
+                revisions.push(Revision::Withdrawal(graph.id(user).clone()));
+            }
+        }
+        revisions
+    }
+
+    /// The lists that wait to be refreshed.
+    pub fn backlog(&self) -> Backlog {
+        self.agenda.backlog()
+    }
+
+    pub(crate) fn review(&mut self, engine: &Engine, changes: &Changes) {
+        let (graph, now) = (engine.graph(), engine.clock());
+        if engine.settings().suggest == 0 {
+            return;
+        }
+        self.make_room(graph);
+        let before = self.events.replace(engine.events());
+        let suspects = if before.is_none() {
+            let users = (0..graph.node_bound() as Node).filter(|&user| graph.degree(user) > 0);
+            let (listed, unlisted): (Vec<_>, Vec<_>) =
+                users.partition(|&it| self.ledger.has_list(it));
+            unlisted.iter().chain(&listed).for_each(|&it| self.agenda.add(it, Reason::Nearby, now));
+            listed
+        } else {
+            if before != self.events {
+                self.sweep.left = graph.node_bound();
+            }
+            self.schedule(engine, changes);
+            audit::suspects(graph, &self.ledger, changes)
+        };
+        for user in audit::wrong(graph, &self.ledger, suspects) {
+            self.ledger.mark_wrong(user);
+            self.wrong.push(user);
+        }
+    }
+
+    fn schedule(&mut self, engine: &Engine, changes: &Changes) {
+        let (graph, now) = (engine.graph(), engine.clock());
+        for user in changes.linked.iter().chain(&changes.reconsidered).flat_map(|pair| pair.ends())
+        {
+            if graph.degree(user) > 0 {
+                self.agenda.add(user, Reason::Own, now);
+            } else if self.ledger.has_list(user) {
+                self.ledger.withdraw(user);
+                self.departed.insert(graph.id(user).clone());
+            }
+        }
+        let relinked = changes.linked.iter().chain(&changes.unlinked).flat_map(|pair| pair.ends());
+        let stirred = relinked.chain(changes.reconsidered_users.iter().copied());
+        for friend in stirred.sorted_unstable().dedup().flat_map(|user| graph.neighbours(user)) {
+            self.agenda.add(friend, Reason::Nearby, now);
+        }
+    }
+
+    fn next_user(&mut self, graph: &Graph, budget: &mut Budget) -> Option<Node> {
+        while let Some(user) = self.wrong.pop() {
+            if self.ledger.is_marked_wrong(user) {
+                self.agenda.cross_off(user);
+                return Some(user);
+            }
+        }
+        while budget.lists > 0 {
+            let user = self.agenda.pop().or_else(|| self.sweep.step(graph, budget))?;
+            if graph.degree(user) > 0 {
+                budget.lists -= 1;
+                return Some(user);
+            }
+        }
+        None
+    }
+
+    /// Makes these users' lists, adds those that are news to `revisions`, and returns the steps.
+    fn revise(&mut self, engine: &Engine, users: Vec<Node>, revisions: &mut Vec<Revision>) -> u64 {
+        self.make_room(engine.graph());
+        let by = engine.settings().suggest_by;
+        let order = Order { by, length: engine.settings().suggest, exclude: &[] };
+        let make = |&user: &Node| {
+            let (list, steps) = engine.list(user, order);
+            let is_news = self.ledger.is_news(user, &list);
+            (is_news.then(|| (engine.user_record(user, by, &list), user, list)), steps)
+        };
+        // A sweep that comes round within one round must not send a list twice.
+        let users = users.into_iter().unique().collect_vec();
+        let (news, steps): (Vec<_>, Vec<u64>) = users.par_iter().map(make).unzip();
+        for (record, user, list) in news.into_iter().flatten() {
+            self.ledger.enter(user, &list);
+            revisions.push(Revision::List(record));
+        }
+        steps.iter().sum()
+    }
+
+    fn make_room(&mut self, graph: &Graph) {
+        self.ledger.make_room(graph.node_bound());
+        self.agenda.make_room(graph.node_bound());
+    }
+}
+
+impl Sweep {
+    fn step(&mut self, graph: &Graph, budget: &mut Budget) -> Option<Node> {
+        (self.left, budget.sweep) = (self.left.checked_sub(1)?, budget.sweep.checked_sub(1)?);
+        self.next = (self.next + 1) % graph.node_bound();
+        Some(self.next as Node)
+    }
+}

@@ -1,0 +1,137 @@
+//! Metrics, probes, the page and the API, with a bound on whatever a client can make it hold.
+
+mod access;
+mod api;
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use axum::serve::Listener;
+use axum::{Json, Router};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use parking_lot::RwLock;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+use super::status::Status;
+use crate::engine::Engine;
+use access::Access;
+
+/// Past this the oldest is closed, so that idle clients cannot shut out a probe.
+const MOST_CONNECTIONS: usize = 512;
+/// The longest request line and headers. No body is ever read.
+const MOST_REQUEST_BYTES: usize = 32 << 10;
+/// How long a connection may take to send its next request.
+const PATIENCE: Duration = Duration::from_mins(1);
+const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
+
+/// A request that is not answered, and why.
+#[derive(Debug, PartialEq)]
+struct Refused(StatusCode, String);
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        let Refused(status, error) = self;
+        let hint = match status {
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (status, hint, Json(serde_json::json!({ "error": error }))).into_response()
+    }
+}
+
+/// Returns a future that serves until it is dropped.
+pub fn serve(
+    listener: std::net::TcpListener,
+    token: Option<String>,
+    engine: &Arc<RwLock<Engine>>,
+    status: &Arc<Status>,
+) -> io::Result<impl Future<Output = Infallible> + use<>> {
+    let address = listener.local_addr()?;
+    tracing::info!("serving http://{address}/ and http://{address}/metrics");
+    let routes = routes(Access::new(address, token), Arc::clone(engine), Arc::clone(status));
+    listener.set_nonblocking(true)?;
+    Ok(accept(TcpListener::from_std(listener)?, routes))
+}
+
+async fn accept(mut listener: TcpListener, routes: Router) -> Infallible {
+    let mut protocol = http1::Builder::new();
+    protocol
+        .timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE)
+        .max_buf_size(MOST_REQUEST_BYTES);
+    let mut connections = VecDeque::<JoinHandle<_>>::new();
+    loop {
+        let (stream, _) = Listener::accept(&mut listener).await;
+        connections.retain(|connection| !connection.is_finished());
+        if connections.len() == MOST_CONNECTIONS {
+            connections.pop_front().inspect(|oldest| oldest.abort());
+        }
+        let service = TowerToHyperService::new(routes.clone());
+        connections
+            .push_back(tokio::spawn(protocol.serve_connection(TokioIo::new(stream), service)));
+    }
+}
+
+fn routes(access: Access, engine: Arc<RwLock<Engine>>, status: Arc<Status>) -> Router {
+    let unknown = async || Refused(StatusCode::NOT_FOUND, "see /openapi.json for the paths".into());
+    Router::new()
+        .route("/metrics", get(metrics))
+        // The process exits when any part of it fails, so answering at all is health.
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/", asset("text/html; charset=utf-8", include_str!("page/index.html")))
+        .route("/page.css", asset("text/css", include_str!("page/page.css")))
+        .route("/page.js", asset("text/javascript", include_str!("page/page.js")))
+        .route("/drawing.js", asset("text/javascript", include_str!("page/drawing.js")))
+        .route("/openapi.json", asset("application/json", include_str!("openapi.json")))
+        .with_state(Arc::clone(&status))
+        .merge(api::routes(access, engine, Arc::clone(&status)))
+        .fallback(unknown)
+        .layer(middleware::from_fn_with_state(status, finish))
+}
+
+fn asset(kind: &'static str, text: &'static str) -> MethodRouter<Arc<Status>> {
+    get(async move || ([(header::CONTENT_TYPE, kind)], text))
+}
+
+/// What every response gets: a count, and headers that keep browsers and caches safe.
+async fn finish(State(status): State<Arc<Status>>, request: Request, next: Next) -> Response {
+    let (start, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
+    let mut response = next.run(request).await;
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    // The route and never the path, which may hold an id.
+    if let Some(route) = route.filter(|route| route.as_str().starts_with("/v1/")) {
+        status.metrics.observe_request(route.as_str(), response.status().as_str(), start.elapsed());
+    }
+    response
+}
+
+async fn metrics(State(status): State<Arc<Status>>) -> impl IntoResponse {
+    let text = status.metrics.render(&status.progress(), status.unready().is_none());
+    ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)
+}
+
+async fn readiness(State(status): State<Arc<Status>>) -> impl IntoResponse {
+    match status.unready() {
+        None => (StatusCode::OK, "ready\n".into()),
+        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
+    }
+}

@@ -1,0 +1,181 @@
+//! The API and the page.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::harness::{Running, assert_says, stdout};
+use crate::mock::{Mock, PREDICTIONS};
+use crate::topics::{edge, latest, send, wish};
+
+const HOSTILE: &str = "<img src=x onerror=alert(1)>";
+const HOSTILE_IN_A_URL: &str = "%3Cimg%20src%3Dx%20onerror%3Dalert(1)%3E";
+
+fn answer(service: &Running, path: &str) -> Value {
+    let (status, body) = service.get(path);
+    assert_eq!(status, 200, "{path}: {body}");
+    serde_json::from_str(&body).unwrap()
+}
+
+/// `a` shares two friends with `b`, and one each with `c,d` and with the hostile id.
+fn serving(flags: &str) -> (Mock, Running) {
+    let mock = Mock::new();
+    let links = [("a", "x"), ("a", "y/z"), ("b", "x"), ("b", "y/z"), ("c,d", "x"), (HOSTILE, "x")];
+    send(&mock.brokers, ("edges", 0), links.map(|(src, dst)| edge(src, dst, 1)));
+    mock.desk.write("token", "sesame\n");
+    let service = mock.start(flags);
+    service.await_events(links.len());
+    (mock, service)
+}
+
+/// The whole response to a request that is sent as it stands.
+fn raw(service: &Running, path: &str, headers: &str) -> String {
+    let mut stream = TcpStream::connect(&service.address).unwrap();
+    write!(stream, "GET {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
+    let mut response = String::new();
+    // A server that refuses to read on resets the connection after its answer.
+    let _ = stream.read_to_string(&mut response);
+    response
+}
+
+#[test]
+fn every_documented_path_answers_with_the_documented_fields() {
+    let (mock, service) = serving("");
+    let api = answer(&service, "/openapi.json");
+    for (template, item) in api["paths"].as_object().unwrap() {
+        let examples = [("{id}", "a"), ("{a}", "a"), ("{b}", "b"), ("{measure}", "ra+ra")];
+        let path =
+            examples.iter().fold(template.clone(), |path, (name, it)| path.replace(name, it));
+        assert_eq!(service.get(&path).0, 200, "{path}");
+        let schema = &item["get"]["responses"]["200"]["content"]["application/json"]["schema"];
+        if let Some(name) = schema["$ref"].as_str() {
+            let fields = api.pointer(&name[1..]).unwrap()["properties"].as_object().unwrap();
+            assert!(
+                answer(&service, &path).as_object().unwrap().keys().eq(fields.keys()),
+                "{path}"
+            );
+        }
+    }
+    let published = latest(&mock.brokers, PREDICTIONS);
+    for (path, key) in
+        [("/v1/top/cn", "top/cn/0"), ("/v1/stats", "stats"), ("/v1/quality", "quality")]
+    {
+        assert_eq!(answer(&service, path), published[key]);
+    }
+    assert_eq!(answer(&service, "/v1/pairs/x/y%2Fz")["scores"]["ra"], 1.0);
+    assert_says(&service.get("/metrics").1, r#"count{route="/v1/pairs/{a}/{b}",status="200"} 3"#);
+}
+
+#[test]
+fn suggestions_follow_the_live_graph_between_cycles() {
+    let (mock, service) = serving("--every 1h --suggest-by cn");
+    let suggested = |query: &str| {
+        let list = answer(&service, &format!("/v1/users/a/suggestions{query}"));
+        list["suggestions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["id"].as_str().unwrap())
+            .join(" ")
+    };
+    let best = json!([{"id": "b", "score": 0.75, "mutual": 2, "via": ["x", "y/z"]}]);
+    assert_eq!(answer(&service, "/v1/users/a/suggestions?k=1&measure=ra")["suggestions"], best);
+    assert_eq!(suggested("?k=&measure=&exclude="), format!("b c,d {HOSTILE}"));
+    assert_eq!(suggested("?k=1&exclude=b,nobody&exclude=c%2Cd"), HOSTILE);
+
+    send(&mock.brokers, ("edges", 1), [wish("block", "b", "a"), wish("hide", "c,d", "")]);
+    service.until(|_| suggested("?measure=learned") == HOSTILE);
+    assert_eq!(service.get("/v1/users/c,d/suggestions").0, 200);
+    let refusals = ["a/b", "b/a", "a/c,d", "a/nobody", "a/a"]
+        .map(|it| service.get(&format!("/v1/pairs/{it}")));
+    assert_eq!(refusals.iter().all_equal_value().unwrap().0, 404);
+}
+
+#[test]
+fn requests_past_the_limits_are_refused_and_idle_clients_shut_nobody_out() {
+    let (_mock, service) = serving("");
+    for (path, status) in [
+        ("/v1/users/nobody/suggestions", 404),
+        ("/v1/users/a/suggestions?k=100", 200),
+        ("/v1/users/a/suggestions?k=101", 400),
+        ("/v1/users/a/suggestions?k=0", 400),
+        ("/v1/users/a/suggestions?measure=degree", 400),
+        ("/v1/users/a/suggestions?exlude=b", 400),
+        ("/v1/top/ra?page=1", 404),
+    ] {
+        assert_eq!(service.get(path).0, status, "{path}");
+    }
+    assert_says(&raw(&service, "/healthz", &format!("Padding: {}", "x".repeat(40_000))), " 431 ");
+    assert_says(&raw(&service, "/v1/top/ra", "Host: rebound.example"), " 403 ");
+
+    let mut idle = (0..520).map(|_| TcpStream::connect(&service.address).unwrap()).collect_vec();
+    assert_eq!(service.get("/healthz").0, 200);
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0, "the oldest was closed");
+}
+
+#[test]
+fn with_a_token_only_its_bearer_sees_users() {
+    let (mock, service) = serving("--token-file token");
+    for path in ["/v1/top/ra", "/v1/pairs/a/b", "/v1/users/a/suggestions"] {
+        assert_eq!(service.get(path).0, 401);
+        assert_says(&raw(&service, path, "Authorization: Bearer sesam"), " 401 ");
+        assert_says(&raw(&service, path, "Authorization: Bearer sesame"), " 200 ");
+    }
+    for path in ["/", "/metrics", "/healthz", "/readyz", "/v1/stats", "/v1/quality", "/v1/history"]
+    {
+        let (status, body) = service.get(path);
+        assert!(status == 200 && !body.contains("sesame") && !body.contains("c,d"), "{path}");
+    }
+    assert!(!service.stop().contains("sesame"));
+    assert_says(
+        &mock.desk.write("token", "\n").fails(1, "run --token-file token"),
+        "must hold one token",
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_draws_everything_and_a_hostile_id_stays_text() {
+    let (mock, service) = serving("--every 50ms");
+    send(&mock.brokers, ("edges", 0), [edge("c,d", "y/z", 2)]);
+    let judged = |samples: Value| {
+        samples.as_array().unwrap().iter().filter(|it| it["quality"]["judged"] == 1).count()
+    };
+    service.until(|service| judged(answer(service, "/v1/history")) > 1);
+
+    let mut chromium = Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]);
+    chromium.args(["--disable-background-networking", "--disable-component-update"]);
+    // It refuses to start as root with its sandbox.
+    chromium.args((mock.desk.0.path().metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
+    chromium.arg(format!("--user-data-dir={}", mock.desk.path("browser").display()));
+    chromium.args(["--window-size=1440,900", "--virtual-time-budget=1500", "--dump-dom"]);
+    let page = stdout(chromium.arg(format!("http://{}/#user={HOSTILE_IN_A_URL}", service.address)));
+
+    let part = |id: &str| {
+        page.split(&format!("id=\"{id}\"")).nth(1).unwrap().split("</section>").next().unwrap()
+    };
+    let as_text = ">&lt;img src=x onerror=alert(1)&gt;<";
+    for (id, wanted) in [
+        ("suggestions", as_text),
+        ("suggestions", ">c,d</text>"),
+        ("pairs", as_text),
+        ("quality", " learned</text>"),
+        ("degrees", "α_g"),
+        ("throughput", "<path"),
+        ("lag", "<path"),
+    ] {
+        assert_says(part(id), wanted);
+    }
+    assert!(!page.contains("<img src=\"x\"") && !page.contains("NaN"), "{page}");
+}

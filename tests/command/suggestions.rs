@@ -1,0 +1,151 @@
+//! The suggestions topic: lists for everyone, corrected in time, and erasure.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use futures_executor::block_on;
+use itertools::Itertools;
+use rdkafka::admin::ResourceSpecifier;
+use serde_json::{Value, json};
+
+use crate::harness::{Running, eventually};
+use crate::mock::{Mock, PREDICTIONS, SUGGESTIONS};
+use crate::real::{Real, patiently};
+use crate::topics::{edge, history, latest, partitions, send, wish};
+
+/// Everyone whom a user's record suggests, or gives as a reason.
+fn named(list: &Value) -> impl Iterator<Item = &str> {
+    let suggestions = list["suggestions"].as_array().unwrap().iter();
+    let named = suggestions.flat_map(|it| it["via"].as_array().unwrap().iter().chain([&it["id"]]));
+    named.map(|id| id.as_str().unwrap())
+}
+
+fn scores(list: &Value) -> Vec<f64> {
+    list["suggestions"].as_array().unwrap().iter().map(|it| it["score"].as_f64().unwrap()).collect()
+}
+
+/// `a`, `b` and `secret-id`, who all know `hub`, with their lists published.
+fn fan(flags: &str) -> (Mock, Running) {
+    let mock = Mock::new();
+    send(&mock.brokers, ("edges", 0), ["a", "b", "secret-id"].map(|user| edge(user, "hub", 1)));
+    let service = mock.start(flags);
+    service.until(|_| latest(&mock.brokers, SUGGESTIONS).len() == 4);
+    (mock, service)
+}
+
+#[test]
+fn every_user_gets_the_list_that_replay_gives_and_a_restart_sends_none_again() {
+    let mock = Mock::with_events(3000);
+    let service = mock.start("--suggest-by ra");
+    let replayed = mock.desk.replay("log --suggest 10 --suggest-by ra");
+    let wanted = replayed.iter().filter(|record| record["type"] == "user");
+    let wanted: BTreeMap<_, _> =
+        wanted.map(|it| (it["user"].as_str().unwrap().into(), scores(it))).collect();
+    let published = || latest(&mock.brokers, SUGGESTIONS);
+    service.until(|_| published().len() == wanted.len());
+    assert_eq!(
+        published()
+            .into_iter()
+            .map(|(user, it)| (user, scores(&it)))
+            .collect::<BTreeMap<String, _>>(),
+        wanted
+    );
+    service.stop();
+
+    let service = mock.start("--suggest-by ra");
+    service.await_events(3000);
+    service.until(|it| it.metric("suggestion_backlog") == Some(0.0));
+    service.stop();
+    assert_eq!(history(&mock.brokers, SUGGESTIONS).len(), wanted.len());
+
+    let service = mock.start("--suggest 3");
+    service.until(|_| {
+        published().values().all(|it| it["measure"] == "learned" && scores(it).len() <= 3)
+    });
+    service.stop();
+    mock.run_through(3000, "--suggest 0");
+    assert_eq!(published(), BTreeMap::new());
+}
+
+#[test]
+fn lists_are_corrected_by_the_time_that_the_cycle_is_out_however_low_the_refresh_rate() {
+    let (mock, service) = fan("--every 50ms --refresh-rate 2");
+    let mut events = 3;
+    let mut after = |event: String, user: &str| {
+        send(&mock.brokers, ("edges", 1), [event]);
+        events += 1;
+        service.until(|_| latest(&mock.brokers, PREDICTIONS)["stats"]["events"] == events);
+        named(&latest(&mock.brokers, SUGGESTIONS)[user]).sorted().dedup().join(" ")
+    };
+    assert_eq!(after(wish("dismiss", "a", "b"), "a"), "hub secret-id");
+    assert_eq!(after(wish("block", "hub", "a"), "a"), "secret-id");
+    assert_eq!(after(wish("hide", "a", ""), "b"), "hub secret-id");
+    assert_eq!(after(edge("b", "secret-id", 2), "b"), "");
+}
+
+#[test]
+fn an_erased_user_gets_a_tombstone_and_leaves_both_checkpoints_though_nothing_follows() {
+    let (mock, service) = fan("--every 50ms --checkpoint-every 100ms");
+    let is_saved = || {
+        let files = fs::read_dir(mock.desk.path("linkcast-state")).unwrap();
+        let mut contents = files.map(|file| fs::read(file.unwrap().path()).unwrap_or_default());
+        contents.any(|bytes| memchr::memmem::find(&bytes, b"secret-id").is_some())
+    };
+    assert!(eventually(is_saved));
+    send(&mock.brokers, ("edges", 2), [wish("erase", "secret-id", "")]);
+    service.until(|_| latest(&mock.brokers, PREDICTIONS)["stats"]["events"] == 4);
+    assert!(history(&mock.brokers, SUGGESTIONS).contains(&("secret-id".into(), Value::Null)));
+    for topic in [PREDICTIONS, SUGGESTIONS] {
+        assert!(!json!(latest(&mock.brokers, topic)).to_string().contains("secret-id"));
+    }
+    assert_eq!(service.get("/v1/users/secret-id/suggestions").0, 404);
+    assert!(eventually(|| !is_saved()));
+    assert!(!service.stop().contains("secret-id"));
+}
+
+#[test]
+fn what_went_wrong_while_it_was_down_is_corrected_before_it_is_ready() {
+    let (mock, service) = fan("");
+    service.kill();
+    send(&mock.brokers, ("edges", 2), [wish("erase", "secret-id", ""), wish("block", "a", "b")]);
+    let service = mock.start("--refresh-rate 1");
+    service.await_events(5);
+    let lists = latest(&mock.brokers, SUGGESTIONS);
+    assert_eq!(lists.keys().collect_vec(), ["a", "b", "hub"]);
+    assert_eq!(lists.values().flat_map(named).next(), None);
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn kills_leave_no_erased_or_hidden_user_in_a_topic_of_twelve_compacted_partitions() {
+    let real = Real::new().with_events(20_000);
+    let topic = format!("{}.suggestions", real.topic);
+    let (mut rng, mut unnameable) = (fastrand::Rng::with_seed(1), Vec::new());
+    for round in 0..6 {
+        let service = real.start("--every 100ms --checkpoint-every 300ms");
+        service.await_events(20_000 + unnameable.len());
+        let lists = latest(&real.brokers, &topic);
+        assert_eq!(
+            lists.values().flat_map(named).find(|&it| unnameable.contains(&it.to_string())),
+            None
+        );
+        assert!(unnameable.iter().step_by(2).all(|erased| !lists.contains_key(erased)));
+        service.until(|it| it.metric("suggestion_backlog") == Some(0.0));
+        // The earliest users are the best connected.
+        for (user, op) in (4 * round..4 * round + 4).zip(["erase", "hide"].into_iter().cycle()) {
+            unnameable.push(user.to_string());
+            send(&real.brokers, (&real.topic, rng.i32(0..4)), [wish(op, &user.to_string(), "")]);
+        }
+        std::thread::sleep(std::time::Duration::from_millis(rng.u64(..300)));
+        service.kill();
+    }
+    assert!(latest(&real.brokers, &topic).len() > 1500);
+
+    assert_eq!(partitions(&real.brokers, &topic), 12);
+    let described =
+        block_on(real.admin().describe_configs([&ResourceSpecifier::Topic(&topic)], &patiently()));
+    let settings = described.unwrap().remove(0).unwrap();
+    let values = ["cleanup.policy", "max.compaction.lag.ms"]
+        .map(|it| settings.get(it).unwrap().value.as_deref());
+    assert_eq!(values, [Some("compact"), Some("21600000")]);
+}

@@ -1,0 +1,183 @@
+//! `learned` starts as RA, learns what there is to learn, and finds nothing where there is nothing.
+
+use fastrand::Rng;
+use itertools::Itertools;
+use linkcast::checkpoint::Checkpoint;
+use linkcast::generate::Network;
+use linkcast::record::{Figures, Ranking, Record};
+use linkcast::{Engine, Event, Judging, Measure, Op, Settings, SuggestBy, Time};
+
+use crate::checkpoints::restored;
+use crate::quality::{assert_close, mean, quality, win};
+use crate::streams::{ERASING, Shape, stream};
+use crate::suggestions::{list_of, user};
+use crate::twin::{Graph, User};
+
+fn judging_all(strangers: bool) -> Settings {
+    let mut settings = Settings::default();
+    (settings.judge, settings.strangers, settings.boost) = (Judging::Share(1.0), strangers, None);
+    settings
+}
+
+fn after(events: &[Event], settings: &Settings) -> Engine {
+    let mut engine = Engine::new(settings.clone()).unwrap();
+    engine.apply(events);
+    engine.settle();
+    engine
+}
+
+fn figures(records: &[Record], ranking: Ranking) -> Figures {
+    quality(records).measures.iter().find(|it| it.0 == ranking).unwrap().1
+}
+
+fn one_a_second(links: impl Iterator<Item = [User; 2]>) -> Vec<Event> {
+    let add = |(second, [a, b]): (i64, [User; 2])| {
+        Event::add(a.to_string(), b.to_string(), Time::from_seconds(second))
+    };
+    (0..).zip(links).map(add).collect()
+}
+
+#[test]
+fn before_its_first_lesson_it_ranks_as_ra_does() {
+    let mut settings = Settings::default();
+    settings.judge = Judging::Share(0.0);
+    let engine = after(&stream(&mut Rng::with_seed(1), Shape::Skewed, ERASING, 900), &settings);
+    let by_ra = engine.all_suggestions(SuggestBy::Measure(Measure::Ra), usize::MAX);
+    for (learned, by_ra) in engine.all_suggestions(SuggestBy::Learned, 10).zip_eq(by_ra) {
+        let by_ra = &list_of(&by_ra).suggestions;
+        assert_eq!(list_of(&learned).suggestions.len(), by_ra.len().min(10));
+        for (chosen, wanted) in list_of(&learned).suggestions.iter().zip(by_ra) {
+            let found = by_ra.iter().find(|it| it.id == chosen.id).unwrap();
+            assert!((found.score - wanted.score).abs() < 1e-6, "{found:?} for {wanted:?}");
+        }
+    }
+}
+
+#[test]
+fn it_is_judged_by_the_list_that_it_would_have_served() {
+    for strangers in [false, true] {
+        let mut events = stream(&mut Rng::with_seed(2), Shape::Clustered, ERASING, 600);
+        (0..).zip(&mut events).for_each(|(second, it)| it.time = Some(Time::from_seconds(second)));
+        let settings = judging_all(strangers);
+        let (mut engine, mut verdicts) = (after(&[], &settings), Vec::new());
+        for (done, event) in events.iter().enumerate() {
+            let graph = Graph::after(&events[..done], event.time.unwrap(), &settings);
+            let [src, dst] = [&event.src, &event.dst].map(|id| id.parse().unwrap_or(0));
+            let is_rival = |other: &User| *other != src && !graph.is_linked((src, *other));
+            let is_judged = [src, dst].iter().all(|end| graph.neighbours.contains_key(end));
+            if event.op == Op::Add && is_judged && is_rival(&dst) {
+                // The model sees the time of the event that it is judged on.
+                engine.apply(&[Event { dst: event.src.clone(), ..event.clone() }]);
+                let served =
+                    engine.suggestions(&event.src, SuggestBy::Learned, usize::MAX, &[]).unwrap();
+                let score = |other| {
+                    list_of(&served)
+                        .suggestions
+                        .iter()
+                        .find(|it| user(&it.id) == other)
+                        .map_or(0.0, |it| it.score)
+                };
+                let rivals = graph
+                    .neighbours
+                    .keys()
+                    .copied()
+                    .filter(is_rival)
+                    .filter(|&it| it != dst)
+                    .collect_vec();
+                let win = |&other: &User| win(score(dst), score(other));
+                let is_near = |other: &&User| {
+                    [dst, **other].iter().all(|&it| !graph.mutual(src, it).is_empty())
+                };
+                let [ahead, level] = [0.0, 0.5]
+                    .map(|it| rivals.iter().filter(|rival| win(rival) == it).count() as f64);
+                let listable = f64::from(score(dst) > 0.0);
+                verdicts.push([
+                    mean(rivals.iter().map(win)),
+                    mean(rivals.iter().filter(is_near).map(win)),
+                    Some(listable * ((10.0 - ahead) / (level + 1.0)).clamp(0.0, 1.0)),
+                    Some(listable / (ahead + 1.0 + level / 2.0)),
+                ]);
+            }
+            engine.apply([event]);
+            engine.settle();
+        }
+        let misses = verdicts.iter().filter(|it| it[3] == Some(0.0)).count();
+        assert!(misses > 5 && verdicts.len() > misses + 50);
+        let found = figures(&engine.cycle(), Ranking::Learned).values();
+        for (at, name) in Figures::NAMES[..4].iter().enumerate() {
+            assert_close(found[at], mean(verdicts.iter().filter_map(|it| it[at])), name);
+        }
+    }
+}
+
+#[test]
+fn on_uniformly_random_links_it_scores_chance() {
+    const USERS: u32 = 800;
+    let mut rng = Rng::with_seed(3);
+    let events = one_a_second((0..6000).map(|_| [rng.u32(..USERS), rng.u32(..USERS)]));
+    for strangers in [false, true] {
+        let mut settings = judging_all(strangers);
+        settings.quality_window = 4000;
+        let found = figures(&after(&events, &settings).cycle(), Ranking::Learned);
+        // Both bounds are about three standard errors.
+        assert!((found.auc.unwrap() - 0.5).abs() < 0.014, "{found:?}");
+        assert!((found.hits_at_10.unwrap() - 10.0 / f64::from(USERS)).abs() < 0.0053, "{found:?}");
+    }
+}
+
+#[test]
+fn it_learns_that_links_go_to_whoever_has_just_acted() {
+    let mut rng = Rng::with_seed(4);
+    let actors = (0..4000).map(|_| rng.u32(..600)).collect_vec();
+    let events = one_a_second(actors.windows(4).map(|last| [last[3], last[rng.usize(..3)]]));
+    let mut settings = judging_all(true);
+    settings.quality_window = 1000;
+    let records = after(&events, &settings).cycle();
+    let [learned, ra] = [Ranking::Learned, Ranking::By(Measure::Ra)]
+        .map(|it| figures(&records, it).hits_at_10.unwrap());
+    assert!(learned > 0.95 && ra < 0.1, "{learned} and {ra}");
+}
+
+#[test]
+fn a_seed_decides_it_at_any_number_of_threads() {
+    let events = Network::new(1, 0.1).take(1500).collect_vec();
+    let lists = |seed, threads| {
+        let mut settings = judging_all(true);
+        settings.seed = seed;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            after(&events, &settings).all_suggestions(SuggestBy::Learned, 10).collect_vec()
+        })
+    };
+    assert_eq!(lists(1, 1), lists(1, 3));
+    assert_ne!(lists(1, 1), lists(2, 1));
+}
+
+#[test]
+fn a_checkpoint_holds_all_that_it_knows() {
+    let (events, settings) = (Network::new(2, 0.0).take(3000).collect_vec(), judging_all(false));
+    let mut steady = after(&events[..2000], &settings);
+    let bytes = Checkpoint { facts: steady.facts(), ..Checkpoint::default() }.to_bytes();
+    let [wanted, found] = [steady, restored(&bytes, &settings)].map(|mut engine| {
+        engine.apply(&events[2000..]);
+        let figures = figures(&engine.cycle(), Ranking::Learned);
+        (engine.lessons(), figures, engine.all_suggestions(SuggestBy::Learned, 10).collect_vec())
+    });
+    assert!(wanted.0 > 2000);
+    assert_eq!(found, wanted);
+}
+
+#[test]
+fn at_hubs_it_weighs_a_bounded_number_of_candidates_and_still_counts_every_mutual_friend() {
+    let events = one_a_second((2..20_000).flat_map(|leaf| [[leaf, 0], [leaf, 1]]));
+    let mut settings = Settings::default();
+    settings.judge = Judging::Share(0.0);
+    let engine = after(&events, &settings);
+    let [of_hub, of_leaf] =
+        ["0", "2"].map(|id| engine.suggestions(id, SuggestBy::Learned, usize::MAX, &[]).unwrap());
+    assert_eq!(
+        list_of(&of_hub).suggestions.iter().map(|it| (&*it.id, it.mutual)).collect_vec(),
+        [("1", 19_998)]
+    );
+    assert_eq!(list_of(&of_leaf).suggestions.len(), 256);
+}
