@@ -26,7 +26,9 @@
 //! ```
 //!
 //! The engine knows nothing of clocks, files or Kafka. [`Replay`] drives it through a
-//! [log](input::Log), and a [`Service`](service::Service) runs it between Kafka topics.
+//! [log](input::Log), and a [`Service`](service::Service) runs it between Kafka topics. A
+//! [`Dataset`](study::Dataset) is a whole graph at rest, for predictions by every measure and for
+//! experiments.
 
 // The core. Each module imports only those above it.
 mod event;
@@ -51,6 +53,10 @@ mod roster;
 
 pub mod generate;
 
+pub mod study;
+
+pub mod report;
+
 // The shell.
 pub mod input;
 
@@ -60,11 +66,9 @@ pub mod kafka;
 
 pub mod service;
 
-pub use engine::{
-    Engine, Facts, InvalidSetting, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Replay, Settings, TooLarge,
-};
+pub use engine::{Engine, Facts, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Replay, Settings, TooLarge};
 pub use event::{Event, Id, InvalidTime, Op, Span, Time, TimeUnit};
-pub use measure::{Measure, Parameters, UnknownMeasure};
+pub use measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, UnknownMeasure};
 pub use quality::Judging;
 pub use rank::{Phases, RankingWork};
 pub use roster::{Backlog, Budget, Revision, Roster};

@@ -8,11 +8,12 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use thread_local::ThreadLocal;
 
+use crate::event::Id;
 use crate::graph::{Commons, Graph, Marks, Node, Topology};
 use crate::learn::{Ballot, Learner};
-use crate::measure::{Measure, Parameters, Row, Scorer, UnknownMeasure};
+use crate::measure::{Measure, Parameters, Reach, Row, Scorer};
 use crate::rank::{best_nodes, personal};
-use crate::record::{Ranking, rounded};
+use crate::record::{Ranking, Suggestion, UserList};
 
 /// What any list costs, in steps of a row scan.
 const OVERHEAD: u64 = 500;
@@ -22,7 +23,7 @@ const OVERHEAD: u64 = 500;
 pub enum SuggestBy {
     /// The model that learns from the judged links.
     Learned,
-    /// A measure, exactly.
+    /// A [live](Reach::Live) measure, exactly.
     Measure(Measure),
 }
 
@@ -41,15 +42,32 @@ impl fmt::Display for SuggestBy {
     }
 }
 
+impl TryFrom<Ranking> for SuggestBy {
+    type Error = String;
+
+    fn try_from(ranking: Ranking) -> Result<SuggestBy, String> {
+        match ranking {
+            Ranking::Learned => Ok(SuggestBy::Learned),
+            Ranking::By(measure) if measure.reach() >= Reach::Live => {
+                Ok(SuggestBy::Measure(measure))
+            }
+            _ => Err(format!("{ranking} works only on a graph at rest; {}", choices())),
+        }
+    }
+}
+
 impl FromStr for SuggestBy {
     type Err = String;
 
     fn from_str(name: &str) -> Result<SuggestBy, String> {
-        if name.trim().eq_ignore_ascii_case("learned") {
-            return Ok(SuggestBy::Learned);
-        }
-        name.parse().map(SuggestBy::Measure).map_err(|it: UnknownMeasure| format!("{it}, learned"))
+        name.parse::<Ranking>()
+            .map_err(|_| format!("{name:?} is not a measure; {}", choices()))?
+            .try_into()
     }
+}
+
+fn choices() -> String {
+    format!("choose from learned, {}", Measure::reaching(Reach::Live).join(", "))
 }
 
 /// Which list is wanted.
@@ -99,7 +117,7 @@ impl Suggester {
     ) -> (Vec<Suggested>, u64) {
         let Scratch { row, ballot, marks } = &mut *self.scratch.get_or_default().borrow_mut();
         let wants = |other| exclude.binary_search(&other).is_err();
-        let (best, mut steps) = match by {
+        let (best, steps): (Vec<_>, _) = match by {
             SuggestBy::Learned => {
                 learner.rank(graph, user, wants, ballot);
                 (best_nodes(ballot.scores(), length, |_| true), ballot.steps())
@@ -109,25 +127,52 @@ impl Suggester {
                 personal::Search { graph, scorer, measure, user, length, wants }.run(row, marks)
             }
         };
-        let (mut commons, mut shared) = (Commons::of(user, graph, marks), Vec::new());
-        let best = best.into_iter().map(|(other, score)| (other, rounded(score)));
-        let list = best.filter(|&(_, score)| score > 0.0).map(|(other, score)| {
-            steps += commons.with(other, &mut shared) as u64;
-            // The earliest users, so that who is named changes only when the mutual friends do.
-            let nameable = shared.iter().copied().filter(|&friend| graph.may_name(user, friend));
-            let via = nameable.k_smallest(self.via).collect();
-            Suggested { other, score, mutual: shared.len() as u32, via }
-        });
-        (list.collect(), steps + OVERHEAD)
+        let best = best.into_iter().filter(|it| Ranking::from(by).round(it.1) > 0.0);
+        let (list, more) =
+            with_reasons(graph, user, best, self.via, |it| graph.may_name(user, it), marks);
+        (list, steps + more + OVERHEAD)
     }
 
-    /// Every measure's score of two users.
-    pub fn scores(&self, graph: &Graph, [a, b]: [Node; 2]) -> Vec<(Ranking, f64)> {
+    /// Every live measure's score of two users.
+    pub fn scores(&self, graph: &Graph, [a, b]: [Node; 2]) -> Vec<(Ranking, Option<f64>)> {
         let mut shared = Vec::new();
         Commons::of(a, graph, &mut self.scratch.get_or_default().borrow_mut().marks)
             .with(b, &mut shared);
-        let degrees = shared.into_iter().map(|friend| graph.degree(friend)).collect_vec();
         let scorer = Scorer::new(graph.totals(), self.parameters);
-        Measure::ALL.map(|it| (Ranking::By(it), rounded(scorer.score(it, &degrees)))).into()
+        let scores = Measure::reaching(Reach::Live)
+            .map(|it| (Ranking::By(it), scorer.of_pair(graph, it, [a, b], &shared)));
+        scores.map(|(ranking, score)| (ranking, Some(ranking.round(score)))).collect()
     }
+}
+
+/// Gives each of `best` its mutual friends, `via` of them by name. Also returns the steps that took.
+pub(crate) fn with_reasons(
+    graph: &impl Topology,
+    user: Node,
+    best: impl IntoIterator<Item = (Node, f64)>,
+    via: usize,
+    may_name: impl Fn(Node) -> bool,
+    marks: &mut Marks,
+) -> (Vec<Suggested>, u64) {
+    let (mut commons, mut shared, mut steps) = (Commons::of(user, graph, marks), Vec::new(), 0);
+    let list = best.into_iter().map(|(other, score)| {
+        steps += commons.with(other, &mut shared) as u64;
+        // The lowest nodes, so that who is named changes only when the mutual friends do.
+        let via =
+            shared.iter().copied().filter(|&friend| may_name(friend)).k_smallest(via).collect();
+        Suggested { other, score, mutual: shared.len() as u32, via }
+    });
+    (list.collect(), steps)
+}
+
+/// A list as its user reads it.
+pub(crate) fn user_list(ids: &[Id], user: Node, measure: Ranking, list: &[Suggested]) -> UserList {
+    let id = |&node: &Node| ids[node as usize].clone();
+    let suggestions = list.iter().map(|Suggested { other, score, mutual, via }| Suggestion {
+        id: id(other),
+        score: measure.round(*score),
+        mutual: *mutual,
+        via: via.iter().map(id).collect(),
+    });
+    UserList { user: id(&user), measure, suggestions: suggestions.collect() }
 }

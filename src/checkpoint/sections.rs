@@ -215,6 +215,5 @@ fn outcomes_v1(stored: OutcomesV1) -> Result<Vec<(Ranking, Outcome)>, Unreadable
 }
 
 fn ranking(name: &str) -> Result<Ranking, Unreadable> {
-    let by_one = name.parse().map(Ranking::By);
-    by_one.or_else(|_| name.parse().map(Ranking::TwoPhase)).map_err(|_| NONSENSE)
+    name.parse().map_err(|_| NONSENSE)
 }

@@ -29,6 +29,7 @@ const BOOST_EVERY: Span = Span::Time(Duration::from_secs(1));
 const HORIZON: Span = Span::Events(40_000);
 
 #[derive(Args)]
+#[command(after_help = super::measures::help(linkcast::Reach::Live))]
 pub struct Demo {
     /// How many events to feed
     #[arg(long, value_name = "N", default_value_t = 200_000)]

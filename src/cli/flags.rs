@@ -1,16 +1,17 @@
 //! The flags that several commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use linkcast::input::{Decoder, Log};
 use linkcast::kafka::Cluster;
-use linkcast::{Engine, Judging, Measure, Parameters, Phases, Settings, Span, SuggestBy, TimeUnit};
+use linkcast::{
+    Engine, InvalidSetting, Judging, Measure, Phases, Settings, Span, SuggestBy, TimeUnit,
+};
 
-use super::WrongCall;
+use super::measures::ParameterFlags;
 use super::properties::{self, Properties};
 
 #[derive(Args)]
@@ -19,7 +20,7 @@ pub struct EngineFlags {
     /// One cycle: events, or a duration in event time (replay) or wall time (run) [default: replay 10000, run 1s]
     #[arg(long, value_name = "N|DURATION")]
     pub every: Option<Span>,
-    /// The measures with a top list
+    /// The measures with a top list. Those past the first five have none, but are then judged
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "cn,aa,ra,midt,la")]
     measures: Vec<Measure>,
     /// The two-phase list: add S1's best pairs to the graph, then rank by S2
@@ -31,7 +32,7 @@ pub struct EngineFlags {
     /// A link that is not renewed for this long, in event time, expires
     #[arg(long, value_name = "DURATION|off", default_value = "off")]
     keep: OrOff<humantime::Duration>,
-    /// How long a removed or dismissed pair stays unpredicted
+    /// How long a removed or dismissed pair stays unpredicted, in event time
     #[arg(long, value_name = "DURATION", default_value = "90d")]
     cool_down: humantime::Duration,
     /// The share of new links that are judged; auto judges all while that is cheap
@@ -49,6 +50,12 @@ pub struct EngineFlags {
     /// What orders it: learned, or a measure
     #[arg(long, value_name = "MEASURE", default_value_t = Settings::default().suggest_by)]
     suggest_by: SuggestBy,
+    /// Let learned suggest users without a mutual friend, which tells who is active
+    #[arg(long)]
+    strangers: bool,
+    /// How many mutual friends are named with a suggestion
+    #[arg(long, value_name = "N", default_value_t = Settings::default().via)]
+    via: usize,
     /// Stop with an error once the graph has more users than this
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_users)]
     max_users: u64,
@@ -66,37 +73,30 @@ pub struct ListFlags {
     /// The boost graph gains this share of --top as links
     #[arg(long, value_name = "X", default_value_t = Settings::default().lp_factor)]
     lp_factor: f64,
-    /// Let learned suggest users without a mutual friend, which tells who is active
-    #[arg(long)]
-    strangers: bool,
-    /// How many mutual friends are named with a suggestion
-    #[arg(long, value_name = "N", default_value_t = Settings::default().via)]
-    via: usize,
-    /// MIDT counts common neighbours whose degree is under the mean degree over this
-    #[arg(long, value_name = "P", default_value_t = Parameters::default().markov_p)]
-    markov_p: f64,
-    /// Scales LA's exponent
-    #[arg(long, value_name = "C", default_value_t = Parameters::default().la_c)]
-    la_c: f64,
+    #[command(flatten)]
+    parameters: ParameterFlags<false>,
 }
 
 impl ListFlags {
-    pub fn settings(&self, seed: u64) -> Settings {
+    pub fn settings(&self, seed: u64) -> Result<Settings, InvalidSetting> {
         let mut settings = Settings::default();
         settings.top = self.top;
         settings.lp_factor = self.lp_factor;
-        settings.strangers = self.strangers;
-        settings.via = self.via;
-        settings.parameters = Parameters { markov_p: self.markov_p, la_c: self.la_c };
+        settings.parameters = self.parameters.0[0];
         settings.seed = seed;
-        settings
+        settings.validate().map(|()| settings)
     }
 }
 
 impl EngineFlags {
     /// `horizon` and `suggest` are the command's defaults.
-    pub fn engine(&self, horizon: Span, suggest: usize, seed: u64) -> Result<Engine, WrongCall> {
-        let mut settings = self.lists.settings(seed);
+    pub fn engine(
+        &self,
+        horizon: Span,
+        suggest: usize,
+        seed: u64,
+    ) -> Result<Engine, InvalidSetting> {
+        let mut settings = self.lists.settings(seed)?;
         settings.measures = self.measures.clone();
         settings.boost = self.boost.0;
         settings.keep = self.keep.0.map(Duration::from);
@@ -106,8 +106,10 @@ impl EngineFlags {
         settings.horizon = self.horizon.unwrap_or(horizon);
         settings.suggest = self.suggest.unwrap_or(suggest);
         settings.suggest_by = self.suggest_by;
+        settings.strangers = self.strangers;
+        settings.via = self.via;
         settings.max_users = self.max_users;
-        Ok(Engine::new(settings)?)
+        Engine::new(settings)
     }
 
     /// A flag that was given a duration, which a log without times cannot measure.
@@ -178,26 +180,4 @@ pub struct TimeFlags {
     /// The unit of times that are numbers [default: by their size]
     #[arg(long, value_name = "s|ms|us|ns")]
     pub time_unit: Option<TimeUnit>,
-}
-
-#[derive(Args)]
-pub struct LogFlags {
-    /// Logs with rows of `src dst [time]`, or JSON events, plain or gzipped; - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    #[command(flatten)]
-    times: TimeFlags,
-}
-
-impl LogFlags {
-    pub fn open(&self) -> anyhow::Result<Log> {
-        let decoder = Decoder { time_unit: self.times.time_unit, clock: SystemTime::now().into() };
-        let log = match self.files.iter().any(|file| file == Path::new("-")) {
-            false => Log::open(&self.files, decoder)?,
-            true if self.files.len() == 1 => Log::stdin(decoder)?,
-            true => Err(WrongCall("standard input cannot be sorted in among files".into()))?,
-        };
-        log.descriptions().iter().for_each(|description| tracing::info!("{description}"));
-        Ok(log)
-    }
 }

@@ -1,109 +1,119 @@
-//! Pairs and suggestions as rows: tables for people, or CSV.
+//! Pairs, suggestions and scores as rows: tables for people, or CSV.
 
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use linkcast::record::{Body, Record};
+use linkcast::record::{Body, Ranking, Record};
 
 use super::output::{self, Format};
 
 /// A table is laid out so many rows at a time, so that a long one need not be held.
 const ROWS_AT_ONCE: usize = 10_000;
-const PAIR_COLUMNS: Columns = Columns { names: &["measure", "a", "b", "score"], text: 3 };
-const USER_COLUMNS: Columns = Columns { names: &["user", "id", "via", "mutual", "score"], text: 3 };
+const PAIR_COLUMNS: [&str; 4] = ["measure", "a", "b", "score"];
 
-#[derive(Clone, Copy)]
-struct Columns {
-    names: &'static [&'static str],
-    /// So many come first and hold text. The others hold numbers.
-    text: usize,
-}
+/// Cells of text, and then figures.
+struct Row(Vec<String>, Vec<Option<f64>>);
 
 /// Prints `top` records.
 pub fn print_pairs(records: Vec<Record>, format: Format) -> io::Result<()> {
-    print(records.into_iter(), PAIR_COLUMNS, format)
+    print(records.into_iter(), &PAIR_COLUMNS, format)
 }
 
 /// Prints `user` records.
 pub fn print_users(records: impl Iterator<Item = Record>, format: Format) -> io::Result<()> {
-    print(records, USER_COLUMNS, format)
+    print(records, &["user", "id", "via", "mutual", "score"], format)
+}
+
+/// Prints `score` records.
+pub fn print_scores(records: Vec<Record>, by: &[Ranking], format: Format) -> io::Result<()> {
+    let names = by.iter().map(Ranking::to_string).collect_vec();
+    let header = ["a", "b"].into_iter().chain(names.iter().map(String::as_str)).collect_vec();
+    print(records.into_iter(), &header, format)
 }
 
 /// The first `most` pairs of each of these `top` records.
 pub fn pairs_table(records: &[&Record], most: usize) -> String {
-    table(
-        PAIR_COLUMNS,
-        records.iter().flat_map(|it| rows(it, Format::People).into_iter().take(most)),
-    )
+    table(&PAIR_COLUMNS, records.iter().flat_map(|it| rows(it).into_iter().take(most)).collect())
 }
 
-fn print(
-    records: impl Iterator<Item = Record>,
-    columns: Columns,
-    format: Format,
-) -> io::Result<()> {
+fn print(records: impl Iterator<Item = Record>, header: &[&str], format: Format) -> io::Result<()> {
     let out = &mut output::stdout();
     if format == Format::Json {
         return output::json_lines(out, records);
     }
-    let rows = records.flat_map(|record| rows(&record, format));
+    let mut rows = records.flat_map(|record| rows(&record)).peekable();
     if format == Format::Csv {
-        let mut csv = csv::Writer::from_writer(&mut *out);
-        csv.write_record(columns.names)?;
-        for mut row in rows {
-            // A spreadsheet would run such a cell as a formula.
-            let is_risky = |cell: &&mut String| cell.trim_start().starts_with(['=', '+', '-', '@']);
-            row[..columns.text].iter_mut().filter(is_risky).for_each(|cell| cell.insert(0, '\''));
-            csv.write_record(row)?;
-        }
-        return csv.flush();
+        let cells = |Row(text, figures)| {
+            text.into_iter()
+                .map(kept_as_text)
+                .chain(figures.into_iter().map(output::in_full))
+                .collect()
+        };
+        let header = header.iter().map(|name| name.to_string()).collect();
+        return output::csv(out, [header].into_iter().chain(rows.map(cells)));
     }
-    let mut rows = rows.peekable();
     loop {
-        writeln!(out, "{}", table(columns, rows.by_ref().take(ROWS_AT_ONCE)))?;
+        writeln!(out, "{}", table(header, rows.by_ref().take(ROWS_AT_ONCE).collect()))?;
         if rows.peek().is_none() {
             return out.flush();
         }
     }
 }
 
-fn rows(record: &Record, format: Format) -> Vec<Vec<String>> {
-    let score =
-        |score: f64| if format == Format::Csv { score.to_string() } else { format!("{score:.4}") };
+fn rows(record: &Record) -> Vec<Row> {
     match &record.body {
         Body::Top(page) => {
-            let pairs = page.pairs.iter();
-            pairs
-                .map(|it| {
-                    vec![
-                        page.measure.to_string(),
-                        it.a.to_string(),
-                        it.b.to_string(),
-                        score(it.score),
-                    ]
-                })
-                .collect()
+            let text = |a: &str, b: &str| vec![page.measure.to_string(), a.into(), b.into()];
+            page.pairs.iter().map(|it| Row(text(&it.a, &it.b), vec![Some(it.score)])).collect()
         }
         Body::User(list) => {
             let rows = list.suggestions.iter().map(|it| {
-                let via = it.via.iter().join(" | ");
-                vec![
-                    list.user.to_string(),
-                    it.id.to_string(),
-                    via,
-                    it.mutual.to_string(),
-                    score(it.score),
-                ]
+                let text =
+                    vec![list.user.to_string(), it.id.to_string(), it.via.iter().join(" | ")];
+                Row(text, vec![Some(it.mutual.into()), Some(it.score)])
             });
             rows.collect()
+        }
+        Body::Score(pair) => {
+            vec![Row(
+                vec![pair.a.to_string(), pair.b.to_string()],
+                pair.scores.iter().map(|it| it.1).collect(),
+            )]
         }
         _ => Vec::new(),
     }
 }
 
-fn table(columns: Columns, rows: impl Iterator<Item = Vec<String>>) -> String {
-    // An id may hold a terminal's control codes.
-    let rows = rows.map(|row| row.iter().map(|cell| cell.escape_debug().to_string()).collect());
-    let header = columns.names.iter().map(|name| name.to_string()).collect();
-    output::table([header].into_iter().chain(rows).collect(), columns.text)
+/// Puts a `'` before what a spreadsheet would run as a formula, or alter as a number or a date.
+fn kept_as_text(cell: String) -> String {
+    let text = cell.trim_start();
+    let is_plain_number =
+        text.len() <= 11 && text.parse::<u64>().is_ok_and(|number| number.to_string() == cell);
+    let is_numeric = text.starts_with(|it: char| it.is_ascii_digit() || it == '.')
+        && text.chars().all(|it| it.is_ascii_digit() || " .,:/%+-eE".contains(it));
+    if text.starts_with(['=', '+', '-', '@', '\'']) || is_numeric && !is_plain_number {
+        format!("'{cell}")
+    } else {
+        cell
+    }
+}
+
+fn table(header: &[&str], rows: Vec<Row>) -> String {
+    let text_columns = rows.first().map_or(header.len(), |row| row.0.len());
+    let is_whole =
+        |column: usize| rows.iter().filter_map(|row| row.1[column]).all(|it| it.fract() == 0.0);
+    let are_whole = (0..header.len() - text_columns).map(is_whole).collect_vec();
+    let figure = |(figure, &is_whole): (&Option<f64>, &bool)| match *figure {
+        None => "-".into(),
+        Some(figure) if is_whole || figure == 0.0 => format!("{figure}"),
+        Some(figure) if figure.abs() < 0.001 => format!("{figure:.3e}"),
+        Some(figure) => format!("{figure:.4}"),
+    };
+    let rows = rows.iter().map(|Row(text, figures)| {
+        // An id may hold a terminal's control codes.
+        let text = text.iter().map(|cell| cell.escape_debug().to_string());
+        text.chain(figures.iter().zip(&are_whole).map(figure)).collect()
+    });
+    let header = header.iter().map(|name| name.to_string()).collect();
+    output::table([header].into_iter().chain(rows).collect(), text_columns)
 }

@@ -2,16 +2,21 @@
 
 mod checkpoint;
 mod demo;
+mod evaluate;
 mod flags;
 mod generate;
 mod lists;
+mod logs;
+mod measures;
 mod output;
 mod predict;
 mod properties;
 mod publish;
 mod replay;
 mod run;
+mod score;
 mod settings;
+mod stats;
 mod summary;
 
 use std::io::{self, IsTerminal};
@@ -19,7 +24,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use linkcast::InvalidSetting;
+use linkcast::{InvalidSetting, study};
 use tracing_subscriber::EnvFilter;
 
 use output::Format;
@@ -48,6 +53,12 @@ enum Command {
     Replay(replay::Replay),
     /// List the likeliest new links of a whole graph, or of each user
     Predict(predict::Predict),
+    /// Score given pairs on a whole graph
+    Score(score::Score),
+    /// Hold links of a graph out, and compare the measures at finding them
+    Evaluate(evaluate::Evaluate),
+    /// Show a graph's size, degrees, power-law fit and clustering
+    Stats(stats::Stats),
     /// Write archived logs to the edge topic
     Publish(publish::Publish),
     /// Show what a checkpoint holds
@@ -97,12 +108,6 @@ fn filter(text: &str) -> Result<String, tracing_subscriber::filter::ParseError> 
 #[error("{0}")]
 struct WrongCall(String);
 
-impl From<InvalidSetting> for WrongCall {
-    fn from(invalid: InvalidSetting) -> WrongCall {
-        WrongCall(format!("--{invalid}"))
-    }
-}
-
 impl Common {
     fn format(&self) -> Format {
         match (self.json, self.csv) {
@@ -132,12 +137,22 @@ pub fn main() -> ExitCode {
             Command::Run(run) => run.run(&common, properties),
             Command::Replay(replay) => replay.run(&common),
             Command::Predict(predict) => predict.run(&common),
+            Command::Score(score) => score.run(&common),
+            Command::Evaluate(evaluate) => evaluate.run(&common),
+            Command::Stats(stats) => stats.run(&common),
             Command::Publish(publish) => publish.run(&common, properties),
             Command::Checkpoint(checkpoint) => checkpoint.run(&common),
             Command::Generate(generate) => generate.run(&common),
         }
     };
     let Err(error) = run() else { return ExitCode::SUCCESS };
+    let error = match (error.downcast_ref::<InvalidSetting>(), error.downcast_ref()) {
+        (Some(invalid), _) | (_, Some(study::Error::Invalid(invalid))) => {
+            WrongCall(format!("--{invalid}")).into()
+        }
+        (_, Some(error @ study::Error::Unsupported(_))) => WrongCall(error.to_string()).into(),
+        _ => error,
+    };
     match error.downcast_ref::<io::Error>().map(io::Error::kind) {
         // Whoever reads the output has seen enough, as `head` does.
         Some(io::ErrorKind::BrokenPipe) => return ExitCode::SUCCESS,

@@ -1,7 +1,10 @@
 //! Standard output, and progress on a terminal.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Stdout, Write};
+use std::path::Path;
 
+use anyhow::{Context, ensure};
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
@@ -29,16 +32,56 @@ pub fn json_lines<T: Serialize>(
     out.flush()
 }
 
+pub fn csv(out: &mut impl Write, rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    for row in rows {
+        csv.write_record(row).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => unreachable!("the rows are equally long: {other:?}"),
+        })?;
+    }
+    csv.flush()
+}
+
+/// A figure as a CSV cell.
+pub fn in_full(figure: Option<f64>) -> String {
+    figure.map_or(String::new(), |figure| figure.to_string())
+}
+
+/// Where a page will go. It is tried before the work, and replaced only after.
+pub struct Report<'a>(&'a Path);
+
+impl Report<'_> {
+    pub fn to(path: &Path) -> anyhow::Result<Report<'_>> {
+        let is_page = path.extension().is_some_and(|it| it == "html" || it == "htm");
+        // `--report a.txt b.txt` is a slip that would cost the first log.
+        ensure!(
+            is_page || !path.is_file(),
+            "--report will not replace {}, which is no .html file",
+            path.display()
+        );
+        let opened = File::options().append(true).create(true).open(path);
+        opened.map(|_| Report(path)).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub fn write(self, page: String) -> anyhow::Result<()> {
+        std::fs::write(self.0, page)
+            .with_context(|| format!("cannot write {}", self.0.display()))?;
+        tracing::info!("wrote {}", self.0.display());
+        Ok(())
+    }
+}
+
 /// A bar on standard error, drawn only where that is a terminal.
-pub fn progress(events: Option<u64>) -> ProgressBar {
-    let (bar, template) = match events {
-        Some(events) => {
-            (ProgressBar::new(events), "{wide_bar} {human_pos}/{human_len} events, {eta} left")
+pub fn progress(length: Option<u64>, unit: &'static str) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => {
+            (ProgressBar::new(length), "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left")
         }
-        None => (ProgressBar::no_length(), "{human_pos} events"),
+        None => (ProgressBar::no_length(), "{human_pos} {msg}"),
     };
     let style = ProgressStyle::with_template(template).expect("the template is valid");
-    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+    bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
 }
 
 /// The columns after the first `text_columns` are aligned right.

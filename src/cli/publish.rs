@@ -9,7 +9,8 @@ use clap::Args;
 use indicatif::HumanCount;
 use linkcast::kafka::Feeder;
 
-use super::flags::{KafkaFlags, LogFlags};
+use super::flags::KafkaFlags;
+use super::logs::LogFlags;
 use super::output::{self, Format};
 use super::{Common, properties::Properties};
 
@@ -31,7 +32,7 @@ impl Publish {
     pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
         let (mut log, topic) = (self.log.open()?, &self.kafka.topic);
         let mut feeder = Feeder::new(&self.kafka.cluster(properties)?, topic, self.partitions)?;
-        let progress = output::progress(log.length());
+        let progress = output::progress(log.length(), "events");
         let mut pace = self.rate.map(Pace::new);
         let outcome = log.try_for_each(|event| {
             pace.iter_mut().for_each(Pace::wait);

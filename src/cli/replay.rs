@@ -1,34 +1,62 @@
 //! `linkcast replay`: reading, ranking and printing each run on their own thread.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, SyncSender};
-use std::thread::{self, Scope};
+use std::thread;
 use std::time::SystemTime;
 
 use clap::Args;
 use indicatif::ProgressBar;
-use itertools::{Either, Itertools};
-use linkcast::input::{Log, LogError};
-use linkcast::record::Record;
-use linkcast::{Event, Settings, Span, Time};
+use linkcast::input::LogError;
+use linkcast::record::{Body, Record};
+use linkcast::{Event, Reach, Settings, Span, Time};
 
-use super::flags::{EngineFlags, LogFlags};
-use super::output::{self, Format};
-use super::{Common, WrongCall, lists, summary};
+use super::flags::EngineFlags;
+use super::logs::{LogFlags, read_ahead};
+use super::output::{self, Format, Report};
+use super::{Common, WrongCall, lists, measures, summary};
 
 const EVERY: Span = Span::Events(10_000);
 /// The default for `--boost-every` and `--horizon`.
 const CYCLES: u32 = 10;
-const BATCH_EVENTS: usize = 4096;
 const QUEUED: usize = 8;
+/// The most cycles in a report.
+const MOST_POINTS: usize = 600;
 const SHOWN_USERS: usize = 3;
 
 #[derive(Args)]
+#[command(after_help = measures::help(Reach::Live))]
 pub struct Replay {
     #[command(flatten)]
     log: LogFlags,
+    /// Also write quality over time as one HTML page
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     engine: EngineFlags,
+}
+
+/// The `quality` records of evenly spread cycles.
+#[derive(Default)]
+struct History {
+    kept: Vec<Record>,
+    cycles: usize,
+    halvings: u32,
+}
+
+impl History {
+    fn note(&mut self, cycle: &[Record]) {
+        if self.kept.len() == MOST_POINTS {
+            self.kept = self.kept.drain(..).step_by(2).collect();
+            self.halvings += 1;
+        }
+        if self.cycles.is_multiple_of(1 << self.halvings) {
+            self.kept
+                .extend(cycle.iter().filter(|it| matches!(it.body, Body::Quality(_))).cloned());
+        }
+        self.cycles += 1;
+    }
 }
 
 impl Replay {
@@ -37,14 +65,17 @@ impl Replay {
         let boost_every = self.engine.boost_every.unwrap_or(every.times(CYCLES));
         let engine = self.engine.engine(every.times(CYCLES), 0, common.seed)?;
         let mut replay = linkcast::Replay::new(engine, every, boost_every);
+        let report = self.report.as_deref().map(Report::to).transpose()?;
+        let mut history = History::default();
         let log = self.log.open()?;
-        let progress = output::progress(log.length());
+        let progress = output::progress(log.length(), "events");
 
         let last = thread::scope(|scope| {
             let (sender, cycles) = mpsc::sync_channel::<Vec<Record>>(QUEUED);
             let printer = scope.spawn(|| {
                 let out = &mut output::stdout();
-                let mut printed = cycles.into_iter().filter(|_| common.format() == Format::Json);
+                let cycles = cycles.into_iter().inspect(|records| history.note(records));
+                let mut printed = cycles.filter(|_| common.format() == Format::Json);
                 printed.try_for_each(|records| output::json_lines(out, records))
             });
             let events = read_ahead(log, scope);
@@ -55,6 +86,13 @@ impl Replay {
         })?;
         progress.finish_and_clear();
         tracing::debug!("{:?}", replay.engine().ranking_work());
+        if let Some(report) = report {
+            history.kept.extend_from_slice(&last);
+            report.write(linkcast::report::replay(
+                &format!("Replay of {}", self.log.title()),
+                &history.kept,
+            ))?;
+        }
         summary::print(&last, common.format())?;
         let Settings { suggest, suggest_by, .. } = *replay.engine().settings();
         let lists = replay.engine().all_suggestions(suggest_by, suggest);
@@ -99,21 +137,4 @@ impl Replay {
         }
         Ok(replay.finish())
     }
-}
-
-/// Reads files on another thread. Standard input is not batched, so that no event is held back.
-fn read_ahead<'scope>(
-    mut log: Log,
-    scope: &'scope Scope<'scope, '_>,
-) -> impl Iterator<Item = Result<Event, LogError>> + use<> {
-    if log.length().is_none() {
-        return Either::Left(log);
-    }
-    let (sender, batches) = mpsc::sync_channel(QUEUED);
-    scope.spawn(move || {
-        let batches = std::iter::repeat_with(|| log.by_ref().take(BATCH_EVENTS).try_collect());
-        let is_more = |batch: &Result<Vec<Event>, _>| !batch.as_ref().is_ok_and(Vec::is_empty);
-        batches.take_while(is_more).try_for_each(|batch| sender.send(batch))
-    });
-    Either::Right(batches.into_iter().flatten_ok())
 }

@@ -21,6 +21,7 @@ pub const SUGGEST: usize = 10;
 const HORIZON: Span = Span::Time(Duration::from_hours(1));
 
 #[derive(Args)]
+#[command(after_help = super::measures::help(linkcast::Reach::Live))]
 pub struct Run {
     /// Where to serve the page, the API, metrics and probes
     #[arg(long, value_name = "IP:PORT", default_value = LISTEN)]

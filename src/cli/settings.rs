@@ -57,7 +57,7 @@ struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// One file serves all commands, so a key is known if any of them has that flag.
+    /// One file serves all commands, so a key and its value pass if any of them takes them.
     fn read(path: &Path, command: &Command) -> Result<ConfigFile, String> {
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
         // The parser's own report would quote the line, which may hold a password.
@@ -71,17 +71,21 @@ impl ConfigFile {
         let mut file = ConfigFile::default();
         for (key, value) in table {
             let name = key.replace('_', "-");
-            let flag = flags.iter().find(|flag| flag.get_long() == Some(&name) && name != "config");
-            match (flag, value) {
+            let named =
+                flags.iter().filter(|flag| flag.get_long() == Some(&name) && name != "config");
+            let takes_lists = |flag: &&&Arg| matches!(flag.get_action(), ArgAction::Append);
+            match (named.clone().next(), value) {
                 (_, Value::Table(table)) if key == "kafka" => file.add_properties("", table),
-                (Some(flag), value) => {
+                (Some(_), value) => {
                     let values = match value {
-                        Value::Array(values) if matches!(flag.get_action(), ArgAction::Append) => {
+                        Value::Array(values) if named.clone().all(|it| takes_lists(&it)) => {
                             values.iter().map(plain).collect()
                         }
                         value => vec![plain(&value)],
                     };
-                    let checked = values.iter().try_for_each(|value| check(flag, value));
+                    let checks =
+                        named.map(|flag| values.iter().try_for_each(|value| check(flag, value)));
+                    let checked = checks.reduce(Result::or).expect("there is such a flag");
                     checked.map_err(|problem| format!("{key}: {problem}"))?;
                     file.values.insert(name, values);
                 }

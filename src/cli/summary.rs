@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use indicatif::HumanCount;
-use linkcast::record::{Body, Figures, Quality, Record, Stats};
+use linkcast::record::{Body, Quality, Record, Stats};
+use linkcast::report::tables::{self, shown};
 
 use super::lists;
 use super::output::{self, Format, table};
@@ -20,18 +21,13 @@ pub fn print(records: &[Record], format: Format) -> io::Result<()> {
     match (format, quality) {
         (Format::Json, _) | (_, None) => output::json_lines(out, records)?,
         (Format::Csv, Some(quality)) => {
-            // No cell holds a comma, a quote or anything that a user wrote.
-            for row in
-                quality_rows(quality, |figure| figure.map_or(String::new(), |f| f.to_string()))
-            {
-                writeln!(out, "{}", row.join(","))?;
-            }
+            output::csv(out, tables::quality(quality, output::in_full))?
         }
         (Format::People, Some(quality)) => {
             writeln!(out, "{}\n", headline(records))?;
             writeln!(out, "Likeliest new links\n{}\n", best_pairs(records))?;
             writeln!(out, "{}", quality_caption(quality))?;
-            writeln!(out, "{}", table(quality_rows(quality, |figure| shown(figure, 4)), 1))?;
+            writeln!(out, "{}", table(tables::quality(quality, |figure| shown(figure, 4)), 1))?;
         }
     }
     out.flush()
@@ -69,16 +65,4 @@ fn quality_caption(quality: &Quality) -> String {
             percent(quality.reachable),
         ),
     }
-}
-
-fn quality_rows(quality: &Quality, show: impl Fn(Option<f64>) -> String) -> Vec<Vec<String>> {
-    let header = ["measure"].into_iter().chain(Figures::NAMES).map(String::from).collect();
-    let rows = quality.measures.iter().map(|(ranking, figures)| {
-        [ranking.to_string()].into_iter().chain(figures.values().map(&show)).collect()
-    });
-    [header].into_iter().chain(rows).collect()
-}
-
-fn shown(figure: Option<f64>, decimals: usize) -> String {
-    figure.map_or("-".into(), |figure| format!("{figure:.decimals$}"))
 }

@@ -72,21 +72,23 @@ impl Engine {
         let position = self.position();
         let Engine { settings, graph, ranker, boost, forecasts, .. } = self;
 
-        let top = |&measure| (Ranking::By(measure), ranker.best(measure, settings.top));
-        let mut lists: Vec<_> = settings.measures.iter().map(top).collect();
+        let top = |measure| (Ranking::By(measure), ranker.best(measure, settings.top));
+        let mut lists: Vec<_> = settings.listed().map(top).collect();
         let mut boost_pages = Vec::new();
         if let Some(boost) = boost {
             let ranking = Ranking::TwoPhase(boost.phases);
             if cycle.has_new_boost {
-                boost_pages.extend(report::pages(graph, ranking, &boost.added).map(Body::Boost));
+                boost_pages
+                    .extend(report::pages(graph.ids(), ranking, &boost.added).map(Body::Boost));
             }
             lists.extend(boost.list.as_deref().map(|list| (ranking, list)));
         }
         forecasts.settle(graph, position);
         forecasts.offer(position, &lists);
 
-        let pages = lists.iter().flat_map(|&(ranking, list)| report::pages(graph, ranking, list));
-        let stats = report::stats(graph, settings.parameters.markov_p, self.counts);
+        let pages =
+            lists.iter().flat_map(|&(ranking, list)| report::pages(graph.ids(), ranking, list));
+        let stats = report::stats(graph.degrees(), settings.parameters.markov_p, self.counts);
         let summaries = [Body::Stats(stats), Body::Quality(self.judge.report(forecasts))];
         let bodies: Vec<Body> = pages.map(Body::Top).chain(boost_pages).chain(summaries).collect();
 

@@ -13,13 +13,15 @@ mod settings;
 pub(crate) use facts::Counts;
 pub use facts::Facts;
 pub use replay::Replay;
-pub use settings::{InvalidSetting, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
+pub(crate) use report::{pages, stats};
+pub use settings::{MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
 
 use itertools::Itertools;
 
 use crate::event::{Event, Op, Position, Time};
 use crate::graph::{Effect, Fact, Graph, Topology};
 use crate::learn::Learner;
+use crate::measure::InvalidSetting;
 use crate::quality::{Forecasts, Judge};
 use crate::rank::{Boost, Ranker, RankingWork};
 use crate::suggest::Suggester;
@@ -69,7 +71,14 @@ impl Engine {
             boost: boost.map(Boost::new),
             learner: Learner::new(seed, settings.strangers),
             suggester: Suggester::new(parameters, settings.via),
-            judge: Judge::new(judge, seed, quality_window, parameters, boost),
+            judge: Judge::new(
+                judge,
+                seed,
+                quality_window,
+                parameters,
+                boost,
+                settings.also_judged(),
+            ),
             forecasts: Forecasts::new(settings.horizon),
             run: Vec::new(),
             run_time: None,

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::Engine;
 use crate::event::Id;
 use crate::graph::{Node, Pair, Topology};
-use crate::record::{Body, PairScores, Record, Suggestion, UserList};
-use crate::suggest::{Order, SuggestBy, Suggested};
+use crate::record::{Body, PairScores, Record};
+use crate::suggest::{Order, SuggestBy, Suggested, user_list};
 
 /// So many lists are made at once, in parallel.
 const LISTS_AT_ONCE: usize = 1024;
@@ -16,6 +16,10 @@ impl Engine {
     /// A `user` record with the best `length` for `user`, none of them in `exclude`.
     ///
     /// None for a user who is unknown or erased.
+    ///
+    /// # Panics
+    ///
+    /// If `by` is a measure that is not [live](crate::Reach::Live).
     pub fn suggestions(
         &self,
         user: &str,
@@ -58,16 +62,12 @@ impl Engine {
     }
 
     pub(crate) fn user_record(&self, user: Node, by: SuggestBy, list: &[Suggested]) -> Record {
-        let id = |&node: &Node| self.graph.id(node).clone();
-        let suggestions = list.iter().map(|Suggested { other, score, mutual, via }| Suggestion {
-            id: id(other),
-            score: *score,
-            mutual: *mutual,
-            via: via.iter().map(id).collect(),
-        });
-        let list =
-            UserList { user: id(&user), measure: by.into(), suggestions: suggestions.collect() };
-        self.record(Body::User(list))
+        self.record(Body::User(user_list(self.graph.ids(), user, by.into(), list)))
+    }
+
+    /// How active a user has been of late, in `add`s.
+    pub(crate) fn activity(&self, user: Node) -> f64 {
+        self.learner.activity(user)
     }
 
     pub(super) fn record(&self, body: Body) -> Record {

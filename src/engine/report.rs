@@ -1,29 +1,34 @@
 //! Turns nodes and scores into the records that users read.
 
 use super::Counts;
-use crate::graph::{Graph, Topology};
+use crate::event::Id;
+use crate::graph::Degrees;
 use crate::rank::Scored;
-use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats, rounded};
+use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats};
 
-pub fn pages(graph: &Graph, measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
+pub fn pages(ids: &[Id], measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
     let pages = list.len().div_ceil(PAGE_SIZE).max(1);
     (0..pages).map(move |page| {
         let pairs = list[page * PAGE_SIZE..].iter().take(PAGE_SIZE).map(|scored| {
-            let [a, b] = scored.pair.ends().map(|end| graph.id(end));
-            Prediction { a: a.min(b).clone(), b: a.max(b).clone(), score: rounded(scored.score) }
+            let [a, b] = scored.pair.ends().map(|end| &ids[end as usize]);
+            Prediction {
+                a: a.min(b).clone(),
+                b: a.max(b).clone(),
+                score: measure.round(scored.score),
+            }
         });
         Page { measure, page, pages, pairs: pairs.collect() }
     })
 }
 
-pub fn stats(graph: &Graph, markov_p: f64, counts: Counts) -> Stats {
-    let totals = graph.totals();
+pub fn stats(degrees: &Degrees, markov_p: f64, counts: Counts) -> Stats {
+    let totals = degrees.totals();
     Stats {
         nodes: totals.nodes(),
         edges: totals.links(),
         alpha_g: totals.alpha_g(),
         threshold: totals.threshold(markov_p),
-        degrees: graph.degrees().histogram().collect(),
+        degrees: degrees.histogram().collect(),
         self_loops: counts.self_loops,
         rejected: counts.rejected,
     }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use crate::event::Span;
-use crate::measure::{Measure, Parameters, PerMeasure};
+use crate::measure::{InvalidSetting, Measure, Parameters, PerMeasure, Reach};
 use crate::quality::Judging;
 use crate::rank::Phases;
+use crate::record::Ranking;
 use crate::suggest::SuggestBy;
 
 /// The longest list.
@@ -23,7 +24,7 @@ pub const MAX_SIZE: u64 = 4_000_000_000;
 pub struct Settings {
     /// lp: the length of each top list.
     pub top: usize,
-    /// The measures that have a top list.
+    /// The measures that have a top list. One that is only [live](Reach::Live) is judged, but has none.
     pub measures: Vec<Measure>,
     /// The two-phase list's measures, if there is one.
     pub boost: Option<Phases>,
@@ -59,7 +60,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             top: 1000,
-            measures: Measure::ALL.to_vec(),
+            measures: Measure::TRACKED.to_vec(),
             boost: Some(Phases { first: Measure::Ra, second: Measure::Ra }),
             lp_factor: 0.5,
             keep: None,
@@ -78,20 +79,12 @@ impl Default for Settings {
     }
 }
 
-/// A setting that is out of range.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{name} must be {expected}")]
-pub struct InvalidSetting {
-    /// The setting, as its flag spells it.
-    pub name: &'static str,
-    /// The values that it may take.
-    pub expected: &'static str,
-}
-
 impl Settings {
     /// Checks that every setting is in range.
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        let Parameters { markov_p, la_c } = self.parameters;
+        let [live, tracked] = [Reach::Live, Reach::Tracked].map(|reach| {
+            format!("among {} on a stream", itertools::join(Measure::reaching(reach), ", "))
+        });
         let share = if let Judging::Share(share) = self.judge { share } else { 1.0 };
         let boost_fits = self.lp_factor >= 0.0 && self.boost_links() <= MAX_TOP;
         let rules = [
@@ -103,11 +96,32 @@ impl Settings {
             ("suggest", "at most 100", self.suggest <= MAX_SUGGESTIONS),
             ("via", "at most 20", self.via <= 20),
             ("max-users", "at most 4,000,000,000", self.max_users <= MAX_SIZE),
-            ("markov-p", "from 0.000001 to 1", (1e-6..=1.0).contains(&markov_p)),
-            ("la-c", "from 0 to 10", (0.0..=10.0).contains(&la_c)),
+            ("measures", &live, self.measures.iter().all(|it| it.reach() >= Reach::Live)),
+            ("suggest-by", &live, SuggestBy::try_from(Ranking::from(self.suggest_by)).is_ok()),
+            (
+                "boost",
+                &tracked,
+                self.boost
+                    .is_none_or(|it| it.first.reach().min(it.second.reach()) == Reach::Tracked),
+            ),
         ];
-        let broken = rules.into_iter().find(|&(_, _, holds)| !holds);
-        broken.map_or(Ok(()), |(name, expected, _)| Err(InvalidSetting { name, expected }))
+        InvalidSetting::check(rules)?;
+        self.parameters.validate()
+    }
+
+    /// The measures that have a top list.
+    pub(super) fn listed(&self) -> impl Iterator<Item = Measure> {
+        self.measures.iter().copied().filter(|measure| measure.reach() == Reach::Tracked)
+    }
+
+    /// The measures that are judged besides the tracked ones.
+    pub(super) fn also_judged(&self) -> Vec<Measure> {
+        let is_used =
+            |it: &Measure| self.measures.contains(it) || self.suggest_by == SuggestBy::Measure(*it);
+        Measure::reaching(Reach::Live)
+            .filter(|it| it.reach() == Reach::Live)
+            .filter(is_used)
+            .collect()
     }
 
     pub(super) fn boost_links(&self) -> usize {
@@ -117,7 +131,7 @@ impl Settings {
     /// How many pairs each measure must rank, for its own list and for phase one.
     pub(super) fn lengths(&self) -> PerMeasure<usize> {
         let mut lengths = PerMeasure::default();
-        self.measures.iter().for_each(|&measure| lengths[measure] = self.top);
+        self.listed().for_each(|measure| lengths[measure] = self.top);
         if let Some(Phases { first, .. }) = self.boost {
             lengths[first] = self.boost_links().max(lengths[first]);
         }

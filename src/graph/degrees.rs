@@ -61,7 +61,7 @@ pub struct Degrees {
 }
 
 impl Degrees {
-    pub(super) fn from_each(by_node: Vec<u32>) -> Degrees {
+    pub fn from_each(by_node: Vec<u32>) -> Degrees {
         let mut totals = Totals::default();
         by_node.iter().for_each(|&degree| totals.shift(0, degree));
         let mut counts = vec![0; totals.max_degree as usize];
@@ -106,6 +106,16 @@ impl Degrees {
     pub fn below_and_at(&self, degree: u32) -> (u64, u64) {
         let (&at, below) = self.counts[..degree as usize].split_last().expect("a degree above 0");
         (below.iter().map(|&count| u64::from(count)).sum(), at.into())
+    }
+
+    /// The highest degree that `count` nodes reach, or else 1.
+    pub fn reached_by(&self, count: usize) -> u32 {
+        let mut nodes = 0;
+        let is_enough = |&at_degree: &u32| {
+            nodes += at_degree as usize;
+            nodes >= count
+        };
+        self.counts.iter().rposition(is_enough).map_or(1, |at| at as u32 + 1)
     }
 
     /// Each degree that occurs, ascending, with its number of nodes.

@@ -24,6 +24,7 @@ pub use commons::{Commons, Marks};
 pub use degrees::{Degrees, Totals};
 pub use erasures::{Erasure, ErasureKey};
 pub use image::Image;
+pub use names::Names;
 pub use node::{Node, Pair};
 pub use stamp::Stamp;
 pub use topology::Topology;
@@ -37,7 +38,6 @@ use alarms::Alarms;
 use erasures::Erasures;
 use exclusions::Exclusions;
 use links::Links;
-use names::Names;
 use removals::Removals;
 
 /// Fewer unused names than this are not worth a sweep.
@@ -123,6 +123,11 @@ impl Graph {
         self.names.id(node)
     }
 
+    /// Each node's id. That of a node which is erased, or free for reuse, is empty.
+    pub fn ids(&self) -> &[Id] {
+        self.names.ids()
+    }
+
     /// How many ids it holds.
     pub fn users(&self) -> usize {
         self.names.len()
@@ -146,7 +151,8 @@ impl Graph {
         !self.is_linked(pair) && !self.is_too_late(pair, time)
     }
 
-    fn is_too_late(&self, pair: Pair, time: Time) -> bool {
+    /// Whether an `add` at `time` has expired, or is outranked by a removal or an erasure.
+    pub fn is_too_late(&self, pair: Pair, time: Time) -> bool {
         self.keep.is_some_and(|keep| time + keep <= self.now)
             || self.removals.outranks(pair, time)
             || self.is_erased(pair, time)

@@ -36,6 +36,15 @@ impl Names {
         self.index.find(self.hasher.hash_one(id), |&node| self.id(node) == id).copied()
     }
 
+    /// The node of `id`, which gets one if it has none.
+    pub fn intern(&mut self, id: &Id) -> Node {
+        self.find(id).unwrap_or_else(|| {
+            let node = self.vacancy();
+            self.name(node, id);
+            node
+        })
+    }
+
     /// A node that has no id and is not reserved.
     pub fn vacancy(&mut self) -> Node {
         self.released.pop().unwrap_or_else(|| {

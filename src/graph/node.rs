@@ -19,6 +19,11 @@ impl Pair {
         self.0
     }
 
+    /// Both ends in one word, which is ordered as pairs are.
+    pub fn key(self) -> u64 {
+        u64::from(self.0[0]) << 32 | u64::from(self.0[1])
+    }
+
     /// Each end with the other: `(a, b)` and `(b, a)`.
     pub fn both_ways(self) -> [(Node, Node); 2] {
         let [a, b] = self.0;
@@ -29,6 +34,6 @@ impl Pair {
 impl std::hash::Hash for Pair {
     // One word and no length prefix: this is the engine's most frequent hash.
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(u64::from(self.0[0]) << 32 | u64::from(self.0[1]));
+        hasher.write_u64(self.key());
     }
 }

@@ -136,6 +136,12 @@ impl Learner {
         self.activity.forget(user);
     }
 
+    /// A user's `add`s, each counting less with age.
+    pub fn activity(&self, user: Node) -> f64 {
+        let [.., lately, long_run] = self.activity.of(user).heat(self.activity.now()).to_array();
+        f64::from(lately + 0.05 * long_run)
+    }
+
     /// How many links it has learned from.
     pub fn lessons(&self) -> u64 {
         self.network.lessons

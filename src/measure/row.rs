@@ -1,18 +1,22 @@
 //! One node's exact scores with every node two hops away, at a cost of one step a wedge.
 
 use super::scorer::Sums;
-use super::{PerMeasure, Scorer, Tally};
+use super::{Measure, PerMeasure, Scorer, Tally};
 use crate::graph::{Node, Topology};
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
     sums: Sums,
-    la: f64,
+    /// The score by the adaptive measure that was last fitted.
+    adaptive: f64,
 }
 
 /// A row of scores. It is reused from scan to scan.
 #[derive(Default)]
-pub struct Row(Tally<Cell>);
+pub struct Row {
+    node: Node,
+    cells: Tally<Cell>,
+}
 
 impl Row {
     /// The steps that a scan from `node` takes.
@@ -20,27 +24,35 @@ impl Row {
         graph.neighbours(node).map(|z| u64::from(graph.degree(z))).sum()
     }
 
-    /// Scores `node` with everyone. LA takes a second pass, and is left at zero unless `with_la`.
-    pub fn scan(&mut self, graph: &impl Topology, scorer: &Scorer, node: Node, with_la: bool) {
-        let cells = &mut self.0;
-        cells.drain(|_, _| {});
-        cells.make_room(graph.node_bound());
-        let centres = || graph.neighbours(node).filter(|&z| graph.degree(z) > 1);
-        for z in centres() {
+    /// Scores `node` with everyone, by `measure` and by all that are not adaptive.
+    pub fn scan(&mut self, graph: &impl Topology, scorer: &Scorer, node: Node, measure: Measure) {
+        self.node = node;
+        self.cells.drain(|_, _| {});
+        self.cells.make_room(graph.node_bound());
+        for z in centres(graph, node) {
             let term = scorer.term(graph.degree(z));
-            cells.add(graph.neighbours(z), |cell| {
+            self.cells.add(graph.neighbours(z), |cell| {
                 cell.sums += term;
                 cell.sums.count() == 1.0
             });
         }
-        for z in centres().filter(|_| with_la) {
+        self.fit(graph, scorer, measure);
+    }
+
+    /// Makes the scanned row hold `measure`. An adaptive one takes a second pass, and ousts the last.
+    pub fn fit(&mut self, graph: &impl Topology, scorer: &Scorer, measure: Measure) {
+        if !measure.is_adaptive() {
+            return;
+        }
+        self.cells.update(|cell| cell.adaptive = 0.0);
+        for z in centres(graph, self.node) {
             let degree = graph.degree(z);
-            let alone = scorer.la_term(degree, scorer.exponent(&scorer.term(degree)));
+            let alone = scorer.la_term(degree, scorer.exponent(measure, &scorer.term(degree)));
             graph.neighbours(z).for_each(|x| {
-                let Cell { sums, la } = cells.get_mut(x);
-                *la += match sums.count() {
+                let Cell { sums, adaptive } = self.cells.get_mut(x);
+                *adaptive += match sums.count() {
                     1.0 => alone,
-                    _ => scorer.la_term(degree, scorer.exponent(sums)),
+                    _ => scorer.la_term(degree, scorer.exponent(measure, sums)),
                 };
             });
         }
@@ -48,11 +60,32 @@ impl Row {
 
     /// Every node with a common neighbour, the scanned node and its neighbours included.
     pub fn reached(&self) -> &[Node] {
-        self.0.touched()
+        self.cells.touched()
     }
 
+    /// The tracked measures' scores, after a scan for LA.
     pub fn scores(&self, other: Node) -> PerMeasure<f64> {
-        let cell = self.0.get(other);
-        cell.sums.with_la(cell.la)
+        let cell = self.cells.get(other);
+        cell.sums.with_la(cell.adaptive)
     }
+
+    pub fn score(
+        &self,
+        graph: &impl Topology,
+        scorer: &Scorer,
+        measure: Measure,
+        other: Node,
+    ) -> f64 {
+        let Cell { sums, adaptive } = self.cells.get(other);
+        scorer.combine(
+            measure,
+            sums,
+            || *adaptive,
+            || [self.node, other].map(|end| graph.degree(end)),
+        )
+    }
+}
+
+fn centres(graph: &impl Topology, node: Node) -> impl Iterator<Item = Node> {
+    graph.neighbours(node).filter(|&z| graph.degree(z) > 1)
 }

@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 use std::sync::LazyLock;
 
 use super::{Measure, Parameters, PerMeasure};
-use crate::graph::Totals;
+use crate::graph::{Node, Topology, Totals};
 
 const GRID: f64 = 1.0 / (1u64 << 40) as f64;
 
@@ -72,6 +72,7 @@ impl AddAssign for Sums {
 #[derive(Clone, Copy)]
 pub struct Scorer {
     terms: &'static [Terms],
+    parameters: Parameters,
     threshold: f64,
     /// c / α_g.
     la_scale: f64,
@@ -83,8 +84,10 @@ impl Scorer {
     pub fn new(totals: Totals, parameters: Parameters) -> Scorer {
         let la_scale = totals.alpha_g().map_or(0.0, |alpha_g| parameters.la_c / alpha_g);
         let threshold = totals.threshold(parameters.markov_p).unwrap_or(0.0);
-        let mut scorer = Scorer { terms: &COMMON_TERMS, threshold, la_scale, least_exponent: 0.0 };
-        scorer.least_exponent = scorer.exponent(&scorer.term(totals.max_degree().max(2)));
+        let mut scorer =
+            Scorer { terms: &COMMON_TERMS, parameters, threshold, la_scale, least_exponent: 0.0 };
+        scorer.least_exponent =
+            scorer.exponent(Measure::La, &scorer.term(totals.max_degree().max(2)));
         scorer
     }
 
@@ -105,9 +108,20 @@ impl Scorer {
         sums
     }
 
-    /// LA's exponent, c·α_l/α_g, where α_l = 1 + k / Σ ln d.
-    pub fn exponent(&self, sums: &Sums) -> f64 {
-        self.la_scale * (1.0 + sums.cn / sums.log)
+    /// An adaptive measure's exponent, c·α_l/α_g. α_l is the likeliest under the measure's prior.
+    pub fn exponent(&self, measure: Measure, &Sums { cn: k, log, .. }: &Sums) -> f64 {
+        let Parameters { prior_alpha: prior, prior_sigma, .. } = self.parameters;
+        let larger_root = |a: f64, b: f64, c: f64| ((b * b - 4.0 * a * c).sqrt() - b) / (2.0 * a);
+        let variance = prior_sigma * prior_sigma;
+        let alpha_l = match measure {
+            Measure::LaExponential => 1.0 + k / (prior + log),
+            Measure::LaPoisson => larger_root(log, prior - k - log, -prior),
+            Measure::LaNormal => {
+                larger_root(1.0, variance * log - prior - 1.0, prior - variance * (log + k))
+            }
+            _ => 1.0 + k / log,
+        };
+        self.la_scale * alpha_l
     }
 
     /// What one common neighbour adds to LA.
@@ -119,12 +133,57 @@ impl Scorer {
         degrees.iter().map(|&degree| self.la_term(degree, exponent)).sum()
     }
 
-    /// The score of a pair whose common neighbours have these degrees.
+    /// The score, by a measure that [is a sum](Measure::is_sum), of a pair whose common neighbours
+    /// have these degrees.
     pub fn score(&self, measure: Measure, degrees: &[u32]) -> f64 {
+        self.with_ends(measure, degrees, || unreachable!("{measure} is no sum"))
+    }
+
+    /// The score, by a live measure, of a pair that has the neighbours `shared`.
+    pub fn of_pair(
+        &self,
+        graph: &impl Topology,
+        measure: Measure,
+        ends: [Node; 2],
+        shared: &[Node],
+    ) -> f64 {
+        let degrees: Vec<u32> = shared.iter().map(|&z| graph.degree(z)).collect();
+        self.with_ends(measure, &degrees, || ends.map(|end| graph.degree(end)))
+    }
+
+    fn with_ends(&self, measure: Measure, degrees: &[u32], ends: impl Fn() -> [u32; 2]) -> f64 {
         let sums = self.sums(degrees.iter().copied());
+        self.combine(measure, &sums, || self.la(degrees, self.exponent(measure, &sums)), ends)
+    }
+
+    /// A live measure's score from a pair's sums, its `adaptive` sum or the degrees of its `ends`.
+    pub fn combine(
+        &self,
+        measure: Measure,
+        sums: &Sums,
+        adaptive: impl Fn() -> f64,
+        ends: impl Fn() -> [u32; 2],
+    ) -> f64 {
+        let (ends, blend) = (|| ends().map(f64::from), self.parameters.blend);
         match measure {
-            Measure::La => self.la(degrees, self.exponent(&sums)),
+            Measure::Pa => ends().iter().product(),
+            _ if sums.cn == 0.0 => 0.0,
+            _ if measure.is_adaptive() => adaptive(),
+            Measure::Beta => blend * sums.cn + (1.0 - blend) * sums.ra,
+            Measure::Jaccard => sums.cn / (ends().iter().sum::<f64>() - sums.cn),
             _ => sums.with_la(0.0)[measure],
+        }
+    }
+
+    /// What a link between two common neighbours adds to the clique form of `base`: the harmonic
+    /// mean of their own terms, doubled for CN. Between two hubs, nothing.
+    pub fn clique_term(&self, base: Measure, degrees: [u32; 2]) -> f64 {
+        let [u, v] = degrees.map(f64::from);
+        match base {
+            _ if u.min(v) > self.threshold => 0.0,
+            Measure::Aa => snap(2.0 / (u.ln() + v.ln())),
+            Measure::Ra => snap(2.0 / (u + v)),
+            _ => 2.0,
         }
     }
 
@@ -144,7 +203,7 @@ impl Scorer {
         match degrees.iter().max() {
             // LA can gain by losing a neighbour, as that may lower the exponent.
             Some(&highest) if measure == Measure::La && degrees.len() > 1 => {
-                let exponent = self.exponent(&self.term(highest));
+                let exponent = self.exponent(measure, &self.term(highest));
                 with_all.max(self.la(degrees, exponent) - self.la_term(highest, exponent))
             }
             _ => with_all,
@@ -182,9 +241,12 @@ mod tests {
             let degrees: Vec<u32> = (0..6).map(|_| draw()).collect();
             let mut totals = Totals::default();
             degrees.iter().for_each(|&degree| totals.shift(0, degree));
-            let scorer = Scorer::new(totals, Parameters { markov_p: 0.9, la_c: 3.0 * rng.f64() });
+            let scorer = Scorer::new(
+                totals,
+                Parameters { markov_p: 0.9, la_c: 3.0 * rng.f64(), ..Parameters::default() },
+            );
             for (measure, subset) in
-                itertools::iproduct!(Measure::ALL, degrees.iter().copied().powerset().skip(1))
+                itertools::iproduct!(Measure::TRACKED, degrees.iter().copied().powerset().skip(1))
             {
                 let score = scorer.score(measure, &subset);
                 let ceiling: f64 = subset.iter().map(|&d| scorer.ceilings(d)[measure]).sum();

@@ -35,6 +35,13 @@ impl<T: Copy + Default> Tally<T> {
         &mut self.values[index as usize]
     }
 
+    /// Changes every value that was added to.
+    pub fn update(&mut self, change: impl Fn(&mut T)) {
+        self.touched[..self.count]
+            .iter()
+            .for_each(|&index| change(&mut self.values[index as usize]));
+    }
+
     pub fn touched(&self) -> &[u32] {
         &self.touched[..self.count]
     }
@@ -44,5 +51,31 @@ impl<T: Copy + Default> Tally<T> {
         for &index in &self.touched[..std::mem::take(&mut self.count)] {
             take(index, std::mem::take(&mut self.values[index as usize]));
         }
+    }
+}
+
+/// Sums of terms above zero.
+impl Tally<f64> {
+    /// A sum that the caller adds to.
+    pub fn entry(&mut self, index: u32) -> &mut f64 {
+        let sum = &mut self.values[index as usize];
+        if *sum == 0.0 {
+            // Not zero any more, even if what is added rounds to nothing.
+            (*sum, self.touched[self.count]) = (f64::MIN_POSITIVE, index);
+            self.count += 1;
+        }
+        sum
+    }
+
+    /// Adds `term` at each index.
+    pub fn spread(&mut self, indices: impl Iterator<Item = u32>, term: f64) {
+        self.add(indices, |sum| std::mem::replace(sum, *sum + term).to_bits() == 0);
+    }
+
+    /// Every sum, which is cleared.
+    pub fn take(&mut self) -> Vec<(u32, f64)> {
+        let mut sums = Vec::with_capacity(self.count);
+        self.drain(|index, sum| sums.push((index, sum)));
+        sums
     }
 }

@@ -58,7 +58,9 @@ impl Forecasts {
     pub fn settle(&mut self, graph: &Graph, now: Position) {
         while self.any_is_due(now) {
             let lists = self.waiting.pop_front().into_iter().flat_map(|due| due.lists);
-            self.outcomes = lists.map(|(ranking, list)| (ranking, outcome(graph, &list))).collect();
+            let came = |scored: &Scored| (scored.score, graph.is_linked(scored.pair));
+            let judge = |list: Vec<Scored>| outcome(&list.iter().map(came).collect::<Vec<_>>());
+            self.outcomes = lists.map(|(ranking, list)| (ranking, judge(list))).collect();
         }
     }
 
@@ -84,10 +86,11 @@ impl Forecasts {
     }
 }
 
-fn outcome(graph: &Graph, list: &[Scored]) -> Outcome {
+/// Of a list given as each pair's score, best first, and whether it came true.
+pub fn outcome(list: &[(f64, bool)]) -> Outcome {
     let (mut right, mut wrong, mut wins) = (0.0, 0.0, 0.0);
-    for equals in list.chunk_by(|a, b| a.score == b.score) {
-        let came = equals.iter().filter(|scored| graph.is_linked(scored.pair)).count() as f64;
+    for equals in list.chunk_by(|a, b| a.0 == b.0) {
+        let came = equals.iter().filter(|pair| pair.1).count() as f64;
         let failed = equals.len() as f64 - came;
         wins += failed * (right + came / 2.0);
         right += came;

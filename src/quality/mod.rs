@@ -8,7 +8,7 @@ mod standing;
 mod trial;
 mod window;
 
-pub(crate) use forecasts::{Forecast, Forecasts, Outcome};
+pub(crate) use forecasts::{Forecast, Forecasts, Outcome, outcome};
 pub(crate) use memory::{Experience, Outlook};
 pub use selection::Judging;
 
@@ -46,19 +46,24 @@ impl Judge {
         window: usize,
         parameters: Parameters,
         phases: Option<Phases>,
+        others: Vec<Measure>,
     ) -> Judge {
-        let rankings =
-            Measure::ALL.map(Ranking::By).into_iter().chain(phases.map(Ranking::TwoPhase));
+        let rankings = Measure::TRACKED
+            .iter()
+            .chain(&others)
+            .copied()
+            .map(Ranking::By)
+            .chain(phases.map(Ranking::TwoPhase));
         let rankings = rankings.chain([Ranking::Learned, Ranking::Degree, Ranking::Recency]);
         Judge {
             parameters,
             selection: Selection::new(judging, seed),
-            trial: Trial::default(),
             ballot: Ballot::default(),
             recency: Recency::default(),
             pending: HashSet::new(),
             window,
             figures: rankings.map(|ranking| (ranking, Default::default())).collect(),
+            trial: Trial::new(others),
             reachable: Window::default(),
             cold: Window::default(),
         }
@@ -100,7 +105,8 @@ impl Judge {
         let learned = self.trial.judge_shortlist(&verdict, self.ballot.scores(), ends[1]);
         self.selection.spend(verdict.steps);
         self.reachable.push(Some(verdict.is_reachable.into()), self.window);
-        let standings = verdict.measures.0.into_iter().chain(verdict.two_phase);
+        let standings =
+            verdict.measures.0.into_iter().chain(verdict.others).chain(verdict.two_phase);
         let standings = standings.chain([learned, verdict.degree, verdict.recency]);
         for ((_, windows), standing) in self.figures.iter_mut().zip(standings) {
             for (window, figure) in windows.iter_mut().zip(standing.figures()) {

@@ -7,6 +7,7 @@ const RESERVE: i64 = 10_000_000;
 const CREDIT_PER_EVENT: i64 = 32;
 /// This lets a slow stream, with few events to a cycle, be judged in full.
 const CREDIT_PER_CYCLE: i64 = 200_000;
+const LESSONS: f64 = 50_000.0;
 const MOST_CREDIT: i64 = 5 * RESERVE;
 
 /// The share of new links that are judged.
@@ -16,6 +17,13 @@ pub enum Judging {
     Auto,
     /// This share, from 0 to 1.
     Share(f64),
+}
+
+impl Judging {
+    /// The share that trains `learned` well on a log of so many `events`, in seconds.
+    pub fn for_training(events: u64) -> Judging {
+        Judging::Share((LESSONS / events as f64).min(1.0))
+    }
 }
 
 impl FromStr for Judging {

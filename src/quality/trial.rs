@@ -15,6 +15,7 @@ const OVERHEAD: u64 = 200;
 /// How one link stood under every ranking.
 pub struct Verdict {
     pub measures: PerMeasure<Standing>,
+    pub others: Vec<Standing>,
     pub two_phase: Option<Standing>,
     pub degree: Standing,
     pub recency: Standing,
@@ -28,6 +29,8 @@ pub struct Verdict {
 /// Scratch space for judging.
 #[derive(Default)]
 pub struct Trial {
+    /// The measures that are judged besides the tracked ones.
+    others: Vec<Measure>,
     row: Row,
     is_excused: Vec<bool>,
     is_near: Vec<bool>,
@@ -36,6 +39,10 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub fn new(others: Vec<Measure>) -> Trial {
+        Trial { others, ..Trial::default() }
+    }
+
     pub fn judge(
         &mut self,
         graph: &Graph,
@@ -50,7 +57,8 @@ impl Trial {
         let users = graph.totals().nodes();
         let rivals = users - u64::from(graph.degree(src)) - 2;
 
-        self.row.scan(graph, &Scorer::new(graph.totals(), parameters), src, true);
+        let scorer = Scorer::new(graph.totals(), parameters);
+        self.row.scan(graph, &scorer, src, Measure::La);
         self.near.clear();
         self.near.extend(self.row.reached().iter().filter(|&&x| !self.is_excused[x as usize]));
         let own = self.row.scores(dst);
@@ -59,13 +67,14 @@ impl Trial {
 
         let mut near = PerMeasure::<Rivals>::default();
         for theirs in self.near.iter().map(|&x| self.row.scores(x)) {
-            Measure::ALL.into_iter().for_each(|m| near[m].add(theirs[m], own[m], 1));
+            Measure::TRACKED.into_iter().for_each(|m| near[m].add(theirs[m], own[m], 1));
         }
-        let measures = PerMeasure::from_fn(|measure| Standing {
-            among_all: with_the_unreached(near[measure], own[measure], rivals),
-            among_near: if is_reachable { near[measure] } else { Rivals::default() },
+        let standing = |near: Rivals, own| Standing {
+            among_all: with_the_unreached(near, own, rivals),
+            among_near: if is_reachable { near } else { Rivals::default() },
             is_miss: false,
-        });
+        };
+        let measures = PerMeasure::from_fn(|measure| standing(near[measure], own[measure]));
 
         let baseline = |ahead, level, value: &dyn Fn(Node) -> u32| Standing {
             among_all: Rivals { ahead, level, all: users }.without(count(excused(), dst, value)),
@@ -77,11 +86,21 @@ impl Trial {
         let (after, at) = recency.after_and_at(recency.stamp(dst), users);
         let recency = baseline(after, at, &|node| recency.stamp(node));
 
+        let others = self.others.iter().map(|&measure| {
+            self.row.fit(graph, &scorer, measure);
+            let score = |node| self.row.score(graph, &scorer, measure, node);
+            let (mut near, own) = (Rivals::default(), score(dst));
+            self.near.iter().for_each(|&x| near.add(score(x), own, 1));
+            // For one source, PA ranks by the target's degree.
+            if measure == Measure::Pa { degree } else { standing(near, own) }
+        });
+        let others = others.collect();
+
         let two_phase = boost.map(|boost| {
             let (boosted, measure) = (boost.links.over(graph), boost.phases.second);
             let reads_totals = matches!(measure, Measure::Midt | Measure::La);
             let totals = if reads_totals { boosted.totals() } else { graph.totals() };
-            self.row.scan(&boosted, &Scorer::new(totals, parameters), src, measure == Measure::La);
+            self.row.scan(&boosted, &Scorer::new(totals, parameters), src, measure);
             let own = self.row.scores(dst)[measure];
             let compare = |mut rivals: Rivals, &x: &Node| {
                 let is_rival = !self.is_excused[x as usize] && graph.degree(x) > 0;
@@ -98,7 +117,7 @@ impl Trial {
 
         excused().for_each(|node| self.is_excused[node as usize] = false);
         let steps = OVERHEAD + Row::cost(graph, src) + u64::from(graph.degree(dst)) / 16;
-        Verdict { measures, two_phase, degree, recency, is_reachable, rivals, steps }
+        Verdict { measures, others, two_phase, degree, recency, is_reachable, rivals, steps }
     }
 
     /// The standing, in the trial that gave `verdict`, under a ranking that scores only a few.

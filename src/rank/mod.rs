@@ -20,7 +20,7 @@ use rayon::prelude::*;
 
 use crate::graph::{Changes, Graph, Topology};
 use crate::measure::{Measure, Parameters, PerMeasure, Scorer};
-use search::search;
+pub(crate) use search::search;
 use ties::Ties;
 use tracker::{FLOORS, Lost, Tracker};
 
@@ -121,7 +121,7 @@ impl Ranker {
         let cn = Measure::Cn;
         self.ties.fill(graph, tracker.bar(cn), &mut lists[cn], self.lengths[cn]);
         let has_sunk = |&m: &Measure| lists[m].len() < self.lengths[m] && tracker.bar(m) > 0.0;
-        if let Some(measure) = Measure::ALL.into_iter().find(has_sunk) {
+        if let Some(measure) = Measure::TRACKED.into_iter().find(has_sunk) {
             self.margins[measure] = (self.margins[measure] - MARGIN_STEP).max(WIDE_MARGIN);
             return false;
         }
@@ -132,7 +132,7 @@ impl Ranker {
 
     fn search(&mut self, graph: &Graph, scorer: &Scorer) {
         // Side by side, so that one search's serial stretches overlap with another's.
-        self.lists.0.par_iter_mut().zip(Measure::ALL).with_max_len(1).for_each(
+        self.lists.0.par_iter_mut().zip(Measure::TRACKED).with_max_len(1).for_each(
             |(list, measure)| {
                 let length = match self.lengths[measure] {
                     0 => return,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::best_nodes;
 use crate::graph::{Commons, Graph, Marks, Node, Topology};
-use crate::measure::{Measure, Row, Scorer};
+use crate::measure::{Measure, Reach, Row, Scorer};
 
 /// What it costs to score one candidate alone, in steps for each of the user's friends.
 const SCORING_ALONE: usize = 16;
@@ -28,9 +28,15 @@ impl<F: Fn(Node) -> bool> Search<'_, F> {
     /// The list, best first, and the steps that it took.
     pub fn run(&self, row: &mut Row, marks: &mut Marks) -> (Vec<(Node, f64)>, u64) {
         let Search { graph, measure, user, .. } = *self;
+        if measure == Measure::Pa {
+            return self.by_degree();
+        }
         self.past_hubs(marks).unwrap_or_else(|| {
-            row.scan(graph, &self.scorer, user, measure == Measure::La);
-            let scores = row.reached().iter().map(|&other| (other, row.scores(other)[measure]));
+            row.scan(graph, &self.scorer, user, measure);
+            let scores = row
+                .reached()
+                .iter()
+                .map(|&other| (other, row.score(graph, &self.scorer, measure, other)));
             (self.best(scores), Row::cost(graph, user))
         })
     }
@@ -40,11 +46,29 @@ impl<F: Fn(Node) -> bool> Search<'_, F> {
         best_nodes(scores, self.length, is_eligible)
     }
 
+    /// Everyone is a candidate, but the list is nearly always among the few with the most links.
+    fn by_degree(&self) -> (Vec<(Node, f64)>, u64) {
+        let Search { graph, scorer, measure, user, length, .. } = *self;
+        let among = |least: u32| {
+            let others = (0..).zip(graph.degrees().by_node()).filter(|it| *it.1 >= least);
+            self.best(
+                others
+                    .map(|(other, _)| (other, scorer.of_pair(graph, measure, [user, other], &[]))),
+            )
+        };
+        let few = among(
+            graph.degrees().reached_by(length.saturating_add(graph.degree(user) as usize + 16)),
+        );
+        (if few.len() < length { among(1) } else { few }, graph.node_bound() as u64 / 8)
+    }
+
     fn past_hubs(&self, marks: &mut Marks) -> Option<(Vec<(Node, f64)>, u64)> {
         let Search { graph, scorer, measure, user, length, .. } = *self;
         let cost_each = SCORING_ALONE * graph.degree(user) as usize;
         let sample = length.saturating_mul(2).saturating_add(8);
-        if (graph.totals().max_degree() as usize) < sample.saturating_mul(cost_each) {
+        if measure.reach() < Reach::Tracked
+            || (graph.totals().max_degree() as usize) < sample.saturating_mul(cost_each)
+        {
             return None;
         }
         let friends = graph.neighbours(user).sorted_unstable_by_key(|&z| (graph.degree(z), z));

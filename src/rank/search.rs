@@ -145,10 +145,7 @@ impl<G: Topology> Search<'_, G> {
 
         bounds.make_room(order.len());
         for centre in walked {
-            let weight = weight(centre.node);
-            bounds.add(centre.list.iter().copied(), |bound| {
-                std::mem::replace(bound, *bound + weight).to_bits() == 0
-            });
+            bounds.spread(centre.list.iter().copied(), weight(centre.node));
         }
         let credit: f64 = passed.iter().map(|hub| weight(hub.node)).sum();
         let mut commons = Commons::of(node, self.graph, marks);

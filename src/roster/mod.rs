@@ -18,8 +18,9 @@ use rayon::prelude::*;
 use crate::engine::Engine;
 use crate::event::Id;
 use crate::graph::{Changes, Graph, Node, Topology};
+use crate::measure::Measure;
 use crate::record::{Record, Suggestion};
-use crate::suggest::{Order, Suggested};
+use crate::suggest::{Order, SuggestBy, Suggested};
 use agenda::{Agenda, Reason};
 use ledger::Ledger;
 
@@ -98,9 +99,11 @@ impl Roster {
         let Some((measure, list)) = list else { return self.ledger.withdraw(node) };
         // No score is close to NaN, so a list by another measure is sent again.
         let scale = if measure.parse() == Ok(settings.suggest_by) { 1.0 } else { f64::NAN };
+        let lists_strangers =
+            settings.strangers || settings.suggest_by == SuggestBy::Measure(Measure::Pa);
         let known = list.iter().map(|Suggestion { id, score, mutual, via }| {
             let via = via.iter().map(|friend| graph.find(friend)).collect::<Option<_>>()?;
-            let other = graph.find(id).filter(|_| *mutual > 0 || settings.strangers)?;
+            let other = graph.find(id).filter(|_| *mutual > 0 || lists_strangers)?;
             Some(Suggested { other, score: score * scale, mutual: *mutual, via })
         });
         match known.collect::<Option<Vec<_>>>() {

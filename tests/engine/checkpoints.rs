@@ -22,7 +22,7 @@ pub fn restored(bytes: &[u8], settings: &Settings) -> Engine {
 
 /// Which of equally scored pairs are listed is free, and so are figures that depend on it.
 fn essence(records: &[Record]) -> (Vec<f64>, Vec<Body>) {
-    let lists = Measure::ALL.into_iter().flat_map(|m| listed(records, Ranking::By(m), false));
+    let lists = Measure::TRACKED.into_iter().flat_map(|m| listed(records, Ranking::By(m), false));
     let mut summaries = records[records.len() - 2..].iter().map(|r| r.body.clone()).collect_vec();
     let Body::Quality(quality) = &mut summaries[1] else { panic!("no quality") };
     // So is the order of neighbours, in which `learned` sums.

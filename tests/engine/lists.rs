@@ -113,7 +113,7 @@ fn check_shape(shape: Shape, noise: Noise, keep: Option<u64>, tops: &[usize]) ->
         settings.parameters.markov_p = [0.1, 0.5, 0.9][rng.usize(..3)];
         settings.parameters.la_c = [1.0, 1.0, 0.3, 2.5][rng.usize(..4)];
         settings.lp_factor = [0.0, 0.5, 2.0][rng.usize(..3)];
-        let [first, second, alone] = [(); 3].map(|()| Measure::ALL[rng.usize(..5)]);
+        let [first, second, alone] = [(); 3].map(|()| Measure::TRACKED[rng.usize(..5)]);
         settings.boost = Some(Phases { first, second });
         // One list alone has no other measure's bounds to hide behind.
         if seed % 2 == 1 {
@@ -224,7 +224,7 @@ fn tracked_lists_match_a_fresh_search_on_a_large_stream() {
             fresh.apply(&events[..done]);
             let [tracked, searched] = [engine.cycle(), fresh.cycle()].map(|records| {
                 let list = |measure| listed(&records, Ranking::By(measure), false);
-                Measure::ALL.map(|m| list(m).into_iter().map(|(_, score)| score).collect_vec())
+                Measure::TRACKED.map(|m| list(m).into_iter().map(|(_, score)| score).collect_vec())
             });
             assert_eq!(tracked, searched, "seed {seed}, after {done} events");
         }

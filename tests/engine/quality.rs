@@ -134,7 +134,7 @@ fn rolling_figures_match_ranking_every_rival() {
         settings.quality_window = 40;
         settings.parameters.markov_p = 0.6;
         settings.keep = (seed > 1).then_some(Duration::from_secs(250));
-        settings.boost = Some(Phases { first: Measure::Cn, second: Measure::ALL[seed] });
+        settings.boost = Some(Phases { first: Measure::Cn, second: Measure::TRACKED[seed] });
         check(&stream(&mut Rng::with_seed(seed as u64), shape, noise, 420), &settings);
     }
 }

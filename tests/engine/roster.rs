@@ -144,7 +144,7 @@ fn no_published_list_names_the_wrong_person_once_the_cycle_is_out_even_across_cr
         settings.cool_down = Duration::from_secs([0, 40, 5000][rng.usize(..3)]);
         match seed % 2 {
             0 => settings.strangers = rng.bool(),
-            _ => settings.suggest_by = SuggestBy::Measure(Measure::ALL[rng.usize(..5)]),
+            _ => settings.suggest_by = SuggestBy::Measure(Measure::TRACKED[rng.usize(..5)]),
         }
         println!("seed {seed}: {shape:?}, {settings:?}");
         let events = stream(rng, shape, ERASING, 800);

@@ -106,7 +106,7 @@ fn lists_and_pair_scores_match_recomputation() {
                     .take(rng.usize(..3))
                     .map(|it| it.id.clone())
                     .collect_vec();
-                let order = (Measure::ALL[rng.usize(..5)], rng.usize(1..12));
+                let order = (Measure::TRACKED[rng.usize(..5)], rng.usize(1..12));
                 let record = engine
                     .suggestions(&list.user, SuggestBy::Measure(order.0), order.1, &exclude)
                     .unwrap();
@@ -134,7 +134,11 @@ fn lists_and_pair_scores_match_recomputation() {
                 assert!(graph.may_name(a, b) && graph.may_name(b, a));
                 let wanted = scores.get(&(a, b)).copied().unwrap_or_default();
                 assert!(
-                    found.scores.iter().zip(wanted).all(|(found, wanted)| close(found.1, wanted))
+                    found
+                        .scores
+                        .iter()
+                        .zip(wanted)
+                        .all(|(found, wanted)| close(found.1.unwrap(), wanted))
                 );
             }
         }
@@ -158,7 +162,7 @@ fn lists_behind_hubs_match_a_scan_of_the_whole_row() {
         let mut engine = Engine::new(settings).unwrap();
         engine.apply(&links.iter().map(add).collect_vec());
         engine.settle();
-        for (leaf, measure) in (3..3000).step_by(7).zip(Measure::ALL.into_iter().cycle()) {
+        for (leaf, measure) in (3..3000).step_by(7).zip(Measure::TRACKED.into_iter().cycle()) {
             // No hub is large enough to pass over for a list of 400.
             let [short, long] = [3, 400].map(|length| {
                 let record =

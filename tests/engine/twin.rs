@@ -116,7 +116,7 @@ impl Graph {
         self.degrees().sum::<usize>() as f64 * (1.0 / p) / self.neighbours.len() as f64
     }
 
-    /// Every pair that has a common neighbour, with its scores in the order of `Measure::ALL`.
+    /// Every pair that has a common neighbour, with its scores in the order of `Measure::TRACKED`.
     pub fn scores(&self, parameters: Parameters) -> BTreeMap<Pair, [f64; 5]> {
         let (alpha_g, threshold) = (self.alpha_g(), self.threshold(parameters.markov_p));
         let wedges = self.neighbours.values().flat_map(|ends| {
@@ -132,10 +132,11 @@ impl Graph {
                 Measure::Midt if d < threshold => 1.0 / d.sqrt(),
                 Measure::Midt => 0.0,
                 Measure::La => d.powf(-parameters.la_c * alpha_l / alpha_g),
+                _ => unreachable!("{measure} is not tracked"),
             };
             degrees.iter().map(term).sum()
         };
         let pairs = wedges.into_group_map().into_iter();
-        pairs.map(|(pair, degrees)| (pair, Measure::ALL.map(|m| score(&degrees, m)))).collect()
+        pairs.map(|(pair, degrees)| (pair, Measure::TRACKED.map(|m| score(&degrees, m)))).collect()
     }
 }

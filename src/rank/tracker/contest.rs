@@ -57,7 +57,7 @@ impl Contest {
         contenders.for_each(|contender| self.score(contender, graph, scorer, weights));
 
         let mut lists = PerMeasure::<Vec<Scored>>::default();
-        lists.0.par_iter_mut().zip(Measure::ALL).for_each(|(list, measure)| {
+        lists.0.par_iter_mut().zip(Measure::TRACKED).for_each(|(list, measure)| {
             let scored = field.iter().map(|c| Scored { pair: c.pair, score: c.scores[measure] });
             list.extend(scored.filter(|s| s.score > 0.0 && s.score >= weights.bar(measure)));
             keep_best(list, lengths[measure]);
@@ -84,7 +84,11 @@ impl Contest {
             let sums = scorer.sums(degrees.iter().copied());
             // LA costs an exponential a neighbour.
             let la_matters = level.lane(Measure::La) >= BAR;
-            let la = if la_matters { scorer.la(degrees, scorer.exponent(&sums)) } else { 0.0 };
+            let la = if la_matters {
+                scorer.la(degrees, scorer.exponent(Measure::La, &sums))
+            } else {
+                0.0
+            };
             contender.scores = sums.with_la(la);
         }
     }

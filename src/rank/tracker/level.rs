@@ -18,7 +18,7 @@ impl Level {
     /// Rounds up, so that a sum of levels is never under the level of the sum.
     pub fn of(scores: &PerMeasure<f64>, bars: &PerMeasure<f64>) -> Level {
         let mut lanes = [0; 8];
-        for measure in Measure::ALL {
+        for measure in Measure::TRACKED {
             let share = scores[measure] / bars[measure];
             if share > 0.0 {
                 lanes[measure as usize] = (share * f64::from(BAR) + 1.0) as u16;

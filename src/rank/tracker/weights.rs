@@ -66,12 +66,14 @@ impl Weights {
 
     /// Whether `scorer` is still within the band, for the measures that have a list.
     pub fn cover(&self, scorer: &Scorer) -> bool {
-        Measure::ALL.into_iter().all(|m| self.bars[m].is_infinite() || self.band.covers(scorer, m))
+        Measure::TRACKED
+            .into_iter()
+            .all(|m| self.bars[m].is_infinite() || self.band.covers(scorer, m))
     }
 
     /// Bounds that were summed under lower bars are too high under these, and so remain bounds.
     pub fn raise_bars(&mut self, bars: PerMeasure<f64>) {
-        if Measure::ALL.into_iter().any(|m| bars[m] > self.bars[m] * WORTH_RAISING) {
+        if Measure::TRACKED.into_iter().any(|m| bars[m] > self.bars[m] * WORTH_RAISING) {
             self.bars = PerMeasure::from_fn(|m| self.bars[m].max(bars[m]));
             self.rescale();
         }

@@ -1,20 +1,20 @@
 //! What users receive. Serialized, these are the JSON records of the topics and of `--json`.
 
+mod study;
+
+pub use study::{Evaluation, PowerLaw, Profile, Split};
+
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::event::{Id, Time};
-use crate::measure::Measure;
+use crate::measure::{Measure, Reach, UnknownMeasure};
 use crate::rank::Phases;
 
 /// The most pairs in one record.
 pub const PAGE_SIZE: usize = 1000;
-
-/// Scores are summed on a binary grid, whose noise starts past the twelfth decimal.
-pub(crate) fn rounded(score: f64) -> f64 {
-    (score * 1e12).round() / 1e12
-}
 
 /// One result, as of a point in the stream.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,6 +45,11 @@ pub enum Body {
     User(UserList),
     /// One pair's scores.
     Score(PairScores),
+    /// How a method did in an experiment.
+    Evaluation(Box<Evaluation>),
+    /// The stats of a whole graph, with its shape.
+    #[serde(rename = "stats")]
+    Profile(Box<Profile>),
     /// A message that was not an event.
     Rejected(Rejected),
 }
@@ -55,7 +60,8 @@ impl Record {
         match &self.body {
             Body::Top(page) => format!("top/{}/{}", page.measure, page.page),
             Body::Boost(page) => format!("boost/{}/{}", page.measure, page.page),
-            Body::Stats(_) => "stats".into(),
+            Body::Evaluation(it) => format!("evaluation/{}", it.measure),
+            Body::Stats(_) | Body::Profile(_) => "stats".into(),
             Body::Quality(_) => "quality".into(),
             Body::User(list) => list.user.to_string(),
             Body::Score(pair) => format!("score/{}/{}", pair.a, pair.b),
@@ -78,6 +84,33 @@ pub enum Ranking {
     Degree,
     /// A baseline: the user who last took part in an `add` first.
     Recency,
+}
+
+impl Ranking {
+    /// A score without its noise: to 12 decimals, or for sums over paths to 12 digits.
+    pub(crate) fn round(self, score: f64) -> f64 {
+        match self {
+            Ranking::By(last) | Ranking::TwoPhase(Phases { second: last, .. })
+                if last.reach() == Reach::Offline =>
+            {
+                format!("{score:.11e}").parse().expect("it is a number")
+            }
+            _ => (score * 1e12).round() / 1e12,
+        }
+    }
+}
+
+impl FromStr for Ranking {
+    type Err = UnknownMeasure;
+
+    /// A measure, `S1+S2` or `learned`.
+    fn from_str(name: &str) -> Result<Ranking, UnknownMeasure> {
+        match name.contains('+') {
+            true => name.parse().map(Ranking::TwoPhase),
+            false if name.trim().eq_ignore_ascii_case("learned") => Ok(Ranking::Learned),
+            false => name.parse().map(Ranking::By),
+        }
+    }
 }
 
 impl fmt::Display for Ranking {
@@ -118,7 +151,7 @@ pub struct Prediction {
     pub a: Id,
     /// The other id.
     pub b: Id,
-    /// Above zero, and rounded to 12 decimals.
+    /// Above zero, unless the measure is negated.
     pub score: f64,
 }
 
@@ -138,7 +171,7 @@ pub struct UserList {
 pub struct Suggestion {
     /// Who.
     pub id: Id,
-    /// Above zero, and rounded to 12 decimals.
+    /// Above zero, unless the measure is negated.
     pub score: f64,
     /// How many friends the two share.
     pub mutual: u32,
@@ -153,9 +186,9 @@ pub struct PairScores {
     pub a: Id,
     /// The other.
     pub b: Id,
-    /// By each measure.
+    /// By each measure. None where it has no basis, as for the distance of an unconnected pair.
     #[serde(serialize_with = "as_map")]
-    pub scores: Vec<(Ranking, f64)>,
+    pub scores: Vec<(Ranking, Option<f64>)>,
 }
 
 /// The graph's size and degrees.
@@ -210,10 +243,10 @@ pub struct Quality {
 }
 
 fn as_map<S: Serializer>(
-    entries: &[(Ranking, impl Serialize)],
+    entries: &[(impl Serialize, impl Serialize)],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(entries.iter().map(|(ranking, value)| (ranking, value)))
+    serializer.collect_map(entries.iter().map(|(name, value)| (name, value)))
 }
 
 /// How well one way of ranking does. A figure without a basis is None.

@@ -1,0 +1,96 @@
+//! The logs that a command is given, as a stream of events or as a whole graph.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread::{self, Scope};
+use std::time::SystemTime;
+
+use clap::Args;
+use itertools::{Either, Itertools};
+use linkcast::Event;
+use linkcast::input::{Decoder, Log, LogError};
+use linkcast::study::Dataset;
+
+use super::WrongCall;
+use super::flags::TimeFlags;
+
+const BATCH_EVENTS: usize = 4096;
+const QUEUED_BATCHES: usize = 8;
+
+#[derive(Args)]
+pub struct LogFlags {
+    /// Logs with rows of `src dst [time]`, or JSON events, plain or gzipped; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    times: TimeFlags,
+}
+
+impl LogFlags {
+    /// In time order.
+    pub fn open(&self) -> anyhow::Result<Log> {
+        Ok(described(match self.files.iter().any(|file| is_stdin(file)) {
+            false => Log::open(&self.files, self.decoder())?,
+            true if self.files.len() == 1 => Log::stdin(self.decoder())?,
+            true => Err(WrongCall("standard input cannot be sorted in among files".into()))?,
+        }))
+    }
+
+    /// Any file, in row order.
+    pub fn as_written(&self, path: &Path) -> Result<Log, LogError> {
+        let log = if is_stdin(path) {
+            Log::stdin(self.decoder())
+        } else {
+            Log::as_written(path, self.decoder())
+        };
+        log.map(described)
+    }
+
+    pub fn dataset(&self) -> Result<Dataset, LogError> {
+        self.dataset_of(&self.files)
+    }
+
+    pub fn dataset_of(&self, paths: &[PathBuf]) -> Result<Dataset, LogError> {
+        let logs: Vec<Log> = paths.iter().map(|path| self.as_written(path)).try_collect()?;
+        thread::scope(|scope| in_batches(logs.into_iter().flatten(), scope).collect())
+    }
+
+    /// The files' names, without their folders.
+    pub fn title(&self) -> String {
+        self.files.iter().map(|file| file.file_name().unwrap_or_default().display()).join(", ")
+    }
+
+    fn decoder(&self) -> Decoder {
+        Decoder { time_unit: self.times.time_unit, clock: SystemTime::now().into() }
+    }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn described(log: Log) -> Log {
+    log.descriptions().iter().for_each(|description| tracing::info!("{description}"));
+    log
+}
+
+/// Reads files on another thread. Standard input is not batched, so that no event is held back.
+pub fn read_ahead<'scope>(
+    log: Log,
+    scope: &'scope Scope<'scope, '_>,
+) -> impl Iterator<Item = Result<Event, LogError>> + use<> {
+    if log.length().is_none() { Either::Left(log) } else { Either::Right(in_batches(log, scope)) }
+}
+
+fn in_batches<'scope, I: Iterator<Item = Result<Event, LogError>> + Send + 'scope>(
+    mut events: I,
+    scope: &'scope Scope<'scope, '_>,
+) -> impl Iterator<Item = Result<Event, LogError>> + use<I> {
+    let (sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
+    scope.spawn(move || {
+        let batches = std::iter::repeat_with(|| events.by_ref().take(BATCH_EVENTS).try_collect());
+        let is_more = |batch: &Result<Vec<Event>, _>| !batch.as_ref().is_ok_and(Vec::is_empty);
+        batches.take_while(is_more).try_for_each(|batch| sender.send(batch))
+    });
+    batches.into_iter().flatten_ok()
+}

@@ -1,0 +1,113 @@
+//! A ranking with its settings, and how it is readied for a graph.
+
+use super::Error;
+use super::best::{self, Ties};
+use super::graph::StaticGraph;
+use super::predictors::{self, Predictor};
+use crate::engine::Settings;
+use crate::graph::Topology;
+use crate::measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, Scorer};
+use crate::rank::{Phases, Scored, search};
+use crate::record::Ranking;
+
+/// A way of ranking, with all that it depends on. Start from [`Method::new`], and change fields.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Method {
+    /// A measure, two phases, or `learned`.
+    pub ranking: Ranking,
+    /// The measures' own settings.
+    pub parameters: Parameters,
+    /// Phase one adds `floor(lp_factor * lp)` links.
+    pub lp_factor: f64,
+    /// Whether `learned` may rank users without a mutual friend.
+    pub strangers: bool,
+    /// Seeds the draw among ties, Louvain and `learned`.
+    pub seed: u64,
+}
+
+impl Settings {
+    /// The method that ranks by `ranking` under these settings.
+    pub fn method(&self, ranking: Ranking) -> Method {
+        let Settings { parameters, lp_factor, strangers, seed, .. } = *self;
+        Method { ranking, parameters, lp_factor, strangers, seed }
+    }
+}
+
+impl Method {
+    /// With the default settings.
+    pub fn new(ranking: Ranking) -> Method {
+        Settings::default().method(ranking)
+    }
+
+    /// The numeric settings that it reads, by the names of their flags.
+    pub fn settings(&self) -> Vec<(&'static str, f64)> {
+        let measures = self.measures();
+        let read =
+            Parameter::ALL.iter().filter(|it| it.readers.iter().any(|it| measures.contains(it)));
+        let lp_factor = (measures.len() > 1).then_some(("lp-factor", self.lp_factor));
+        read.map(|it| (it.name, it.of(self.parameters))).chain(lp_factor).collect()
+    }
+
+    /// Checks that its settings are in range.
+    pub fn validate(&self) -> Result<(), InvalidSetting> {
+        InvalidSetting::check([("lp-factor", "0 or more", self.lp_factor >= 0.0)])?;
+        self.parameters.validate()
+    }
+
+    /// Phase by phase.
+    pub(crate) fn measures(&self) -> Vec<Measure> {
+        match self.ranking {
+            Ranking::By(measure) => vec![measure],
+            Ranking::TwoPhase(Phases { first, second }) => vec![first, second],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The boost graph if there are two phases, and the measure that ranks in the end.
+    pub(super) fn boost(
+        &self,
+        graph: &StaticGraph,
+        lp: usize,
+        ties: Ties,
+    ) -> Result<(Option<StaticGraph>, Measure), Error> {
+        self.validate()?;
+        match self.ranking {
+            Ranking::By(measure) => Ok((None, measure)),
+            Ranking::TwoPhase(Phases { first, second }) => {
+                let guesses =
+                    self.best(graph, first, (self.lp_factor * lp as f64) as usize, ties)?;
+                Ok((Some(graph.boosted(guesses.iter().map(|it| it.pair))), second))
+            }
+            other => Err(Error::Unsupported(other)),
+        }
+    }
+
+    /// `rows` is about how many will be asked for.
+    pub(super) fn predictor<'a>(
+        &self,
+        graph: &'a StaticGraph,
+        measure: Measure,
+        rows: usize,
+    ) -> Result<Box<dyn Predictor + 'a>, Error> {
+        predictors::new(graph, measure, self.parameters, self.seed, rows)
+    }
+
+    pub(super) fn best(
+        &self,
+        graph: &StaticGraph,
+        measure: Measure,
+        length: usize,
+        ties: Ties,
+    ) -> Result<Vec<Scored>, Error> {
+        if length == 0 {
+            Ok(Vec::new())
+        } else if measure.reach() == Reach::Tracked && ties == Ties::Free {
+            let scorer = Scorer::new(graph.totals(), self.parameters);
+            Ok(search(graph, &scorer, measure, length, std::iter::empty()))
+        } else {
+            let predictor = self.predictor(graph, measure, graph.node_bound())?;
+            Ok(best::pairs(graph, &*predictor, length, self.seed))
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Predictions and scores on a whole graph.
+
+use itertools::{Either, Itertools};
+use rayon::prelude::*;
+
+use super::best::{self, Ties};
+use super::predictors::{Workshop, score_all};
+use super::{Dataset, Error, Method};
+use crate::engine::pages;
+use crate::event::Id;
+use crate::graph::{Marks, Node, Topology};
+use crate::record::{Body, PairScores, Record};
+use crate::suggest::{user_list, with_reasons};
+
+/// So many users' lists are made at once, in parallel.
+const LISTS_AT_ONCE: usize = 256;
+
+impl Dataset {
+    /// The `top` records of the `length` likeliest new links.
+    pub fn predict(&self, method: &Method, length: usize) -> Result<Vec<Record>, Error> {
+        let (boosted, measure) = method.boost(&self.graph, length, Ties::Free)?;
+        let list =
+            method.best(boosted.as_ref().unwrap_or(&self.graph), measure, length, Ties::Free)?;
+        let pages = pages(self.names.ids(), method.ranking, &list);
+        Ok(pages.map(|page| self.record(Body::Top(page))).collect())
+    }
+
+    /// Hands `take` a `user` record for each of `users`, or if those are none, for everyone.
+    ///
+    /// Each has `length` suggestions with `via` mutual friends named. Phase one is for a list of `lp`.
+    pub fn suggest<T>(
+        &self,
+        method: &Method,
+        users: &[Id],
+        [length, via, lp]: [usize; 3],
+        take: impl FnOnce(&mut dyn Iterator<Item = Record>) -> T,
+    ) -> Result<T, Error> {
+        let find = |id: &Id| self.find(id).ok_or_else(|| Error::UnknownUser(id.to_string()));
+        let users = match users.iter().map(find).try_collect::<_, Vec<Node>, _>()? {
+            users if users.is_empty() => {
+                Either::Left(self.graph.nodes().filter(|&it| self.graph.degree(it) > 0))
+            }
+            users => Either::Right(users.into_iter()),
+        };
+        let users = users.collect_vec();
+        let (boosted, measure) = method.boost(&self.graph, lp, Ties::Free)?;
+        let predictor =
+            method.predictor(boosted.as_ref().unwrap_or(&self.graph), measure, users.len())?;
+        let (graph, workshop) = (&self.graph, Workshop::default());
+        let record = |marks: &mut Marks, &user: &Node| {
+            let row = workshop.with(|scratch| predictor.row(user, scratch));
+            let best =
+                best::nodes(user, row, length, method.seed, |other| graph.may_suggest(user, other));
+            let (list, _) =
+                with_reasons(graph, user, best, via, |it| graph.may_name(user, it), marks);
+            self.record(Body::User(user_list(self.names.ids(), user, method.ranking, &list)))
+        };
+        let chunks = users.chunks(LISTS_AT_ONCE);
+        Ok(take(&mut chunks.flat_map(|users| {
+            users.par_iter().map_init(Marks::default, record).collect::<Vec<_>>()
+        })))
+    }
+
+    /// A `score` record for each pair, from its first user to its second. Phase one is for a list of `lp`.
+    ///
+    /// A pair has no scores if it is one user, if either has no link or is hidden, or if one blocks
+    /// the other.
+    pub fn score(
+        &self,
+        methods: &[Method],
+        pairs: &[[Id; 2]],
+        lp: usize,
+    ) -> Result<Vec<Record>, Error> {
+        let may_show =
+            |&[a, b]: &[Node; 2]| a != b && self.graph.may_name(a, b) && self.graph.may_name(b, a);
+        let ends = pairs
+            .iter()
+            .map(|[a, b]| Some([self.find(a)?, self.find(b)?]).filter(may_show))
+            .collect_vec();
+        let known = ends.iter().flatten().copied().collect_vec();
+        let rows = known.iter().map(|ends| ends[0]).unique().count();
+        let mut columns = Vec::new();
+        for method in methods {
+            let (boosted, measure) = method.boost(&self.graph, lp, Ties::Free)?;
+            let predictor =
+                method.predictor(boosted.as_ref().unwrap_or(&self.graph), measure, rows)?;
+            let blank = (!measure.is_negated()).then_some(0.0);
+            let scores = score_all(&*predictor, &known).into_iter();
+            columns.push((method.ranking, scores.map(move |score| score.or(blank))));
+        }
+        let records = pairs.iter().zip(ends).map(|([a, b], ends)| {
+            let scores = columns.iter_mut().map(|(ranking, scores)| {
+                (*ranking, ends.and_then(|_| scores.next()?).map(|score| ranking.round(score)))
+            });
+            self.record(Body::Score(PairScores {
+                a: a.clone(),
+                b: b.clone(),
+                scores: scores.collect(),
+            }))
+        });
+        Ok(records.collect())
+    }
+}

@@ -1,0 +1,213 @@
+//! Katz and rooted PageRank: sums over walks of every length.
+//!
+//! On a small graph they come from a matrix inverse. On a large one, weight is pushed outward from
+//! the node until what is left at any one place is under a threshold, which bounds the error.
+
+use std::collections::VecDeque;
+
+use rayon::prelude::*;
+
+use super::dense::{Table, invert};
+use super::{Predictor, Scores, Scratch};
+use crate::graph::{Node, Pair, Topology};
+use crate::measure::{Measure, Parameters};
+use crate::study::Error;
+use crate::study::graph::StaticGraph;
+
+/// The most users for which a matrix is inverted.
+const SMALL: usize = 3000;
+/// Where rows times links are fewer than this, pushing goes on until only rounding is left.
+const AFFORDABLE: f64 = 2e7;
+/// Pushing would all but never end with β·λ any nearer to 1.
+const HIGHEST_GROWTH: f64 = 0.99;
+
+pub fn new(
+    graph: &StaticGraph,
+    measure: Measure,
+    Parameters { katz_beta: beta, restart, .. }: Parameters,
+    rows: usize,
+) -> Result<Box<dyn Predictor + '_>, Error> {
+    let (nodes, is_weighted) = (graph.node_bound(), measure == Measure::KatzWeighted);
+    let is_affordable = rows as f64 * graph.totals().links() as f64 <= AFFORDABLE;
+    let degree = |node: usize| f64::from(graph.degree(node as Node));
+    if measure == Measure::PageRank {
+        if nodes > SMALL {
+            let threshold = if is_affordable { 1e-14 } else { 1e-5 };
+            return Ok(Box::new(Push { graph, kind: Kind::PageRank { restart }, threshold }));
+        }
+        let inverse =
+            invert(graph, |_, _| 0.0, |node| degree(node as usize).max(1.0), |_| 1.0 - restart);
+        let inverse = inverse.expect("it is positive definite");
+        let score = move |a: usize, b: usize| restart * inverse[(b, a)] * (degree(a) + degree(b));
+        return Ok(Box::new(Table { nodes, is_directed: false, score }));
+    }
+
+    let eigenvalue = largest_eigenvalue(graph, is_weighted);
+    let works = format!("{:.0e}", 0.5 / eigenvalue).parse().unwrap_or(0.0);
+    let diverges = Error::Diverges { measure, beta, eigenvalue, works };
+    if nodes <= SMALL {
+        let link = |events| beta * weight(events, is_weighted);
+        let inverse = invert(graph, |_, _| 0.0, |_| 1.0, link)
+            .filter(|_| beta * eigenvalue < 1.0)
+            .ok_or(diverges)?;
+        Ok(Box::new(Table {
+            nodes,
+            is_directed: false,
+            score: move |a: usize, b: usize| inverse[(b, a)],
+        }))
+    } else if beta * eigenvalue < HIGHEST_GROWTH {
+        let kind = Kind::Katz { beta, is_weighted, gain: gain(graph, beta, is_weighted) };
+        Ok(Box::new(Push {
+            graph,
+            kind,
+            threshold: beta * beta * if is_affordable { 1e-14 } else { 4e-5 },
+        }))
+    } else {
+        Err(diverges)
+    }
+}
+
+fn weight(events: u32, is_weighted: bool) -> f64 {
+    if is_weighted { events.into() } else { 1.0 }
+}
+
+/// The adjacency matrix times `vector`.
+fn multiply(graph: &StaticGraph, is_weighted: bool, vector: &[f64]) -> Vec<f64> {
+    let term = |(other, events): (Node, u32)| weight(events, is_weighted) * vector[other as usize];
+    graph.nodes().into_par_iter().map(|node| graph.weighted(node).map(term).sum()).collect()
+}
+
+/// By power iteration, which nears it from below.
+fn largest_eigenvalue(graph: &StaticGraph, is_weighted: bool) -> f64 {
+    let (mut vector, mut estimate) =
+        (vec![(graph.node_bound() as f64).powf(-0.5); graph.node_bound()], 0.0);
+    for _ in 0..300 {
+        vector = multiply(graph, is_weighted, &vector);
+        let length = vector.iter().map(|x| x * x).sum::<f64>().sqrt();
+        if length - std::mem::replace(&mut estimate, length) <= 1e-9 * length {
+            break;
+        }
+        vector.iter_mut().for_each(|x| *x /= length);
+    }
+    estimate
+}
+
+/// The most that any node receives over all walks, when every node starts with 1.
+fn gain(graph: &StaticGraph, beta: f64, is_weighted: bool) -> f64 {
+    let mut sums = vec![1.0; graph.node_bound()];
+    let mut terms = sums.clone();
+    loop {
+        terms = multiply(graph, is_weighted, &terms).into_iter().map(|term| beta * term).collect();
+        // What is still to come is at most this share of the whole.
+        let rest = terms.iter().copied().fold(0.0, f64::max);
+        if rest < 0.01 || rest.is_infinite() {
+            return sums.into_iter().fold(0.0, f64::max) / (1.0 - rest).max(0.0);
+        }
+        sums.iter_mut().zip(&terms).for_each(|(sum, term)| *sum += term);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Katz { beta: f64, is_weighted: bool, gain: f64 },
+    PageRank { restart: f64 },
+}
+
+struct Push<'a> {
+    graph: &'a StaticGraph,
+    kind: Kind,
+    threshold: f64,
+}
+
+impl Push<'_> {
+    /// The threshold at which no pair that `node` owns is short by more than `error`.
+    fn threshold_for(&self, node: Node, error: f64) -> f64 {
+        let gain = match self.kind {
+            Kind::Katz { gain, .. } => gain,
+            Kind::PageRank { .. } => 2.0 * f64::from(self.graph.degree(node)),
+        };
+        error / gain
+    }
+
+    /// Scores that are never too high.
+    fn push(&self, source: Node, threshold: f64, scratch: &mut Scratch) -> Scores {
+        let degree = |node| f64::from(self.graph.degree(node));
+        let (is_walk, is_weighted, factor) = match self.kind {
+            Kind::Katz { beta, is_weighted, .. } => (false, is_weighted, beta),
+            Kind::PageRank { restart } => (true, false, 1.0 - restart),
+        };
+        let spread_over = |node| if is_walk { degree(node) } else { 1.0 };
+        // All that a node has received, and how much of that it has passed on.
+        let [received, passed] = scratch.sums(self.graph);
+        received.spread([source].into_iter(), 1.0);
+        let mut queue = VecDeque::from_iter((degree(source) > 0.0).then_some(source));
+        while let Some(node) = queue.pop_front() {
+            let left = received.get(node) - passed.get(node);
+            *passed.entry(node) = *received.get(node);
+            let share = factor * left / spread_over(node);
+            for (next, events) in self.graph.weighted(node) {
+                let (sum, bar) = (received.entry(next), threshold * spread_over(next));
+                let was_under = *sum - passed.get(next) < bar;
+                *sum += share * weight(events, is_weighted);
+                queue.extend((was_under && *sum - passed.get(next) >= bar).then_some(next));
+            }
+        }
+        passed.drain(|_, _| {});
+        let mut row = received.take();
+        if is_walk {
+            // The way back is as likely, but for the ratio of the degrees.
+            row.retain(|it| it.0 != source);
+            row.iter_mut().for_each(|(other, sum)| {
+                *sum *= (1.0 - factor) * (1.0 + degree(source) / degree(*other))
+            });
+        }
+        row
+    }
+}
+
+impl Predictor for Push<'_> {
+    fn row(&self, node: Node, scratch: &mut Scratch) -> Scores {
+        self.push(node, self.threshold, scratch)
+    }
+
+    fn cost(&self) -> f64 {
+        10.0 * self.graph.node_bound() as f64 * self.graph.totals().links() as f64
+    }
+
+    /// A rough push shows of most rows that nothing in them reaches the floor.
+    fn contenders(&self, node: Node, floor: f64, scratch: &mut Scratch) -> Scores {
+        let (error, graph) = (floor / 8.0, self.graph);
+        let threshold = self.threshold_for(node, error);
+        let may_reach = |(other, score): (Node, f64)| {
+            score + error >= floor
+                && graph.owns(node, other)
+                && graph.is_candidate(Pair::new(node, other))
+        };
+        let is_hopeful = threshold <= self.threshold
+            || self.push(node, threshold, scratch).into_iter().any(may_reach);
+        if is_hopeful { self.row(node, scratch) } else { Vec::new() }
+    }
+
+    fn at_least(&self, node: Node, scratch: &mut Scratch) -> Scores {
+        let threshold = match self.kind {
+            Kind::Katz { beta, .. } => (4.0 * beta * beta).min(beta / 2.0),
+            Kind::PageRank { .. } => self.threshold_for(node, 0.05),
+        };
+        // Less what the row itself may be short by, so that its scores reach these.
+        let short = self.threshold / self.threshold_for(node, 1.0);
+        let row = self.push(node, threshold.max(self.threshold), scratch);
+        row.into_iter().map(|(other, score)| (other, score - short)).collect()
+    }
+
+    fn caveat(&self) -> Option<String> {
+        Some(match self.kind {
+            Kind::Katz { gain, .. } => {
+                format!("a score may be short by up to {:.0e}", self.threshold * gain * 1.5)
+            }
+            Kind::PageRank { .. } => format!(
+                "a score may be short by up to {:e} times the pair's two degrees together",
+                self.threshold
+            ),
+        })
+    }
+}

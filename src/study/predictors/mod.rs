@@ -1,0 +1,157 @@
+//! Every measure on a graph at rest, behind one interface: a node's row of scores.
+
+mod dense;
+mod diffusion;
+mod learned;
+mod neighbourhood;
+mod plain;
+mod propflow;
+
+pub use learned::Learned;
+
+use std::cell::RefCell;
+
+use hashbrown::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+use thread_local::ThreadLocal;
+
+use super::Error;
+use super::graph::StaticGraph;
+use crate::graph::{Marks, Node, Topology};
+use crate::measure::{Measure, Parameters, Row, Tally};
+
+/// The most steps for all rows together: some minutes.
+const MOST_STEPS: f64 = 1e11;
+
+pub type Scores = Vec<(Node, f64)>;
+
+/// A measure that is ready for one graph. A pair is *blank* if it scores zero, or is unconnected
+/// under a negated measure.
+pub trait Predictor: Sync {
+    /// The scores of `node` that are not blank, in any order. They may include its own.
+    fn row(&self, node: Node, scratch: &mut Scratch) -> Scores;
+
+    /// About the steps that all rows take together.
+    fn cost(&self) -> f64;
+
+    /// Like a row, but of unordered pairs. It may lack those under `floor`, and those that the
+    /// other end [owns](StaticGraph::owns).
+    fn contenders(&self, node: Node, _floor: f64, scratch: &mut Scratch) -> Scores {
+        self.row(node, scratch)
+    }
+
+    /// Cheap lower bounds on some of a row's scores, if knowing a floor saves more than they cost.
+    fn at_least(&self, _node: Node, _scratch: &mut Scratch) -> Scores {
+        Vec::new()
+    }
+
+    /// The score of `node` with each of `others`; None where blank.
+    fn scores(&self, node: Node, others: &[Node], scratch: &mut Scratch) -> Vec<Option<f64>> {
+        pick(self.row(node, scratch), others)
+    }
+
+    /// Whether one pair's score costs far less than its row.
+    fn scores_pairs_cheaply(&self) -> bool {
+        false
+    }
+
+    /// Whether (a, b) may score other than (b, a). An unordered pair then has the better of the two.
+    fn is_directed(&self) -> bool {
+        false
+    }
+
+    /// How far its scores may be off, if they are not exact.
+    fn caveat(&self) -> Option<String> {
+        None
+    }
+}
+
+/// `rows` is about how many will be asked for.
+pub fn new(
+    graph: &StaticGraph,
+    measure: Measure,
+    parameters: Parameters,
+    seed: u64,
+    rows: usize,
+) -> Result<Box<dyn Predictor + '_>, Error> {
+    use Measure::*;
+    let share = rows as f64 / graph.node_bound().max(rows).max(1) as f64;
+    let check = |steps: f64| check_size(measure, "steps", share * steps, MOST_STEPS);
+    let predictor: Box<dyn Predictor> = match measure {
+        Pa => Box::new(plain::Attachment::new(graph)),
+        Distance => check(graph.wedges()).map(|()| Box::new(plain::Distance(graph)))?,
+        Community => Box::new(plain::Community::new(graph, seed)),
+        Katz | KatzWeighted | PageRank => diffusion::new(graph, measure, parameters, rows)?,
+        PropFlow => check(graph.wedges()).map(|()| Box::new(propflow::PropFlow(graph)))?,
+        Hitting | Commute | HittingNormed | CommuteNormed => {
+            Box::new(dense::hitting(graph, measure)?)
+        }
+        SimRank => Box::new(dense::simrank(graph)?),
+        _ => {
+            let predictor = neighbourhood::Neighbourhood::new(graph, measure, parameters);
+            check(predictor.cost()).map(|()| Box::new(predictor))?
+        }
+    };
+    predictor.caveat().inspect(|caveat| tracing::info!("{measure}: {caveat}"));
+    Ok(predictor)
+}
+
+fn check_size(measure: Measure, of: &'static str, size: f64, limit: f64) -> Result<(), Error> {
+    let too_large = Error::TooLarge { measure, of, limit: limit as u64, size: size as u64 };
+    (size <= limit).then_some(()).ok_or(too_large)
+}
+
+fn pick(row: Scores, others: &[Node]) -> Vec<Option<f64>> {
+    let mut wanted: HashMap<Node, Option<f64>> =
+        others.iter().map(|&other| (other, None)).collect();
+    for (other, score) in row {
+        wanted.entry(other).and_modify(|slot| *slot = Some(score));
+    }
+    others.iter().map(|other| wanted[other]).collect()
+}
+
+/// The score from the first of each pair to the second; None where blank.
+pub fn score_all(predictor: &dyn Predictor, pairs: &[[Node; 2]]) -> Vec<Option<f64>> {
+    let order = (0..pairs.len()).sorted_unstable_by_key(|&at| pairs[at]).collect_vec();
+    let workshop = Workshop::default();
+    let rows = order.par_chunk_by(|&a, &b| pairs[a][0] == pairs[b][0]).flat_map_iter(|row| {
+        let others = row.iter().map(|&at| pairs[at][1]).collect_vec();
+        workshop.with(|scratch| predictor.scores(pairs[row[0]][0], &others, scratch))
+    });
+    let mut scores = vec![None; pairs.len()];
+    rows.collect::<Vec<_>>().into_iter().zip(&order).for_each(|(score, &at)| scores[at] = score);
+    scores
+}
+
+/// A score to about nine digits, so that two which differ only by the order of their sums tie.
+pub fn blunted(score: f64) -> f64 {
+    const NOISE: u64 = (1 << 20) - 1;
+    f64::from_bits((score.to_bits() + NOISE / 2) & !NOISE)
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    row: Row,
+    marks: [Marks; 2],
+    seen: Vec<bool>,
+    sums: [Tally<f64>; 2],
+}
+
+/// Scratch space for each thread.
+#[derive(Default)]
+pub struct Workshop(ThreadLocal<RefCell<Scratch>>);
+
+impl Workshop {
+    pub fn with<T>(&self, job: impl FnOnce(&mut Scratch) -> T) -> T {
+        job(&mut self.0.get_or_default().borrow_mut())
+    }
+}
+
+impl Scratch {
+    /// Two sums over the graph's nodes, which are to be left empty.
+    fn sums(&mut self, graph: &StaticGraph) -> &mut [Tally<f64>; 2] {
+        self.sums.iter_mut().for_each(|sum| sum.make_room(graph.node_bound()));
+        &mut self.sums
+    }
+}

@@ -1,0 +1,107 @@
+//! The measures of a pair's common neighbours, and the friends measure, which looks one link further.
+
+use itertools::Itertools;
+
+use super::{Predictor, Scores, Scratch, pick};
+use crate::graph::{Commons, Node, Topology};
+use crate::measure::{Measure, Parameters, Reach, Row, Scorer};
+use crate::study::graph::StaticGraph;
+
+pub struct Neighbourhood<'a> {
+    graph: &'a StaticGraph,
+    scorer: Scorer,
+    measure: Measure,
+}
+
+impl Neighbourhood<'_> {
+    pub fn new(graph: &StaticGraph, measure: Measure, parameters: Parameters) -> Neighbourhood<'_> {
+        Neighbourhood { graph, scorer: Scorer::new(graph.totals(), parameters), measure }
+    }
+
+    /// The measure that this one adds to.
+    fn base(&self) -> Measure {
+        match self.measure {
+            Measure::CnCliques | Measure::Friends => Measure::Cn,
+            Measure::AaCliques => Measure::Aa,
+            Measure::RaCliques => Measure::Ra,
+            measure => measure,
+        }
+    }
+
+    /// Each link between two of the node's friends adds to everyone who knows both.
+    fn add_cliques(&self, node: Node, scratch: &mut Scratch) {
+        let Scratch { marks: [of_node, of_friend], sums: [sum, _], .. } = scratch;
+        let (mut friends, mut shared) = (Vec::new(), Vec::new());
+        let mut commons = Commons::of(node, self.graph, of_node);
+        for u in self.graph.neighbours(node) {
+            commons.with(u, &mut friends);
+            let mut commons = Commons::of(u, self.graph, of_friend);
+            for &v in friends.iter().filter(|&&v| v > u) {
+                let term =
+                    self.scorer.clique_term(self.base(), [u, v].map(|it| self.graph.degree(it)));
+                if term > 0.0 {
+                    commons.with(v, &mut shared);
+                    sum.spread(shared.iter().copied(), term);
+                }
+            }
+        }
+    }
+}
+
+impl Predictor for Neighbourhood<'_> {
+    fn row(&self, node: Node, scratch: &mut Scratch) -> Scores {
+        let (graph, scorer, base) = (self.graph, &self.scorer, self.base());
+        scratch.row.scan(graph, scorer, node, base);
+        let row = &scratch.row;
+        let scores =
+            row.reached().iter().map(|&other| (other, row.score(graph, scorer, base, other)));
+        let scores = scores.filter(|&(_, score)| score > 0.0).collect_vec();
+        if base == self.measure {
+            return scores;
+        }
+        let [sum, _] = scratch.sums(graph);
+        scores.iter().for_each(|&(other, score)| sum.spread([other].into_iter(), score));
+        if self.measure == Measure::Friends {
+            // The scan leaves out the walks to a lone friend and back.
+            let own = (node, f64::from(graph.degree(node)));
+            let middles = scores.into_iter().filter(|it| it.0 != node).chain([own]);
+            middles.for_each(|(middle, walks)| sum.spread(graph.neighbours(middle), walks));
+        } else {
+            self.add_cliques(node, scratch);
+        }
+        scratch.sums[0].take()
+    }
+
+    fn cost(&self) -> f64 {
+        let graph = self.graph;
+        if self.base() == self.measure {
+            return graph.wedges();
+        }
+        let most =
+            if self.measure == Measure::Friends { 2 * graph.totals().links() } else { u64::MAX };
+        let wedges = graph.nodes().map(|node| Row::cost(graph, node)).collect_vec();
+        let walks =
+            |node| graph.neighbours(node).map(|z| wedges[z as usize]).sum::<u64>().min(most);
+        // Cliques take an intersection for each triangle, and few wedges are closed.
+        let closed = if self.measure == Measure::Friends { 1.0 } else { 0.05 };
+        graph.wedges() + closed * graph.nodes().map(|node| walks(node) as f64).sum::<f64>()
+    }
+
+    fn scores(&self, node: Node, others: &[Node], scratch: &mut Scratch) -> Vec<Option<f64>> {
+        if !self.scores_pairs_cheaply() {
+            return pick(self.row(node, scratch), others);
+        }
+        let (mut commons, mut shared) =
+            (Commons::of(node, self.graph, &mut scratch.marks[0]), Vec::new());
+        let score = |&other: &Node| {
+            commons.with(other, &mut shared);
+            Some(self.scorer.of_pair(self.graph, self.measure, [node, other], &shared))
+                .filter(|&it| it > 0.0)
+        };
+        others.iter().map(score).collect()
+    }
+
+    fn scores_pairs_cheaply(&self) -> bool {
+        self.measure.reach() >= Reach::Live
+    }
+}
