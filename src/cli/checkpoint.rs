@@ -46,7 +46,7 @@ impl Checkpoint {
         let has_erasures = found.checkpoint.facts.census().iter().any(|it| it.0 == Op::Erase);
         if has_erasures && matches!(self.action, Action::Export) {
             tracing::warn!(
-                "erased users have no id to export, so their erasures and blocks are left out"
+                "erased users have no id to export, so every fact about them is left out; to keep those, give --bootstrap the state folder itself"
             );
         }
         let out = &mut output::stdout();

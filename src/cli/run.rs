@@ -37,7 +37,7 @@ pub struct Run {
     /// How often to save one
     #[arg(long, value_name = "DURATION", default_value = "1m")]
     checkpoint_every: humantime::Duration,
-    /// An export of the existing graph, to load once before following the topic
+    /// An export of the existing graph, or an earlier state folder, to load once before following the topic
     #[arg(long, value_name = "FILE", num_args = 1..)]
     bootstrap: Vec<PathBuf>,
     /// When the export was taken; it dates the rows without a time [default: its newest row]

@@ -12,7 +12,8 @@ pub(crate) struct Cycle {
     ranker: Ranker,
     boost: Option<Boost>,
     rebuilds_boost: bool,
-    has_new_boost: bool,
+    /// Whether its records include the boost links.
+    pub shows_boost: bool,
 }
 
 impl Cycle {
@@ -24,7 +25,7 @@ impl Cycle {
             let added = self.ranker.best(boost.phases.first, settings.boost_links());
             boost.rebuild(graph, settings.parameters, added, settings.top);
         }
-        self.has_new_boost = self.rebuilds_boost || boost.prune(graph, &self.changes);
+        self.shows_boost |= self.rebuilds_boost || boost.prune(graph, &self.changes);
     }
 }
 
@@ -63,7 +64,7 @@ impl Engine {
             ranker: std::mem::replace(&mut self.ranker, stand_in),
             boost: self.boost.take(),
             rebuilds_boost,
-            has_new_boost: false,
+            shows_boost: false,
         }
     }
 
@@ -77,7 +78,7 @@ impl Engine {
         let mut boost_pages = Vec::new();
         if let Some(boost) = boost {
             let ranking = Ranking::TwoPhase(boost.phases);
-            if cycle.has_new_boost {
+            if cycle.shows_boost && boost.list.is_some() {
                 boost_pages
                     .extend(report::pages(graph.ids(), ranking, &boost.added).map(Body::Boost));
             }

@@ -60,6 +60,11 @@ impl Facts {
         others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
     }
 
+    /// Its graph and its model, without its count of events or its quality record.
+    pub(crate) fn into_bootstrap(self) -> Facts {
+        Facts { time: self.time, graph: self.graph, knowledge: self.knowledge, ..Facts::default() }
+    }
+
     /// Events that build this graph again, less every fact about a user who is erased.
     pub fn to_events(&self) -> impl Iterator<Item = Event> {
         let Image { users, links, exclusions, erasures, .. } = &self.graph;
@@ -122,7 +127,8 @@ impl Engine {
 
     /// Takes over another engine's facts. The next cycle works out the lists from them.
     ///
-    /// The two may differ in any setting but [`keep`](super::Settings::keep).
+    /// The two may differ in any setting. Links that have expired stay gone under a longer
+    /// [`keep`](super::Settings::keep).
     ///
     /// # Panics
     ///
@@ -135,5 +141,8 @@ impl Engine {
         self.learner.resume(facts.knowledge);
         self.judge.resume(&self.graph, facts.experience);
         self.forecasts.resume(facts.outlook);
+        // A shorter `keep` may have expired links.
+        self.graph.advance(Time::MIN);
+        self.forget_departed();
     }
 }

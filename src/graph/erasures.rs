@@ -47,6 +47,10 @@ impl Erasures {
         self.times.contains_key(&node)
     }
 
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }

@@ -128,9 +128,9 @@ impl Graph {
         self.names.ids()
     }
 
-    /// How many ids it holds.
+    /// How many ids it holds, or hashes of them.
     pub fn users(&self) -> usize {
-        self.names.len()
+        self.names.len() + self.erasures.len()
     }
 
     /// Every fact that is neither a link nor an erasure, in no order.

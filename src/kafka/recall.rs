@@ -10,7 +10,7 @@ use super::{Catalog, Cluster, Error};
 use crate::event::Id;
 use crate::record::Suggestion;
 
-/// What matters of a `user` record. One that cannot be read counts as empty, and is replaced.
+/// What matters of a `user` record. One that cannot be read has no measure, and so is wrong.
 #[derive(Default, Deserialize)]
 pub struct Recalled {
     pub measure: Id,

@@ -36,7 +36,7 @@ impl FromStr for Phases {
 /// A boost graph and its list. Both stand until the next rebuild.
 pub struct Boost {
     pub phases: Phases,
-    /// The links that phase one added, with its scores, less those that may no longer be shown.
+    /// The links that phase one added, with its scores, less those that are no candidates any more.
     pub added: Vec<Scored>,
     /// None before the first rebuild.
     pub list: Option<Vec<Scored>>,
@@ -56,14 +56,19 @@ impl Boost {
         self.list = Some(search(&boosted, &scorer, self.phases.second, length, self.pairs()));
     }
 
-    /// Drops the listed pairs that have been linked, excluded or erased. Tells whether `added` lost any.
+    /// Drops the listed pairs that have been linked, excluded or erased. Tells whether a
+    /// user's wish took any of `added`.
     pub fn prune(&mut self, graph: &Graph, changes: &Changes) -> bool {
         let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) else { return false };
-        list.retain(|it| graph.is_candidate(it.pair) && !graph.has_gone_end(it.pair));
+        let is_open = |pair| graph.is_candidate(pair) && !graph.has_gone_end(pair);
+        list.retain(|scored| is_open(scored.pair));
         let gone: Vec<Pair> = self.links.pairs().filter(|&link| graph.has_gone_end(link)).collect();
         gone.into_iter().for_each(|link| self.links.yield_to(link));
-        let is_out = |pair| graph.is_forbidden(pair) || graph.has_gone_end(pair);
-        self.added.extract_if(.., |link| is_out(link.pair)).count() > 0
+        let dropped = self.added.extract_if(.., |link| !is_open(link.pair));
+        dropped
+            .filter(|link| graph.is_forbidden(link.pair) || graph.has_gone_end(link.pair))
+            .count()
+            > 0
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = Pair> {

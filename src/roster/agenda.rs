@@ -8,8 +8,8 @@ use crate::graph::Node;
 /// Why a list waits, the most urgent first.
 #[derive(Clone, Copy)]
 pub enum Reason {
-    /// It was wrong, and there was no budget to replace it.
-    Withdrawn,
+    /// It was wrong, and there was no budget to make it anew.
+    Wrong,
     /// The user's own links or exclusions changed.
     Own,
     /// A friend's did.

@@ -5,21 +5,25 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::ledger::{Entry, Ledger};
+use super::ledger::{Entry, Ledger, State};
 use crate::graph::{Changes, Graph, Node, Pair, Topology};
+use crate::suggest::Suggested;
 
-/// Those of `suspects` whose lists are wrong.
-pub fn wrong(graph: &Graph, ledger: &Ledger, suspects: Vec<Node>) -> Vec<Node> {
-    let is_wrong = |user: Node, Entry { other, via, .. }: Entry| {
-        let is_mutual =
-            |z| [user, other].iter().all(|&it| it != z && graph.is_linked(Pair::new(it, z)));
-        !graph.may_suggest(user, other)
-            || !via.iter().all(|&z| is_mutual(z) && graph.may_name(user, z))
+/// Those of `suspects` whose lists are wrong, each with what may stay of theirs.
+pub fn wrong(graph: &Graph, ledger: &Ledger, suspects: Vec<Node>) -> Vec<(Node, Vec<Suggested>)> {
+    let amend = |user: Node| {
+        let stands = |&Entry { other, via, .. }: &Entry| {
+            let is_mutual =
+                |z| [user, other].iter().all(|&it| it != z && graph.is_linked(Pair::new(it, z)));
+            graph.may_suggest(user, other) && via.iter().copied().all(is_mutual)
+        };
+        let may_name = |friend| graph.may_name(user, friend);
+        let is_right =
+            ledger.entries(user).all(|it| stands(&it) && it.via.iter().copied().all(may_name));
+        let rest = ledger.entries(user).filter(stands).map(|entry| entry.with_via(may_name));
+        (!is_right || ledger.state(user) == State::Wrong).then(|| (user, rest.collect()))
     };
-    let is_guilty = |&user: &Node| {
-        ledger.is_marked_wrong(user) || ledger.entries(user).any(|entry| is_wrong(user, entry))
-    };
-    suspects.into_par_iter().filter(is_guilty).collect()
+    suspects.into_par_iter().filter_map(amend).collect()
 }
 
 /// Everyone whose list `changes` may have made wrong, each once.

@@ -6,15 +6,17 @@ use crate::suggest::Suggested;
 /// A score that has moved by no more than this share is not worth sending.
 const SMALL_MOVE: f64 = 0.05;
 
-#[derive(Clone, Default)]
-enum Slot {
-    #[default]
-    Empty,
-    /// A list is published, and must not stay.
+/// How a user's published list stands to the ledger's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    /// None is published.
+    Absent,
+    /// They are the same.
+    Sent,
+    /// The published one is by another measure.
+    Outdated,
+    /// The published one must not stay. The ledger's is what is left of it that may.
     Wrong,
-    /// Each suggestion in turn: who, the score's bits, mutual friends, how many are named, and those.
-    /// Packed, since lists would otherwise outweigh the graph.
-    Sent(Box<[u32]>),
 }
 
 /// One suggestion of a published list.
@@ -25,31 +27,37 @@ pub struct Entry<'a> {
     pub via: &'a [Node],
 }
 
+impl Entry<'_> {
+    /// Naming only the mutual friends that it `keeps`.
+    pub fn with_via(&self, keeps: impl Fn(Node) -> bool) -> Suggested {
+        let via = self.via.iter().copied().filter(|&friend| keeps(friend)).collect();
+        Suggested { other: self.other, score: self.score.into(), mutual: self.mutual, via }
+    }
+}
+
 #[derive(Default)]
 pub struct Ledger {
-    slots: Vec<Slot>,
+    states: Vec<State>,
+    /// Each suggestion in turn: who, the score's bits, mutual friends, how many are named, and those.
+    /// Packed, since lists would otherwise outweigh the graph.
+    lists: Vec<Box<[u32]>>,
     /// For each user, everyone to whom they are suggested, and some to whom they no longer are.
     audiences: Vec<Vec<Node>>,
 }
 
 impl Ledger {
     pub fn make_room(&mut self, node_bound: usize) {
-        self.slots.resize(node_bound, Slot::Empty);
+        self.states.resize(node_bound, State::Absent);
+        self.lists.resize(node_bound, Box::default());
         self.audiences.resize(node_bound, Vec::new());
     }
 
-    pub fn has_list(&self, user: Node) -> bool {
-        !matches!(self.slots[user as usize], Slot::Empty)
+    pub fn state(&self, user: Node) -> State {
+        self.states[user as usize]
     }
 
-    pub fn is_marked_wrong(&self, user: Node) -> bool {
-        matches!(self.slots[user as usize], Slot::Wrong)
-    }
-
-    /// Empty if the list is marked wrong.
     pub fn entries(&self, user: Node) -> impl Iterator<Item = Entry<'_>> {
-        let mut words =
-            if let Slot::Sent(words) = &self.slots[user as usize] { &words[..] } else { &[] };
+        let mut words = &self.lists[user as usize][..];
         std::iter::from_fn(move || {
             let (&[other, score, mutual, named], rest) = words.split_first_chunk()?;
             let via;
@@ -68,12 +76,12 @@ impl Ledger {
             (sent.other, sent.mutual, sent.via) == (new.other, new.mutual, &new.via)
                 && (new.score / f64::from(sent.score) - 1.0).abs() <= SMALL_MOVE
         };
-        !matches!(self.slots[user as usize], Slot::Sent(_))
+        self.state(user) != State::Sent
             || self.entries(user).count() != list.len()
             || !self.entries(user).zip(list).all(is_same)
     }
 
-    pub fn enter(&mut self, user: Node, list: &[Suggested]) {
+    pub fn enter(&mut self, user: Node, list: &[Suggested], state: State) {
         for &Suggested { other, .. } in list {
             if !self.suggests(user, other) {
                 self.join_audience(other, user);
@@ -84,15 +92,11 @@ impl Ledger {
             words.extend([*other, (*score as f32).to_bits(), *mutual, via.len() as u32]);
             words.extend_from_slice(via);
         }
-        self.slots[user as usize] = Slot::Sent(words.into());
-    }
-
-    pub fn mark_wrong(&mut self, user: Node) {
-        self.slots[user as usize] = Slot::Wrong;
+        (self.lists[user as usize], self.states[user as usize]) = (words.into(), state);
     }
 
     pub fn withdraw(&mut self, user: Node) {
-        self.slots[user as usize] = Slot::Empty;
+        self.enter(user, &[], State::Absent);
     }
 
     fn suggests(&self, user: Node, other: Node) -> bool {

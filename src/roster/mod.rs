@@ -1,7 +1,7 @@
 //! Keeps a published list for every user, on a budget.
 //!
 //! A list may be stale, but after a cycle it is never wrong: one that names someone whom it must not
-//! is replaced by the next refresh, or withdrawn if the budget does not reach. Then come the users
+//! is made anew by the next refresh, or if the budget does not reach, cut down or withdrawn. Then come the users
 //! whose own links changed, those whose friends' did, and last a sweep over everyone.
 
 mod agenda;
@@ -22,7 +22,7 @@ use crate::measure::Measure;
 use crate::record::{Record, Suggestion};
 use crate::suggest::{Order, SuggestBy, Suggested};
 use agenda::{Agenda, Reason};
-use ledger::Ledger;
+use ledger::{Ledger, State};
 
 /// Lists are made in parallel rounds that grow to this size, so that dear ones overspend little.
 const LARGEST_ROUND: usize = 128;
@@ -67,7 +67,7 @@ pub struct Roster {
     /// Users whose lists the next refresh must replace or withdraw.
     wrong: Vec<Node>,
     /// Users who have a published list, but no link.
-    departed: BTreeSet<Id>,
+    unlisted: BTreeSet<Id>,
     /// The engine's events at the last cycle, if there was one.
     events: Option<u64>,
     sweep: Sweep,
@@ -90,25 +90,29 @@ impl Roster {
             graph.find(&user).filter(|&it| graph.degree(it) > 0 && settings.suggest > 0)
         else {
             _ = if list.is_some() {
-                self.departed.insert(user)
+                self.unlisted.insert(user)
             } else {
-                self.departed.remove(&user)
+                self.unlisted.remove(&user)
             };
             return;
         };
         let Some((measure, list)) = list else { return self.ledger.withdraw(node) };
-        // No score is close to NaN, so a list by another measure is sent again.
-        let scale = if measure.parse() == Ok(settings.suggest_by) { 1.0 } else { f64::NAN };
         let lists_strangers =
             settings.strangers || settings.suggest_by == SuggestBy::Measure(Measure::Pa);
-        let known = list.iter().map(|Suggestion { id, score, mutual, via }| {
-            let via = via.iter().map(|friend| graph.find(friend)).collect::<Option<_>>()?;
+        let known = list.iter().filter_map(|Suggestion { id, score, mutual, via }| {
+            let via =
+                via.iter().filter(|_| settings.via > 0).filter_map(|friend| graph.find(friend));
             let other = graph.find(id).filter(|_| *mutual > 0 || lists_strangers)?;
-            Some(Suggested { other, score: score * scale, mutual: *mutual, via })
+            Some(Suggested { other, score: *score, mutual: *mutual, via: via.collect() })
         });
-        match known.collect::<Option<Vec<_>>>() {
-            Some(list) => self.ledger.enter(node, &list),
-            None => self.ledger.mark_wrong(node),
+        let known = known.collect_vec();
+        let is_whole = known.iter().map(|it| it.via.len()).eq(list.iter().map(|it| it.via.len()));
+        match measure.parse::<SuggestBy>().map(|by| by == settings.suggest_by) {
+            Ok(true) => {
+                self.ledger.enter(node, &known, if is_whole { State::Sent } else { State::Wrong })
+            }
+            Ok(false) if is_whole => self.ledger.enter(node, &known, State::Outdated),
+            _ => self.ledger.enter(node, &[], State::Wrong),
         }
     }
 
@@ -121,8 +125,8 @@ impl Roster {
     /// Returns what is worth sending.
     pub fn refresh(&mut self, engine: &Engine, budget: &mut Budget) -> Vec<Revision> {
         let graph = engine.graph();
-        let departed = std::mem::take(&mut self.departed);
-        let mut revisions = departed.into_iter().map(Revision::Withdrawal).collect_vec();
+        let unlisted = std::mem::take(&mut self.unlisted);
+        let mut revisions = unlisted.into_iter().map(Revision::Withdrawal).collect_vec();
         let mut round = 1;
         while budget.steps > 0 {
             round = LARGEST_ROUND.min(2 * round);
@@ -135,10 +139,9 @@ impl Roster {
             budget.steps = budget.steps.saturating_sub(steps);
         }
         for user in std::mem::take(&mut self.wrong) {
-            if self.ledger.is_marked_wrong(user) {
-                self.ledger.withdraw(user);
-                self.agenda.add(user, Reason::Withdrawn, engine.clock());
-                revisions.push(Revision::Withdrawal(graph.id(user).clone()));
+            if self.ledger.state(user) == State::Wrong {
+                revisions.push(self.make_do(engine, user));
+                self.agenda.add(user, Reason::Wrong, engine.clock());
             }
         }
         revisions
@@ -150,17 +153,17 @@ impl Roster {
     }
 
     pub(crate) fn review(&mut self, engine: &Engine, changes: &Changes) {
-        let (graph, now) = (engine.graph(), engine.clock());
+        let graph = engine.graph();
         if engine.settings().suggest == 0 {
             return;
         }
         self.make_room(graph);
         let before = self.events.replace(engine.events());
         let suspects = if before.is_none() {
-            let users = (0..graph.node_bound() as Node).filter(|&user| graph.degree(user) > 0);
-            let (listed, unlisted): (Vec<_>, Vec<_>) =
-                users.partition(|&it| self.ledger.has_list(it));
-            unlisted.iter().chain(&listed).for_each(|&it| self.agenda.add(it, Reason::Nearby, now));
+            let users = 0..graph.node_bound() as Node;
+            let (new, listed): (Vec<_>, Vec<_>) =
+                users.partition(|&it| self.ledger.state(it) == State::Absent);
+            new.iter().chain(&listed).for_each(|&user| self.call(engine, user, Reason::Nearby));
             listed
         } else {
             if before != self.events {
@@ -169,23 +172,41 @@ impl Roster {
             self.schedule(engine, changes);
             audit::suspects(graph, &self.ledger, changes)
         };
-        for user in audit::wrong(graph, &self.ledger, suspects) {
-            self.ledger.mark_wrong(user);
+        for (user, rest) in audit::wrong(graph, &self.ledger, suspects) {
+            let is_outdated = self.ledger.state(user) == State::Outdated;
+            self.ledger.enter(user, if is_outdated { &[] } else { &rest }, State::Wrong);
             self.wrong.push(user);
+        }
+    }
+
+    /// Queues a user, or withdraws their list if they have no link.
+    fn call(&mut self, engine: &Engine, user: Node, reason: Reason) {
+        if engine.graph().degree(user) > 0 {
+            self.agenda.add(user, reason, engine.clock());
+        } else if self.ledger.state(user) != State::Absent {
+            self.ledger.withdraw(user);
+            self.unlisted.insert(engine.graph().id(user).clone());
+        }
+    }
+
+    /// Stands in for a wrong list that there is no budget to make anew. A list by a measure would
+    /// not be exact with parts struck out, so it is withdrawn.
+    fn make_do(&mut self, engine: &Engine, user: Node) -> Revision {
+        let rest = self.ledger.entries(user).map(|entry| entry.with_via(|_| true)).collect_vec();
+        if engine.settings().suggest_by == SuggestBy::Learned && !rest.is_empty() {
+            self.ledger.enter(user, &rest, State::Sent);
+            Revision::List(engine.user_record(user, SuggestBy::Learned, &rest))
+        } else {
+            self.ledger.withdraw(user);
+            Revision::Withdrawal(engine.graph().id(user).clone())
         }
     }
 
     fn schedule(&mut self, engine: &Engine, changes: &Changes) {
         let (graph, now) = (engine.graph(), engine.clock());
-        for user in changes.linked.iter().chain(&changes.reconsidered).flat_map(|pair| pair.ends())
-        {
-            if graph.degree(user) > 0 {
-                self.agenda.add(user, Reason::Own, now);
-            } else if self.ledger.has_list(user) {
-                self.ledger.withdraw(user);
-                self.departed.insert(graph.id(user).clone());
-            }
-        }
+        let changed =
+            changes.linked.iter().chain(&changes.reconsidered).flat_map(|pair| pair.ends());
+        changed.for_each(|user| self.call(engine, user, Reason::Own));
         let relinked = changes.linked.iter().chain(&changes.unlinked).flat_map(|pair| pair.ends());
         let stirred = relinked.chain(changes.reconsidered_users.iter().copied());
         for friend in stirred.sorted_unstable().dedup().flat_map(|user| graph.neighbours(user)) {
@@ -195,7 +216,7 @@ impl Roster {
 
     fn next_user(&mut self, graph: &Graph, budget: &mut Budget) -> Option<Node> {
         while let Some(user) = self.wrong.pop() {
-            if self.ledger.is_marked_wrong(user) {
+            if self.ledger.state(user) == State::Wrong {
                 self.agenda.cross_off(user);
                 return Some(user);
             }
@@ -224,7 +245,7 @@ impl Roster {
         let users = users.into_iter().unique().collect_vec();
         let (news, steps): (Vec<_>, Vec<u64>) = users.par_iter().map(make).unzip();
         for (record, user, list) in news.into_iter().flatten() {
-            self.ledger.enter(user, &list);
+            self.ledger.enter(user, &list, State::Sent);
             revisions.push(Revision::List(record));
         }
         steps.iter().sum()

@@ -23,20 +23,24 @@ use crate::roster::Revision;
 const LULL: Duration = Duration::from_secs(1);
 /// While catching up, reading gets at least this many times as long as the last cycle took.
 const READING_PER_CYCLE: u32 = 8;
-/// Queries get their turn between runs of so many events.
+/// How long events are applied before queries get a turn: while keeping up, and while behind.
+const TURNS: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(20)];
 const EVENTS_AT_ONCE: usize = 16;
 /// After so long, no more events with the newest timestamp are waited for.
 const SETTLING: Duration = Duration::from_millis(50);
 /// With so many messages or more still to be applied, events are waiting.
-const BEHIND: i64 = 1000;
-/// No more lists are refreshed while Kafka has yet to take so many.
-const UNSENT: usize = 200;
+const BEHIND: i64 = 5000;
+/// No more lists are refreshed while Kafka has yet to take so many slices, so that they never fill
+/// the publisher's queue.
+const UNSENT_SLICES: usize = 3;
 
 /// What goes to the publisher.
 pub enum Output {
     Rejects(Vec<Record>),
-    Revisions(Vec<Revision>, Offsets),
-    Cycle(Snapshot),
+    /// Refreshed lists.
+    Slice(Vec<Revision>, Offsets),
+    /// With its corrections.
+    Cycle(Vec<Revision>, Snapshot),
 }
 
 /// When something was last done.
@@ -53,14 +57,13 @@ pub struct Cycles<'a> {
     engine: &'a RwLock<Engine>,
     refresher: Refresher,
     places: Vec<Place>,
+    has_recalled: bool,
     has_caught_up: bool,
     last_message: Instant,
     has_news: bool,
     last_cycle: Mark,
     last_cycle_took: Duration,
     last_boost: Option<Mark>,
-    /// The engine gives these only when they change.
-    boost_records: Vec<Record>,
 }
 
 impl<'a> Cycles<'a> {
@@ -77,13 +80,13 @@ impl<'a> Cycles<'a> {
             status,
             outputs,
             places,
+            has_recalled: false,
             has_caught_up: false,
             last_message: Instant::now(),
             has_news: false,
             last_cycle: Mark { at: Instant::now(), events: engine.read().events() },
             last_cycle_took: Duration::ZERO,
             last_boost: None,
-            boost_records: Vec::new(),
             engine,
             refresher,
         }
@@ -115,10 +118,10 @@ impl<'a> Cycles<'a> {
                 continue;
             }
             if !self.has_caught_up && progress.lag() == 0 {
-                self.go_live()?;
+                self.reach_end()?;
             } else if self.cycle_is_due() {
                 self.cycle(self.boost_is_due());
-            } else if self.has_caught_up && progress.revisions_unsent < UNSENT {
+            } else if self.has_caught_up && progress.unsent_slices < UNSENT_SLICES {
                 self.refresh(progress.lag() >= BEHIND);
             }
         }
@@ -135,7 +138,14 @@ impl<'a> Cycles<'a> {
             self.engine.write().settle();
         }
         self.engine.write().set_clock(SystemTime::now().into());
-        events.chunks(EVENTS_AT_ONCE).for_each(|events| self.engine.write().apply(events));
+        let turn = TURNS[usize::from(self.status.progress().lag() >= BEHIND)];
+        let mut runs = events.chunks(EVENTS_AT_ONCE).peekable();
+        while runs.peek().is_some() {
+            let (mut engine, start) = (self.engine.write(), Instant::now());
+            while let Some(run) = runs.next_if(|_| start.elapsed() < turn) {
+                engine.apply(run);
+            }
+        }
         self.engine.write().count_rejected(rejects.len() as u64);
         self.status.metrics.observe_batch(events.len(), &rejects, self.events());
         self.status.update(|progress| {
@@ -150,30 +160,30 @@ impl<'a> Cycles<'a> {
         }
     }
 
-    fn go_live(&mut self) -> Result<(), Error> {
-        tracing::info!(events = self.events(), "caught up");
-        self.engine.write().settle();
-        self.has_caught_up = self.refresher.recall(&self.engine.read(), self.status)?;
-        if self.has_caught_up {
+    /// Reading back takes time, after which there is more to catch up with.
+    fn reach_end(&mut self) -> Result<(), Error> {
+        if self.has_recalled {
+            tracing::info!(events = self.events(), "caught up");
+            self.has_caught_up = true;
             self.cycle(true);
+        } else {
+            self.engine.write().settle();
+            self.has_recalled = self.refresher.recall(&self.engine.read(), self.status)?;
         }
         Ok(())
     }
 
     fn refresh(&mut self, events_are_waiting: bool) {
-        if self.refresher.is_due(events_are_waiting) {
-            let revisions = self.refresher.refresh(&self.engine.read());
-            self.send(revisions);
+        if !self.refresher.is_due(events_are_waiting) {
+            return;
         }
-    }
-
-    fn send(&self, revisions: Vec<Revision>) {
+        let revisions = self.refresher.refresh(&self.engine.read());
         self.status.update(|progress| {
-            progress.revisions_unsent += revisions.len();
+            progress.unsent_slices += usize::from(!revisions.is_empty());
             progress.backlog = self.refresher.roster.backlog();
         });
         if !revisions.is_empty() {
-            self.hand_over(Output::Revisions(revisions, Offsets::from(&self.places[..])));
+            self.hand_over(Output::Slice(revisions, Offsets::from(&self.places[..])));
         }
     }
 
@@ -218,29 +228,22 @@ impl<'a> Cycles<'a> {
         let start = Mark { at: Instant::now(), events: self.events() };
         self.last_boost = rebuild_boost.then_some(start).or(self.last_boost);
         let mut cycle = self.engine.write().begin_cycle(rebuild_boost);
+        cycle.shows_boost = true;
         cycle.rank(&self.engine.read());
-        if self.has_caught_up {
+        if self.has_recalled {
             self.refresher.roster.review(&self.engine.read(), &cycle.changes);
         }
-        let mut records = self.engine.write().end_cycle(cycle);
+        let records = self.engine.write().end_cycle(cycle);
         let corrections = self.has_caught_up.then(|| self.refresher.correct(&self.engine.read()));
         (self.last_cycle, self.last_cycle_took, self.has_news) = (start, start.at.elapsed(), false);
         self.status.metrics.observe_cycle(self.last_cycle_took, &self.engine.read(), &records);
         self.status.history.lock().note(&records);
         tracing::debug!(events = start.events, took = ?self.last_cycle_took, "closed a cycle");
 
-        let is_boost = |record: &&Record| matches!(record.body, Body::Boost(_));
-        if records.iter().any(|record| is_boost(&record)) {
-            self.boost_records = records.iter().filter(is_boost).cloned().collect();
-        } else {
-            records.extend_from_slice(&self.boost_records);
-        }
         if let Some(corrections) = corrections {
-            self.send(corrections);
-            self.hand_over(Output::Cycle(Snapshot {
-                records,
-                offsets: Offsets::from(&self.places[..]),
-            }));
+            self.status.update(|progress| progress.backlog = self.refresher.roster.backlog());
+            let offsets = Offsets::from(&self.places[..]);
+            self.hand_over(Output::Cycle(corrections, Snapshot { records, offsets }));
         }
     }
 }

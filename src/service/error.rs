@@ -61,6 +61,11 @@ pub enum Refusal {
     )]
     StaleBootstrap { as_of: Time, topic: String, partition: i32, until: Time },
 
+    #[error(
+        "the folder {0} is a bootstrap only if it holds a checkpoint, comes first, and --state is empty"
+    )]
+    FolderBootstrap(PathBuf),
+
     #[error("{0} has rows without a time; say when it was taken with --as-of")]
     UndatedBootstrap(PathBuf),
 
@@ -83,7 +88,7 @@ pub enum Refusal {
 
     #[error(
         "{path} was made with {setting}, and would mean something else now; go back to that, or \
-         `linkcast checkpoint export` it and --bootstrap an empty --state from the export"
+         start an empty --state with this folder as its --bootstrap"
     )]
     ChangedSetting { path: PathBuf, setting: String },
 }

@@ -20,10 +20,11 @@ use crate::engine::Engine;
 use crate::event::Span;
 use crate::input::Decoder;
 use crate::kafka::{self, Batch, Catalog, Offsets, Outputs, Publisher, Reader};
+use crate::roster::Revision;
 
 const BATCH_EVENTS: u64 = 4096;
 const QUEUED_BATCHES: usize = 32;
-const QUEUED_OUTPUTS: usize = 4;
+const QUEUED_OUTPUTS: usize = 8;
 /// An idle producer still has its news to take in.
 const IDLE: Duration = Duration::from_secs(1);
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
@@ -150,20 +151,26 @@ fn publish(
             received => received.ok(),
         };
         status.update(|progress| progress.publishing_since = Some(Instant::now()));
-        let (mut rejects, mut revised, mut latest) = (0, 0, None);
+        let revise = |revisions: &[Revision], offsets: &Offsets| {
+            status.metrics.observe_revisions(revisions);
+            publisher.revise(revisions, offsets)
+        };
+        let (mut rejects, mut slices, mut latest) = (0, 0, None);
         for output in first.into_iter().chain(outputs.try_iter().take(QUEUED_OUTPUTS)) {
             match output {
                 Output::Rejects(records) => {
                     publisher.reject(&records)?;
                     rejects += records.len() as u64;
                 }
-                Output::Revisions(revisions, offsets) => {
-                    publisher.revise(&revisions, &offsets)?;
-                    status.metrics.observe_revisions(&revisions);
-                    revised += revisions.len();
+                Output::Slice(revisions, offsets) => {
+                    revise(&revisions, &offsets)?;
+                    slices += 1;
                 }
-                // A cycle that has been overtaken while Kafka was slow need not be sent.
-                Output::Cycle(snapshot) => latest = Some(snapshot),
+                Output::Cycle(corrections, snapshot) => {
+                    revise(&corrections, &snapshot.offsets)?;
+                    // A cycle that has been overtaken while Kafka was slow need not be sent.
+                    latest = Some(snapshot);
+                }
             }
         }
         // These go first. Once a cycle is out its corrections are too, and no later run will send
@@ -171,7 +178,7 @@ fn publish(
         publisher.flush()?;
         status.update(|progress| {
             progress.rejects_delivered += rejects;
-            progress.revisions_unsent -= revised;
+            progress.unsent_slices -= slices;
         });
         if let Some(snapshot) = latest
             && let Some(sent) = publisher.publish(&snapshot)?

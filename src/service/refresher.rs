@@ -22,6 +22,7 @@ const SWEEP_SHARE: f64 = 0.1;
 const SAVINGS: Duration = Duration::from_secs(1);
 const RECALLED_AT_ONCE: usize = 1024;
 
+/// Fewer records than `RECALLED_AT_ONCE` are the last.
 type Recollection = Result<Vec<(Id, Option<Recalled>)>, kafka::Error>;
 
 pub struct Refresher {
@@ -67,11 +68,15 @@ impl Refresher {
             let records = match self.recollections.recv_timeout(NAP) {
                 Ok(records) => records?,
                 Err(RecvTimeoutError::Timeout) => continue,
-                Err(RecvTimeoutError::Disconnected) => return Ok(true),
+                Err(RecvTimeoutError::Disconnected) => return Err(Error::Panicked),
             };
+            let is_last = records.len() < RECALLED_AT_ONCE;
             for (user, list) in records {
                 let list = list.as_ref().map(|it| (it.measure.as_str(), &it.suggestions[..]));
                 self.roster.recall(engine, user, list);
+            }
+            if is_last {
+                return Ok(true);
             }
         }
         Ok(false)

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::{Config, Error, Refusal};
-use crate::checkpoint::{Checkpoint, Found, Input, Origin, Place};
+use crate::checkpoint::{Checkpoint, Found, Input, Origin, Place, Store};
 use crate::engine::Engine;
 use crate::event::{Span, Time, TimeUnit};
 use crate::input::{Decoder, Log};
@@ -94,7 +94,8 @@ impl Start {
             ),
             Some(_) => tracing::info!("the checkpoint holds the bootstrap; not loading it again"),
             None => {
-                self.origin.bootstrap = Some(load_export(config, decoder, engine)?);
+                self.origin.bootstrap =
+                    Some(load_export(config, decoder, engine, &mut self.origin.is_partial)?);
                 self.is_unsaved = true;
                 return Ok(self.origin.bootstrap);
             }
@@ -144,7 +145,12 @@ fn check_source(
 }
 
 /// Loads the export, and returns when it was taken.
-fn load_export(config: &Config, decoder: Decoder, engine: &mut Engine) -> Result<Time, Error> {
+fn load_export(
+    config: &Config,
+    decoder: Decoder,
+    engine: &mut Engine,
+    is_partial: &mut bool,
+) -> Result<Time, Error> {
     let check_past = |time| {
         (time <= decoder.clock + Time::SKEW).then_some(time).ok_or(Refusal::FutureBootstrap(time))
     };
@@ -152,6 +158,17 @@ fn load_export(config: &Config, decoder: Decoder, engine: &mut Engine) -> Result
     engine.set_clock(decoder.clock);
     let mut newest = Time::MIN;
     for path in &config.bootstrap {
+        // Unlike an export of it, an earlier state folder holds the erasures and the model.
+        if path.is_dir() {
+            let found = Store::peek(path)?.filter(|_| engine.graph().ids().is_empty());
+            let Found { path, checkpoint, .. } =
+                found.ok_or_else(|| Refusal::FolderBootstrap(path.clone()))?;
+            tracing::info!("bootstrapping from {}", path.display());
+            newest = checkpoint.facts.time().unwrap_or(newest);
+            *is_partial |= checkpoint.origin.is_partial;
+            engine.restore(checkpoint.facts.into_bootstrap());
+            continue;
+        }
         let log = Log::as_written(path, decoder)?;
         log.descriptions().iter().for_each(|how| tracing::info!("bootstrapping from {how}"));
         for row in log {

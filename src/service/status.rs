@@ -41,8 +41,8 @@ pub struct Progress {
     pub publishing_since: Option<Instant>,
     pub rejects_read: u64,
     pub rejects_delivered: u64,
-    /// Users' lists and withdrawals that Kafka has yet to take.
-    pub revisions_unsent: usize,
+    /// Slices of refreshed lists that Kafka has yet to take.
+    pub unsent_slices: usize,
     pub backlog: Backlog,
 }
 

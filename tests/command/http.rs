@@ -105,9 +105,11 @@ fn requests_past_the_limits_are_refused_and_idle_clients_shut_nobody_out() {
         ("/v1/users/a/suggestions?k=0", 400),
         ("/v1/users/a/suggestions?measure=degree", 400),
         ("/v1/users/a/suggestions?exlude=b", 400),
+        ("/v1/users/%ff/suggestions", 400),
         ("/v1/top/ra?page=1", 404),
     ] {
-        assert_eq!(service.get(path).0, status, "{path}");
+        let (found, body) = service.get(path);
+        assert!(found == status && body.starts_with('{'), "{path}: {found} {body}");
     }
     assert_says(&raw(&service, "/healthz", &format!("Padding: {}", "x".repeat(40_000))), " 431 ");
     assert_says(&raw(&service, "/v1/top/ra", "Host: rebound.example"), " 403 ");

@@ -116,6 +116,53 @@ fn what_went_wrong_while_it_was_down_is_corrected_before_it_is_ready() {
 }
 
 #[test]
+fn a_state_folder_as_a_bootstrap_carries_erasures_and_the_blocks_on_them() {
+    let (mock, service) = fan("");
+    send(
+        &mock.brokers,
+        ("edges", 0),
+        [wish("block", "a", "secret-id"), wish("erase", "secret-id", "")],
+    );
+    service.await_events(5);
+    service.stop();
+    mock.cluster.create_topic("later", 1, 1).unwrap();
+    send(&mock.brokers, ("later", 0), [edge("secret-id", "b", 2)]);
+    let service = mock
+        .start("--topic later --group later --state new --keep 100y --bootstrap linkcast-state");
+    service.await_events(1);
+    assert_eq!(service.get("/v1/users/secret-id/suggestions").0, 404);
+    send(&mock.brokers, ("later", 0), [wish("add", "secret-id", "hub")]);
+    service.until(|it| it.get("/v1/pairs/b/secret-id").0 == 200);
+    assert_eq!(service.get("/v1/pairs/a/secret-id").0, 404);
+}
+
+#[test]
+fn a_slow_suggestions_topic_holds_up_neither_events_nor_a_block_made_during_the_read_back() {
+    let mock = Mock::with_events(3000);
+    for (topic, partitions, broker) in [("edges", 3, 1), (PREDICTIONS, 1, 1), (SUGGESTIONS, 2, 2)] {
+        (0..partitions)
+            .for_each(|it| mock.cluster.partition_leader(topic, it, Some(broker)).unwrap());
+    }
+    let service = mock.start("--every 1h --refresh-rate 50");
+    service.until(|_| !latest(&mock.brokers, SUGGESTIONS).is_empty());
+    mock.cluster.broker_down(2).unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    send(&mock.brokers, ("edges", 0), [wish("block", "1", "2")]);
+    service.until(|it| it.get("/v1/pairs/1/2").0 == 404);
+    mock.cluster.broker_up(2).unwrap();
+    service.stop();
+
+    mock.cluster.broker_round_trip_time(2, std::time::Duration::from_millis(700)).unwrap();
+    let service = mock.start("--every 1h").logs("reading");
+    send(&mock.brokers, ("edges", 0), [wish("block", "1", "3")]);
+    service.until(|it| {
+        let status = it.get("/v1/pairs/1/3").0;
+        assert_ne!(status, 200);
+        status == 404
+    });
+}
+
+#[test]
 #[ignore = "needs a broker"]
 fn kills_leave_no_erased_or_hidden_user_in_a_topic_of_twelve_compacted_partitions() {
     let real = Real::new().with_events(20_000);

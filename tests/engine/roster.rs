@@ -92,7 +92,10 @@ fn check(rng: &mut Rng, events: &[Event], settings: &Settings) {
         let steps = [0, 2000, 50_000, u64::MAX][rng.usize(..4)];
         let mut revisions =
             roster.refresh(&engine, &mut Budget { steps, lists: rng.usize(..40), sweep: 5 });
-        if let Some(record) = rng.choice(lists(&revisions).collect_vec()) {
+        // On a tight budget, `learned` makes do with what is left of a wrong list.
+        if let Some(record) = rng.choice(lists(&revisions).collect_vec())
+            && (steps == u64::MAX || settings.suggest_by != SuggestBy::Learned)
+        {
             assert_is_current(record, events, settings);
         }
         withdrawn += revisions.len() - lists(&revisions).count();
@@ -103,9 +106,12 @@ fn check(rng: &mut Rng, events: &[Event], settings: &Settings) {
             revisions.truncate(rng.usize(..=revisions.len()));
             topic.take(revisions);
             engine = restored(&saved, settings);
-            engine.apply(&events[engine.events() as usize..done]);
+            // More may come while the topic is read back.
+            let read_back_at = rng.usize(engine.events() as usize..=done);
+            engine.apply(&events[engine.events() as usize..read_back_at]);
             engine.settle();
             roster = topic.read_back(&engine);
+            engine.apply(&events[read_back_at..done]);
             roster.cycle(&mut engine, false);
             topic.take(roster.refresh(&engine, &mut Budget { steps, ..Budget::default() }));
         } else {
@@ -117,7 +123,7 @@ fn check(rng: &mut Rng, events: &[Event], settings: &Settings) {
         let graph = Graph::after(&events[..done], engine.time().unwrap(), settings);
         topic.latest.values().for_each(|list| assert_names_nobody_wrong(list, &graph));
     }
-    assert!(withdrawn > 10);
+    assert!(withdrawn > 3);
 
     // Once the stream is quiet, every list comes to be right.
     topic.take(roster.refresh(&engine, &mut { PLENTY }));
@@ -153,9 +159,9 @@ fn no_published_list_names_the_wrong_person_once_the_cycle_is_out_even_across_cr
 }
 
 /// A path from 0 to 20, with every list published.
-fn path(by: Measure) -> (Engine, Roster) {
+fn path(by: SuggestBy) -> (Engine, Roster) {
     let mut settings = Settings::default();
-    (settings.suggest_by, settings.parameters.markov_p) = (SuggestBy::Measure(by), 0.9);
+    (settings.suggest_by, settings.parameters.markov_p) = (by, 0.9);
     let (mut engine, mut roster) = (Engine::new(settings).unwrap(), Roster::default());
     engine.apply(&(0..20).map(|user| event(Op::Add, user, user + 1)).collect_vec());
     roster.cycle(&mut engine, false);
@@ -173,7 +179,7 @@ fn owners(revisions: &[Revision]) -> Vec<u32> {
 
 #[test]
 fn corrections_come_first_then_own_changes_then_friends_and_last_everyone() {
-    let (mut engine, mut roster) = path(Measure::La);
+    let (mut engine, mut roster) = path(SuggestBy::Measure(Measure::La));
     // The clique moves α_g, and with it every score.
     let clique = (100..108).array_combinations().map(|[a, b]| event(Op::Add, a, b));
     engine.apply(&clique.chain([event(Op::Add, 3, 15), event(Op::Dismiss, 8, 10)]).collect_vec());
@@ -189,11 +195,24 @@ fn corrections_come_first_then_own_changes_then_friends_and_last_everyone() {
 
 #[test]
 fn a_wrong_list_that_the_budget_cannot_replace_is_withdrawn_and_then_made_first() {
-    let (mut engine, mut roster) = path(Measure::Ra);
+    let (mut engine, mut roster) = path(SuggestBy::Measure(Measure::Ra));
     engine.apply(&[event(Op::Add, 3, 15), event(Op::Dismiss, 8, 10)]);
     roster.cycle(&mut engine, false);
     assert_eq!(roster.refresh(&engine, &mut Budget::default()), [Revision::Withdrawal("8".into())]);
     assert_eq!(owners(&roster.refresh(&engine, &mut Budget { lists: 1, ..PLENTY })), [8]);
+}
+
+#[test]
+fn a_wrong_learned_list_that_the_budget_cannot_replace_loses_only_the_wrong_names() {
+    let (mut engine, mut roster) = path(SuggestBy::Learned);
+    engine.apply(&[event(Op::Dismiss, 8, 10), event(Op::Block, 7, 8)]);
+    roster.cycle(&mut engine, false);
+    let revisions = roster.refresh(&engine, &mut Budget::default());
+    let list = lists(&revisions).map(list_of).find(|list| list.user == "8").unwrap();
+    assert_eq!(
+        list.suggestions.iter().map(|it| (&*it.id, it.mutual, it.via.len())).collect_vec(),
+        [("6", 1, 0)]
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Query, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{self, Next};
@@ -23,7 +24,14 @@ use crate::service::status::Status;
 const MOST_QUERIES: usize = 256;
 
 type Answer<T = Record> = Result<Json<T>, Refused>;
+type Named<T> = Result<Path<T>, PathRejection>;
 type Parameters = Query<Vec<(String, String)>>;
+
+impl From<PathRejection> for Refused {
+    fn from(rejection: PathRejection) -> Refused {
+        Refused(rejection.status(), rejection.body_text())
+    }
+}
 
 struct Api {
     engine: Arc<RwLock<Engine>>,
@@ -59,35 +67,33 @@ pub fn routes(access: Access, engine: Arc<RwLock<Engine>>, status: Arc<Status>) 
         }))
 }
 
-async fn top(
-    State(api): State<Arc<Api>>,
-    Path(measure): Path<String>,
-    given: Parameters,
-) -> Answer {
+async fn top(State(api): State<Arc<Api>>, measure: Named<String>, given: Parameters) -> Answer {
     let page: usize = sole("page", given)?;
-    api.published(&format!("top/{}/{page}", measure.to_lowercase()))
+    api.published(&format!("top/{}/{page}", measure?.to_lowercase()))
 }
 
 async fn history(State(api): State<Arc<Api>>, given: Parameters) -> Answer<Vec<Sample>> {
     Ok(Json(api.status.history.lock().after(sole("after", given)?)))
 }
 
-async fn pair(State(api): State<Arc<Api>>, Path((a, b)): Path<(String, String)>) -> Answer {
+async fn pair(State(api): State<Arc<Api>>, ends: Named<(String, String)>) -> Answer {
+    let Path((a, b)) = ends?;
     api.ask("there is no such pair", move |engine| engine.scores(&a, &b)).await
 }
 
 async fn suggestions(
     State(api): State<Arc<Api>>,
-    Path(user): Path<String>,
+    user: Named<String>,
     given: Parameters,
 ) -> Answer {
+    let Path(user) = user?;
     let Settings { suggest, suggest_by: mut by, .. } = api.settings;
     let mut length = if suggest > 0 { suggest } else { Settings::default().suggest };
     let mut exclude = Vec::new();
     for (name, value) in &given.0 {
         match name.as_str() {
             _ if value.is_empty() => {}
-            "k" => length = parse(name, value)?,
+            "k" => length = value.parse().unwrap_or(0),
             "measure" => by = parse(name, value)?,
             // The whole counts too, since an id may hold a comma.
             "exclude" => exclude.extend(value.split(',').chain([value.as_str()]).map(Id::from)),

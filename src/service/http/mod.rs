@@ -99,6 +99,9 @@ fn routes(access: Access, engine: Arc<RwLock<Engine>>, status: Arc<Status>) -> R
         .with_state(Arc::clone(&status))
         .merge(api::routes(access, engine, Arc::clone(&status)))
         .fallback(unknown)
+        .method_not_allowed_fallback(async || {
+            Refused(StatusCode::METHOD_NOT_ALLOWED, "use GET".into())
+        })
         .layer(middleware::from_fn_with_state(status, finish))
 }
 

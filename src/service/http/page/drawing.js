@@ -2,13 +2,13 @@
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const LINE_HEIGHT = 17;
-const LONGEST_LABEL = 14;
+const LETTER_WIDTH = 8;
 const BASELINES = ["degree", "recency"];
 
-function fill(element, { color, width, ...attributes }, children) {
+function fill(element, { color, share, ...attributes }, children) {
   Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
   if (color) element.style.color = `var(--${color.includes("+") ? "two-phase" : color})`;
-  if (width) element.style.width = width;
+  if (share) element.style.width = `${100 * share}%`;
   element.append(...children.flat(Infinity));
   return element;
 }
@@ -48,8 +48,8 @@ function logAxis(highest) {
   return { share: (value) => 0.02 + (0.98 * Math.log10(value)) / span, ticks };
 }
 
-function timeAxis(first, last) {
-  const times = [0.1, 0.5, 0.9].map((share) => first + share * (last - first));
+function timeAxis(first, last, width) {
+  const times = (width < 240 ? [0.15, 0.85] : [0.1, 0.5, 0.9]).map((share) => first + share * (last - first));
   const ticks = times.map((time) => [time, new Date(time).toLocaleTimeString("en-GB")]);
   return { share: (time) => (time - first) / (last - first), ticks };
 }
@@ -72,7 +72,7 @@ export function qualityChart(box, series) {
   const points = series.flatMap(([, line]) => line);
   const [times, values] = [0, 1].map((at) => points.map((point) => point[at]));
   if (new Set(times).size < 2) return notice("No link has been judged yet");
-  const across = timeAxis(Math.min(...times), Math.max(...times));
+  const across = timeAxis(Math.min(...times), Math.max(...times), box.clientWidth - 160);
   const up = linearAxis(Math.max(0.01, ...values), 6, (value) => value.toFixed(2));
   const { place, right, bottom, axes } = frame(box, across, up, 118);
 
@@ -95,7 +95,7 @@ export function areaChart(box, label, color, points) {
   if (points.length < 2) return notice("Nothing yet");
   const [first, last] = [points[0][0], points.at(-1)[0]];
   const up = linearAxis(Math.max(2, ...points.map((point) => point[1])), 2);
-  const { place, axes } = frame(box, timeAxis(first, last), up);
+  const { place, axes } = frame(box, timeAxis(first, last, box.clientWidth - 50), up);
   return sheet(box, label, axes, svg("g", { color },
     svg("path", { class: "wash", d: through([[first, 0], ...points, [last, 0]].map(place)) }),
     svg("path", { class: "line", d: through(points.map(place)) })));
@@ -124,13 +124,14 @@ export function pairTable({ measure, pairs }) {
   const user = (id) => html("td", { title: id }, html("a", { href: addressOf(id) }, id));
   return html("table", {}, pairs.slice(0, 10).map(({ a, b, score }) => html("tr", {},
     user(a), user(b),
-    html("td", {}, html("div", { class: "bar", color: measure, width: `${(100 * score) / pairs[0].score}%` })),
+    html("td", {}, html("div", { class: "bar", color: measure, share: score / pairs[0].score })),
     html("td", {}, Number(score.toPrecision(4)).toString()))));
 }
 
-function person(id, [cx, cy], radius, side) {
-  const letters = [...id];
-  const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : id;
+/** `room` is the width that their label may take. */
+function person(id, [cx, cy], radius, side, room) {
+  const [letters, most] = [[...id], Math.max(2, Math.floor(room / LETTER_WIDTH))];
+  const label = letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : id;
   const name = {
     under: text(cx, cy + radius + 12, "middle", label),
     left: text(cx - radius - 4, cy - 5, "end", label),
@@ -150,7 +151,8 @@ export function suggestionMap(box, { user, measure, suggestions }) {
   if (suggestions.length === 0) return notice(`Nobody to suggest to ${user} yet`);
   const { clientWidth: width, clientHeight: height } = box;
   const column = (x, count) => (at) => [x, 30 + ((at + 0.5) * (height - 30)) / count];
-  const [left, right] = [48, Math.max(0.45 * width, width - 300)];
+  const [left, right] = [width < 560 ? 28 : 48, Math.max(0.42 * width, width - 340)];
+  const hasBars = width > 560;
 
   // Each friend stands near those whom they lead to, so that few ties cross.
   const named = suggestions.flatMap(({ via }, at) => via.map((friend) => [friend, at]));
@@ -168,8 +170,8 @@ export function suggestionMap(box, { user, measure, suggestions }) {
     return svg("g", { class: "suggestion", color: measure },
       paths.map((friend) => tie(friendAt(friends.indexOf(friend)), [x, y])),
       paths.length === 0 ? tie(home, [x, y], "dashed") : [],
-      person(id, [x, y], 6, "right"),
-      width > 560 ? svg("path", { d: bar, stroke: "currentColor", "stroke-width": 6, "stroke-linecap": "round" }) : [],
+      person(id, [x, y], 6, "right", width - x - (hasBars ? 186 : 122)),
+      hasBars ? svg("path", { d: bar, stroke: "currentColor", "stroke-width": 6, "stroke-linecap": "round" }) : [],
       text(width - 56, y, "end", Number(score.toPrecision(3)).toString()),
       text(width - 4, y, "end", mutual.toString()));
   });
@@ -178,6 +180,6 @@ export function suggestionMap(box, { user, measure, suggestions }) {
     text(right - 6, 14, "start", "may know"), text(width - 56, 14, "end", "score"), text(width - 4, 14, "end", "mutual"),
     svg("g", { color: "degree" }, friends.map((_, at) => tie(home, friendAt(at)))),
     rows,
-    svg("g", { color: "degree" }, friends.map((friend, at) => person(friend, friendAt(at), 4, "left"))),
-    svg("g", { color: "ink" }, person(user, home, 11, "under")));
+    svg("g", { color: "degree" }, friends.map((friend, at) => person(friend, friendAt(at), 4, "left", friendAt(0)[0] - left - 20))),
+    svg("g", { color: "ink" }, person(user, home, 11, "under", 2 * left)));
 }

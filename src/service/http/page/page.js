@@ -14,8 +14,14 @@ let exampleUser;
 
 async function ask(path) {
   const token = sessionStorage.getItem("token");
-  const response = await fetch(path, { headers: token ? { Authorization: `Bearer ${token}` } : {} });
-  if (response.status === 401) part("login").hidden = false;
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(path, { headers }).catch(() => {
+    throw new Error("the service does not answer");
+  });
+  if (response.status === 401) {
+    part("login").hidden = false;
+    part("refusal").hidden = !token;
+  }
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
