@@ -60,11 +60,6 @@ impl Facts {
         others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
     }
 
-    /// Its graph and its model, without its count of events or its quality record.
-    pub(crate) fn into_bootstrap(self) -> Facts {
-        Facts { time: self.time, graph: self.graph, knowledge: self.knowledge, ..Facts::default() }
-    }
-
     /// Events that build this graph again, less every fact about a user who is erased.
     pub fn to_events(&self) -> impl Iterator<Item = Event> {
         let Image { users, links, exclusions, erasures, .. } = &self.graph;
@@ -127,8 +122,7 @@ impl Engine {
 
     /// Takes over another engine's facts. The next cycle works out the lists from them.
     ///
-    /// The two may differ in any setting. Links that have expired stay gone under a longer
-    /// [`keep`](super::Settings::keep).
+    /// The two may differ in any setting but [`keep`](super::Settings::keep).
     ///
     /// # Panics
     ///
@@ -141,6 +135,11 @@ impl Engine {
         self.learner.resume(facts.knowledge);
         self.judge.resume(&self.graph, facts.experience);
         self.forecasts.resume(facts.outlook);
+    }
+
+    /// Takes over only another engine's graph and model, whatever its settings were.
+    pub(crate) fn bootstrap_from(&mut self, Facts { time, graph, knowledge, .. }: Facts) {
+        self.restore(Facts { time, graph, knowledge, ..Facts::default() });
         // A shorter `keep` may have expired links.
         self.graph.advance(Time::MIN);
         self.forget_departed();

@@ -166,7 +166,7 @@ fn load_export(
             tracing::info!("bootstrapping from {}", path.display());
             newest = checkpoint.facts.time().unwrap_or(newest);
             *is_partial |= checkpoint.origin.is_partial;
-            engine.restore(checkpoint.facts.into_bootstrap());
+            engine.bootstrap_from(checkpoint.facts);
             continue;
         }
         let log = Log::as_written(path, decoder)?;

@@ -34,11 +34,7 @@ impl Topic {
             match &revision {
                 Revision::List(record) => {
                     let list = list_of(record).clone();
-                    assert_ne!(
-                        self.latest.insert(list.user.clone(), list.clone()),
-                        Some(list),
-                        "no news"
-                    );
+                    self.latest.insert(list.user.clone(), list);
                 }
                 Revision::Withdrawal(user) => assert!(self.latest.remove(user).is_some()),
             }
@@ -98,6 +94,10 @@ fn check(rng: &mut Rng, events: &[Event], settings: &Settings) {
         {
             assert_is_current(record, events, settings);
         }
+        assert!(
+            lists(&revisions).map(list_of).all(|it| topic.latest.get(&it.user) != Some(it)),
+            "no news"
+        );
         withdrawn += revisions.len() - lists(&revisions).count();
         if rng.u8(..8) == 0 {
             saved = Checkpoint { facts: engine.facts(), ..Checkpoint::default() }.to_bytes();
