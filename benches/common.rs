@@ -20,6 +20,13 @@ pub fn linkcast(folder: &Path, args: &[&str]) -> Command {
     command
 }
 
+/// The broker that `KAFKA_TEST_BROKERS` names, and a topic's name that is new there.
+pub fn new_topic() -> Result<(String, String)> {
+    let brokers =
+        std::env::var("KAFKA_TEST_BROKERS").context("KAFKA_TEST_BROKERS names no broker")?;
+    Ok((brokers, format!("bench-{:x}", fastrand::u64(..))))
+}
+
 /// The value that a `share` of `values` do not exceed.
 pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -60,6 +67,15 @@ impl Service {
             std::thread::sleep(Duration::from_millis(100));
         }
         anyhow::bail!("there is no {name}")
+    }
+
+    /// The seconds until no user waits for a list.
+    pub fn await_lists(&self) -> Result<f64> {
+        let start = Instant::now();
+        while self.metric("linkcast_suggestion_backlog")? > 0.0 {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        Ok(start.elapsed().as_secs_f64())
     }
 
     pub fn peak_bytes(&self) -> Result<f64> {

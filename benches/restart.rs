@@ -1,18 +1,15 @@
 //! A restart from a checkpoint, against a replay of the same links.
 //!
-//! Usage: `cargo bench --bench restart -- [LINKS]`, which defaults to 10 million.
-//!
-//! The service runs on librdkafka's mock cluster, which keeps too few suggestions to show the
-//! time that it takes to read them back.
+//! Usage: `KAFKA_TEST_BROKERS=$(tests/broker.sh start) cargo bench --bench restart -- [LINKS]`, which
+//! defaults to 10 million. Every user has a published list by the restart, which it must read back.
 
 mod common;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use common::Service;
-use rdkafka::mocking::MockCluster;
 
 fn main() -> Result<()> {
     let links = common::arguments().next().unwrap_or("10000000".into());
@@ -25,15 +22,21 @@ fn main() -> Result<()> {
     ensure!(linkcast(&["replay", "log"]).status()?.success());
     let replay = start.elapsed().as_secs_f64();
 
-    let kafka = MockCluster::new(1)?;
-    for topic in ["edges", "linkcast.predictions", "linkcast.suggestions", "linkcast.rejected"] {
-        kafka.create_topic(topic, 1, 1)?;
-    }
-    let run = ["run", "--brokers", &kafka.bootstrap_servers(), "--bootstrap", "log"];
+    let (brokers, topic) = common::new_topic()?;
+    let kafka = ["--brokers", &brokers, "--topic", &topic];
+    fs::write(folder.path().join("event"), "a b\n")?;
+    ensure!(linkcast(&["publish", "event"]).args(kafka).status()?.success());
+    let run = [
+        &["run", "--group", &topic, "--bootstrap", "log", "--refresh-rate", "1000000"],
+        &kafka[..],
+    ]
+    .concat();
     let (first, bootstrap) = Service::start(linkcast(&run))?;
     let [pause, saving, bytes] = ["pause_seconds", "duration_seconds", "bytes"]
         .map(|name| first.metric(&format!("linkcast_checkpoint_{name}")));
     let edges = first.metric("linkcast_edges")?;
+    let filling = first.await_lists()?;
+    let peak = first.peak_bytes()?;
     drop(first);
     let (second, restart) = Service::start(linkcast(&run))?;
     ensure!(second.metric("linkcast_edges")? == edges, "the restart has another graph");
@@ -41,6 +44,8 @@ fn main() -> Result<()> {
     println!("| {edges} links, {} users | |\n|---|--:|", second.metric("linkcast_nodes")?);
     println!("| Replay | {replay:.1} s |");
     println!("| Bootstrap, until ready | {bootstrap:.1} s |");
+    println!("| Then, until every user has a list | {filling:.0} s |");
+    println!("| Peak memory so far | {:.0} MB |", peak / 1e6);
     println!("| Restart, until ready | {restart:.1} s |");
     println!("| Replay over restart | {:.1} |", replay / restart);
     println!("| Pause for a checkpoint | {:.0} ms |", pause? * 1e3);

@@ -24,9 +24,7 @@ const LOAD: Duration = Duration::from_secs(10);
 const FLOWS: [usize; 2] = [1000, 5000];
 
 fn main() -> Result<()> {
-    let brokers =
-        std::env::var("KAFKA_TEST_BROKERS").context("KAFKA_TEST_BROKERS names no broker")?;
-    let topic = format!("bench-{:x}", fastrand::u64(..));
+    let (brokers, topic) = common::new_topic()?;
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let linkcast = |args: &[&str]| {
         let mut command = common::linkcast(folder.path(), args);
@@ -75,11 +73,7 @@ fn main() -> Result<()> {
     );
 
     let (service, _) = start("served".into(), "10")?;
-    let filling = Instant::now();
-    while service.metric("linkcast_suggestion_backlog")? > 0.0 {
-        thread::sleep(Duration::from_millis(100));
-    }
-    println!("Every user had a list {:.1} s later.\n", filling.elapsed().as_secs_f64());
+    println!("Every user had a list {:.1} s later.\n", service.await_lists()?);
 
     let users = past
         .iter()

@@ -146,12 +146,11 @@ fn count_rows(
         let new = || RefCell::new((vec![0; levels], vec![false; whole.node_bound()]));
         let (counts, is_linked) = &mut *tallies.get_or(new).borrow_mut();
         whole.neighbours(node).for_each(|other: Node| is_linked[other as usize] = true);
-        for (other, score) in
-            workshop.with(|scratch| predictor.contenders(node, f64::NEG_INFINITY, scratch))
-        {
-            if scored.owns(node, other) && !is_linked[other as usize] {
-                counts[level(blunted(score))] += 1;
-            }
+        let row = workshop.with(|scratch| predictor.contenders(node, f64::NEG_INFINITY, scratch));
+        let counted =
+            row.into_iter().filter(|it| scored.owns(node, it.0) && !is_linked[it.0 as usize]);
+        for (count, score) in counted.map(|it| it.1).dedup_with_count() {
+            counts[level(blunted(score))] += count as u64;
         }
         whole.neighbours(node).for_each(|other| is_linked[other as usize] = false);
     });

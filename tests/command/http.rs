@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use itertools::Itertools;
+use linkcast::{Measure, Reach};
 use serde_json::{Value, json};
 
 use crate::harness::{Running, assert_says, stdout};
@@ -60,6 +61,10 @@ fn every_documented_path_answers_with_the_documented_fields() {
             );
         }
     }
+    let documented =
+        &api["paths"]["/v1/users/{id}/suggestions"]["get"]["parameters"][2]["schema"]["enum"];
+    let live = Measure::reaching(Reach::Live).map(Measure::name);
+    assert_eq!(*documented, json!(["learned"].into_iter().chain(live).collect_vec()));
     let published = latest(&mock.brokers, PREDICTIONS);
     for (path, key) in
         [("/v1/top/cn", "top/cn/0"), ("/v1/stats", "stats"), ("/v1/quality", "quality")]

@@ -7,7 +7,7 @@ const BASELINES = ["degree", "recency"];
 
 function fill(element, { color, share, ...attributes }, children) {
   Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
-  if (color) element.style.color = `var(--${color.includes("+") ? "two-phase" : color})`;
+  if (color) element.style.color = `var(--${color.includes("+") ? "two-phase" : color}, var(--faint))`;
   if (share) element.style.width = `${100 * share}%`;
   element.append(...children.flat(Infinity));
   return element;

@@ -98,6 +98,10 @@ async function poll() {
   setTimeout(poll, POLL_MILLIS);
 }
 
+ask("openapi.json").then(({ paths }) => {
+  const { schema } = paths["/v1/users/{id}/suggestions"].get.parameters.find(({ name }) => name === "measure");
+  userMeasure.replaceChildren(...schema.enum.map((name) => new Option(name)));
+});
 part("search").addEventListener("submit", (event) => {
   event.preventDefault();
   location.hash = new URLSearchParams({ user: userField.value });
