@@ -53,8 +53,12 @@ enum SplitFlag {
 
 impl Evaluate {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
-        let experiments =
-            self.train.iter().map(|&train| self.experiment(train, common.seed)).collect_vec();
+        let experiments = self
+            .train
+            .iter()
+            .unique_by(|it| it.to_bits())
+            .map(|&train| self.experiment(train, common.seed))
+            .collect_vec();
         experiments.iter().try_for_each(Experiment::validate)?;
         let report = self.report.as_deref().map(Report::to).transpose()?;
         let dataset = self.log.dataset()?;

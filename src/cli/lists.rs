@@ -9,6 +9,8 @@ use super::output::{self, Format};
 
 /// A table is laid out so many rows at a time, so that a long one need not be held.
 const ROWS_AT_ONCE: usize = 10_000;
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 const PAIR_COLUMNS: [&str; 4] = ["measure", "a", "b", "score"];
 
 /// Cells of text, and then figures.
@@ -91,7 +93,15 @@ fn kept_as_text(cell: String) -> String {
         text.len() <= 11 && text.parse::<u64>().is_ok_and(|number| number.to_string() == cell);
     let is_numeric = text.starts_with(|it: char| it.is_ascii_digit() || it == '.')
         && text.chars().all(|it| it.is_ascii_digit() || " .,:/%+-eE".contains(it));
-    if text.starts_with(['=', '+', '-', '@', '\'']) || is_numeric && !is_plain_number {
+    let (word, is_numbered) = (
+        text.trim_end_matches(|it: char| it.is_ascii_digit()),
+        text.ends_with(|it: char| it.is_ascii_digit()),
+    );
+    let word = word.trim_end_matches([' ', '-']).to_lowercase();
+    let is_word =
+        is_numbered && word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&word))
+            || ["true", "false"].iter().any(|it| text.eq_ignore_ascii_case(it));
+    if text.starts_with(['=', '+', '-', '@', '\'']) || is_word || is_numeric && !is_plain_number {
         format!("'{cell}")
     } else {
         cell

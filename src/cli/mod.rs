@@ -74,7 +74,7 @@ struct Common {
     #[arg(long, global = true)]
     json: bool,
     /// Print the table as CSV
-    #[arg(long, global = true, conflicts_with = "json")]
+    #[arg(long, global = true)]
     csv: bool,
     /// A TOML file of settings, named as the flags are
     #[arg(long, global = true, value_name = "FILE")]

@@ -60,8 +60,10 @@ impl Report<'_> {
             "--report will not replace {}, which is no .html file",
             path.display()
         );
-        let opened = File::options().append(true).create(true).open(path);
-        opened.map(|_| Report(path)).with_context(|| format!("cannot write {}", path.display()))
+        let existed = path.exists();
+        let tried = File::options().append(true).create(true).open(path);
+        let tried = tried.and_then(|_| if existed { Ok(()) } else { std::fs::remove_file(path) });
+        tried.map(|()| Report(path)).with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn write(self, page: String) -> anyhow::Result<()> {

@@ -62,7 +62,9 @@ impl Predict {
                 lists::print_users(records, format)?;
             }
             _ if is_per_user => {
-                let (dataset, sizes) = (self.log.dataset()?, [length, settings.via, settings.top]);
+                let dataset = self.log.dataset()?;
+                let sizes =
+                    study::Lengths { suggestions: length, via: settings.via, top: settings.top };
                 dataset.suggest(&method, &self.user, sizes, |records| {
                     lists::print_users(records, format)
                 })??;

@@ -32,7 +32,18 @@ pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
         });
         properties = file.properties;
     }
-    Ok((Cli::from_arg_matches(&command.try_get_matches()?)?, properties))
+    let matches = command.try_get_matches_from_mut(std::env::args_os())?;
+    let mut cli = Cli::from_arg_matches(&matches)?;
+    if cli.common.json && cli.common.csv {
+        let [json, csv] = ["json", "csv"].map(|name| matches.value_source(name));
+        if json == csv {
+            return Err(
+                command.error(ErrorKind::ArgumentConflict, "--json cannot be used with --csv")
+            );
+        }
+        (cli.common.json, cli.common.csv) = (json > csv, csv > json);
+    }
+    Ok((cli, properties))
 }
 
 fn with_each_flag(command: Command, change: &impl Fn(Arg) -> Arg) -> Command {

@@ -59,7 +59,7 @@ pub fn evaluations(evaluations: &[&Evaluation]) -> Rows {
 pub fn caption(evaluations: &[&Evaluation]) -> String {
     let splits = evaluations.iter().map(|Evaluation { train, repeats, held_out, dropped, split, .. }| match split {
         crate::record::Split::Random => {
-            format!("Train {train}: {held_out} links held out at random; mean ± deviation of {repeats}.")
+            format!("Train {train}: {held_out} links held out at random; repeats: {repeats}.")
         }
         crate::record::Split::Time => {
             format!("Train {train}: the last {held_out} links held out, besides {dropped} dropped for an unseen end.")

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::auc::Roc;
 use super::best::{self, Ties};
 use super::graph::StaticGraph;
-use super::predictors::{Learned, Predictor, blunted};
+use super::predictors::{Demand, Learned, Predictor, blunted, check_fit};
 use super::split::Parts;
 use super::{Dataset, Error, Method, shape};
 use crate::engine::{Engine, Settings};
@@ -114,6 +114,10 @@ impl Dataset {
         let (mut findings, mut figures) = (Vec::new(), vec![Vec::new(); methods.len()]);
         for (round, seed) in experiment.seeds().enumerate() {
             let parts = self.split(*split, *train, seed)?;
+            let measures = methods.iter().flat_map(Method::measures).unique();
+            measures
+                .filter(|_| round == 0)
+                .try_for_each(|measure| check_fit(&parts.train, measure))?;
             for (method, figures) in methods.iter().zip(&mut figures) {
                 // What a predictor has to say of itself, it said in the first round.
                 let _quiet = (round > 0).then(|| {
@@ -184,7 +188,7 @@ impl Dataset {
         }
         let (boosted, measure) = method.boost(&parts.train, lp, Ties::Drawn)?;
         let graph = boosted.as_ref().unwrap_or(&parts.train);
-        Ok(judge(graph, &*method.predictor(graph, measure, graph.node_bound())?))
+        Ok(judge(graph, &*method.predictor(graph, measure, Demand::Best)?))
     }
 
     /// An engine that has seen the events up to the split.

@@ -3,8 +3,8 @@
 use super::Error;
 use super::best::{self, Ties};
 use super::graph::StaticGraph;
-use super::predictors::{self, Predictor};
-use crate::engine::Settings;
+use super::predictors::{self, Demand, Predictor};
+use crate::engine::{MAX_TOP, Settings};
 use crate::graph::Topology;
 use crate::measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, Scorer};
 use crate::rank::{Phases, Scored, search};
@@ -75,22 +75,26 @@ impl Method {
         match self.ranking {
             Ranking::By(measure) => Ok((None, measure)),
             Ranking::TwoPhase(Phases { first, second }) => {
-                let guesses =
-                    self.best(graph, first, (self.lp_factor * lp as f64) as usize, ties)?;
+                let count = (self.lp_factor * lp as f64) as usize;
+                InvalidSetting::check([(
+                    "lp-factor",
+                    "small enough for at most 10,000,000 links",
+                    count <= MAX_TOP,
+                )])?;
+                let guesses = self.best(graph, first, count, ties)?;
                 Ok((Some(graph.boosted(guesses.iter().map(|it| it.pair))), second))
             }
             other => Err(Error::Unsupported(other)),
         }
     }
 
-    /// `rows` is about how many will be asked for.
     pub(super) fn predictor<'a>(
         &self,
         graph: &'a StaticGraph,
         measure: Measure,
-        rows: usize,
+        demand: Demand,
     ) -> Result<Box<dyn Predictor + 'a>, Error> {
-        predictors::new(graph, measure, self.parameters, self.seed, rows)
+        predictors::new(graph, measure, self.parameters, self.seed, demand)
     }
 
     pub(super) fn best(
@@ -106,7 +110,7 @@ impl Method {
             let scorer = Scorer::new(graph.totals(), self.parameters);
             Ok(search(graph, &scorer, measure, length, std::iter::empty()))
         } else {
-            let predictor = self.predictor(graph, measure, graph.node_bound())?;
+            let predictor = self.predictor(graph, measure, Demand::Best)?;
             Ok(best::pairs(graph, &*predictor, length, self.seed))
         }
     }

@@ -34,6 +34,7 @@ mod split;
 pub use dataset::Dataset;
 pub use evaluate::{BoostEffect, Experiment, Finding};
 pub use method::Method;
+pub use predict::Lengths;
 
 use crate::measure::{InvalidSetting, Measure};
 use crate::record::Ranking;
@@ -63,7 +64,7 @@ pub enum Error {
     #[error("the log has no times, so it cannot be split by time")]
     NoTimes,
 
-    #[error("--train {train} leaves {kept} links to train on and {held_out} to predict")]
+    #[error("--train {train} leaves too few links: {kept} to train on and {held_out} to predict")]
     EmptySplit { train: f64, kept: usize, held_out: usize },
 
     #[error("the graph has no user {0:?}")]

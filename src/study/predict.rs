@@ -4,7 +4,7 @@ use itertools::{Either, Itertools};
 use rayon::prelude::*;
 
 use super::best::{self, Ties};
-use super::predictors::{Workshop, score_all};
+use super::predictors::{Demand, Workshop, score_all};
 use super::{Dataset, Error, Method};
 use crate::engine::pages;
 use crate::event::Id;
@@ -14,6 +14,17 @@ use crate::suggest::{user_list, with_reasons};
 
 /// So many users' lists are made at once, in parallel.
 const LISTS_AT_ONCE: usize = 256;
+
+/// How long the parts of users' lists are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lengths {
+    /// Each list.
+    pub suggestions: usize,
+    /// The mutual friends that are named with a suggestion.
+    pub via: usize,
+    /// lp, of which phase one adds its share if there are two.
+    pub top: usize,
+}
 
 impl Dataset {
     /// The `top` records of the `length` likeliest new links.
@@ -26,13 +37,11 @@ impl Dataset {
     }
 
     /// Hands `take` a `user` record for each of `users`, or if those are none, for everyone.
-    ///
-    /// Each has `length` suggestions with `via` mutual friends named. Phase one is for a list of `lp`.
     pub fn suggest<T>(
         &self,
         method: &Method,
         users: &[Id],
-        [length, via, lp]: [usize; 3],
+        Lengths { suggestions: length, via, top: lp }: Lengths,
         take: impl FnOnce(&mut dyn Iterator<Item = Record>) -> T,
     ) -> Result<T, Error> {
         let find = |id: &Id| self.find(id).ok_or_else(|| Error::UnknownUser(id.to_string()));
@@ -44,8 +53,11 @@ impl Dataset {
         };
         let users = users.collect_vec();
         let (boosted, measure) = method.boost(&self.graph, lp, Ties::Free)?;
-        let predictor =
-            method.predictor(boosted.as_ref().unwrap_or(&self.graph), measure, users.len())?;
+        let predictor = method.predictor(
+            boosted.as_ref().unwrap_or(&self.graph),
+            measure,
+            Demand::Rows(users.len()),
+        )?;
         let (graph, workshop) = (&self.graph, Workshop::default());
         let record = |marks: &mut Marks, &user: &Node| {
             let row = workshop.with(|scratch| predictor.row(user, scratch));
@@ -82,8 +94,11 @@ impl Dataset {
         let mut columns = Vec::new();
         for method in methods {
             let (boosted, measure) = method.boost(&self.graph, lp, Ties::Free)?;
-            let predictor =
-                method.predictor(boosted.as_ref().unwrap_or(&self.graph), measure, rows)?;
+            let predictor = method.predictor(
+                boosted.as_ref().unwrap_or(&self.graph),
+                measure,
+                Demand::Rows(rows),
+            )?;
             let blank = (!measure.is_negated()).then_some(0.0);
             let scores = score_all(&*predictor, &known).into_iter();
             columns.push((method.ranking, scores.map(move |score| score.or(blank))));

@@ -13,7 +13,8 @@ use crate::topics::{edge, history, latest, send};
 fn twenty_kills_and_a_broker_restart_end_as_an_undisturbed_run_does() {
     const ROUNDS: usize = 20;
     const EVENTS: usize = 100_000;
-    const ENGINE: &str = "--keep 2h --cool-down 20m --top 1200";
+    // Judging every link would keep a debug build from its first checkpoint for most of a round.
+    const ENGINE: &str = "--keep 2h --cool-down 20m --top 1200 --judge 0.02";
     let broker = OwnBroker::start(28100);
     let real = broker.topic();
     real.create();

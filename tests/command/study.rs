@@ -52,10 +52,13 @@ fn ids_stay_text_in_a_spreadsheet_and_on_a_terminal() {
         "measure,a,b,score\nra,'=1+1,\"a,\"\"\u{1b}[2J\",0.5\n"
     );
     assert_says(&desk.succeeds("predict log --per-user 1"), r"\u{1b}[2J");
-    desk.write("log", "17 z\n007 z\n1795292668348461056 z\n3-4 z\n1e5 z\n");
+    desk.write("log", "17 z\n007 z\n1795292668348461056 z\n3-4 z\n1e5 z\nSept2 z\nmaya1 z\n");
     let cells = desk.succeeds("predict log --csv");
     let ids = cells.lines().skip(1).flat_map(|row| row.split(',').skip(1).take(2)).sorted().dedup();
-    assert_eq!(ids.collect_vec(), ["'007", "'1795292668348461056", "'1e5", "'3-4", "17"]);
+    assert_eq!(
+        ids.collect_vec(),
+        ["'007", "'1795292668348461056", "'1e5", "'3-4", "'Sept2", "17", "maya1"]
+    );
 }
 
 #[test]
@@ -90,16 +93,21 @@ fn evaluate_sweeps_only_what_a_measure_reads() {
     let wanted = json!([["cn", {}], ["la", {"la_c": 1.0}], ["la", {"la_c": 2.0}], ["cn+ra", {"lp_factor": 0.2}], ["cn+ra", {"lp_factor": 1.0}]]);
     assert_eq!((json!(found.collect_vec()), records.len()), (wanted, 10));
     let csv = desk.succeeds(&format!("evaluate {flags} --csv"));
-    assert!(
-        csv.lines()
-            .skip(1)
-            .zip_eq(&records)
-            .all(|(row, it)| row.contains(&it["auc_sd"].to_string()))
-    );
+    let column = csv.lines().next().unwrap().split(',').position(|name| name == "auc_sd").unwrap();
+    for (row, record) in csv.lines().skip(1).zip_eq(&records) {
+        let cell: f64 = row.split(',').nth(column).unwrap().parse().unwrap();
+        assert!((cell - record["auc_sd"].as_f64().unwrap()).abs() < 1e-15);
+    }
     assert_says(&desk.succeeds(&format!("evaluate {flags}")), "la la_c=2");
-    for wrong in
-        ["--train 1", "--la-c 1,-1", "--measures learned", "--repeats 0", "--measures nonsense"]
-    {
+    for wrong in [
+        "--train 1",
+        "--la-c 1,-1",
+        "--measures learned",
+        "--repeats 0",
+        "--json --csv",
+        "--measures ra+ra --lp-factor 1e9",
+        "--measures nonsense",
+    ] {
         desk.fails(2, &format!("evaluate log {wrong}"));
     }
 }
@@ -129,6 +137,10 @@ fn stats_agree_with_replay_and_add_the_graphs_shape() {
     let wanted = of_type(&replayed, "stats").as_object().unwrap();
     assert!(wanted.iter().all(|(name, value)| found[name] == *value), "{found}");
     assert_eq!(found["kl"], 0.0);
+    assert_says(
+        &desk.write("file", "json = true").succeeds("stats log --csv --config file"),
+        "figure,value",
+    );
     assert_says(
         &desk.succeeds("stats log --csv"),
         &format!("\nclustering,{}\n", found["clustering"]),

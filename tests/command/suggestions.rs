@@ -125,7 +125,9 @@ fn a_state_folder_as_a_bootstrap_carries_erasures_and_the_blocks_on_them() {
     );
     service.await_events(5);
     service.stop();
-    mock.cluster.create_topic("later", 1, 1).unwrap();
+    for topic in ["later", "later.predictions", "later.suggestions", "later.rejected"] {
+        mock.cluster.create_topic(topic, 1, 1).unwrap();
+    }
     send(&mock.brokers, ("later", 0), [edge("secret-id", "b", 2)]);
     let service = mock
         .start("--topic later --group later --state new --keep 100y --bootstrap linkcast-state");

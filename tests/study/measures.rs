@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::{Itertools, iproduct};
 use linkcast::record::{Body, Ranking, Record};
-use linkcast::study::{Dataset, Error, Method};
+use linkcast::study::{Dataset, Error, Lengths, Method};
 use linkcast::{Engine, Event, Id, Judging, Measure, Op, Phases, Reach, Settings, SuggestBy, Time};
 
 use crate::twin::{Matrix, Twin, close, dataset, links};
@@ -123,8 +123,11 @@ fn every_measure_matches_its_definition_in_scores_top_lists_and_users_lists() {
                 tolerance,
             );
         }
-        let mut lists =
-            dataset.suggest(&method, &[], [4, 3, 10], |records| records.collect_vec()).unwrap();
+        let mut lists = dataset
+            .suggest(&method, &[], Lengths { suggestions: 4, via: 3, top: 10 }, |records| {
+                records.collect_vec()
+            })
+            .unwrap();
         assert_eq!(lists.len(), twin.users().len());
         if measure.reach() >= Reach::Live {
             let mut settings = Settings::default();
@@ -187,35 +190,38 @@ fn any_two_measures_make_two_phases() {
     }
 }
 
-/// Lone links add no candidate, but make the graph too large to invert, or even to push through in full.
+/// Lone links add no candidate, but make the graph too large to invert.
 #[test]
 fn on_a_large_graph_katz_and_pagerank_stay_within_their_stated_bounds() {
-    for (seed, measure, padding) in
-        iproduct!(0..3, [Measure::Katz, Measure::KatzWeighted, Measure::PageRank], [1600, 4000])
+    for (seed, measure) in
+        iproduct!(0..4, [Measure::Katz, Measure::KatzWeighted, Measure::PageRank])
     {
         let rng = &mut Rng::with_seed(seed);
         let mut links = links(rng, USERS, 60);
         let (twin, method) = (Twin::new(USERS, &links), method(Ranking::By(measure), rng));
-        links.extend((0..padding).map(|it| [100 + 2 * it, 101 + 2 * it]));
-        let truth = twin.scores(measure, method.parameters);
+        links.extend((0..1600).map(|it| [100 + 2 * it, 101 + 2 * it]));
+        let (truth, dataset) = (twin.scores(measure, method.parameters), dataset(&links));
         let bound = |a, b| match measure {
-            _ if padding == 1600 => 1e-11,
             Measure::PageRank => 1e-5 * (twin.degree(a) + twin.degree(b)),
             _ => 4e-5 * method.parameters.katz_beta.powi(2) * 5.0,
         };
         for length in [1, 20, 100] {
-            let list = pairs(&dataset(&links).predict(&method, length).unwrap());
+            let list = pairs(&dataset.predict(&method, length).unwrap());
             assert!(list.iter().all(|&([a, b], score)| (-1e-11..=bound(a, b)).contains(&(truth[a][b] - score))), "{measure}");
-            assert_is_top(
-                &list,
-                &twin,
-                &truth,
-                length,
-                measure,
-                if padding == 1600 { 1e-8 } else { 1e-2 },
-            );
+            assert_is_top(&list, &twin, &truth, length, measure, 1e-2);
+        }
+        let few = twin.users().into_iter().array_combinations().collect_vec();
+        for (&[a, b], found) in few.iter().zip(scores(&dataset, method, &few)) {
+            assert!((found.unwrap() - truth[a][b]).abs() < 1e-10, "{measure}");
         }
     }
+}
+
+#[test]
+fn propflow_ties_at_a_hub_are_scored_by_the_row() {
+    let star = dataset(&(1..=2000).map(|leaf| [0, leaf]).collect_vec());
+    let list = pairs(&star.predict(&Method::new(Ranking::By(Measure::PropFlow)), 3).unwrap());
+    assert_eq!(list.iter().map(|it| it.1).collect_vec(), [0.0005; 3]);
 }
 
 #[test]

@@ -112,7 +112,13 @@ fn asset(kind: &'static str, text: &'static str) -> MethodRouter<Arc<Status>> {
 /// What every response gets: a count, and headers that keep browsers and caches safe.
 async fn finish(State(status): State<Arc<Status>>, request: Request, next: Next) -> Response {
     let (start, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
-    let mut response = next.run(request).await;
+    // The protocol's own limit bounds memory, but may let a little more through.
+    let headers = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+    let target = request.uri().path_and_query().map_or(0, |it| it.as_str().len());
+    let mut response = match target + headers.sum::<usize>() {
+        ..=MOST_REQUEST_BYTES => next.run(request).await,
+        _ => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE.into_response(),
+    };
     for (name, value) in [
         (header::CACHE_CONTROL, "no-store"),
         (header::CONTENT_SECURITY_POLICY, POLICY),

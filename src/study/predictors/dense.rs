@@ -57,6 +57,13 @@ impl<F: Fn(usize, usize) -> f64 + Sync> Predictor for Table<F> {
     }
 }
 
+pub fn check_fit(graph: &StaticGraph, measure: Measure) -> Result<(), Error> {
+    let users = graph.node_bound() as f64;
+    let links = if measure == Measure::SimRank { graph.totals().links() as f64 } else { 0.0 };
+    check_size(measure, "users", users, MOST_USERS)?;
+    check_size(measure, "users times links", users * links, MOST_USERS_TIMES_LINKS)
+}
+
 /// The inverse of `background` + diag(`diagonal`) − the links as `link` weighs them, if that is
 /// positive definite.
 pub fn invert(
@@ -81,7 +88,7 @@ pub fn invert(
 /// volume · (G[b, b] − G[a, b]) + (G d)[a] − (G d)[b] steps to reach b.
 pub fn hitting(graph: &StaticGraph, measure: Measure) -> Result<impl Predictor, Error> {
     let nodes = graph.node_bound();
-    check_size(measure, "users", nodes as f64, MOST_USERS)?;
+    check_fit(graph, measure)?;
     let degree = |node: usize| f64::from(graph.degree(node as Node));
     let (mut component, mut size, mut volume) =
         (vec![0; nodes], vec![0.0; nodes], vec![0.0; nodes]);
@@ -118,9 +125,7 @@ pub fn hitting(graph: &StaticGraph, measure: Measure) -> Result<impl Predictor, 
 
 pub fn simrank(graph: &StaticGraph) -> Result<impl Predictor, Error> {
     let nodes = graph.node_bound();
-    check_size(Measure::SimRank, "users", nodes as f64, MOST_USERS)?;
-    let product = nodes as f64 * graph.totals().links() as f64;
-    check_size(Measure::SimRank, "users times links", product, MOST_USERS_TIMES_LINKS)?;
+    check_fit(graph, Measure::SimRank)?;
     let (mut table, mut next) = (vec![0.0; nodes * nodes], vec![0.0; nodes * nodes]);
     let share = graph.nodes().map(|node| 1.0 / f64::from(graph.degree(node).max(1))).collect_vec();
     let mut change = 1.0;

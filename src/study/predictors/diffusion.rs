@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::dense::{Table, invert};
-use super::{Predictor, Scores, Scratch};
+use super::{Demand, Predictor, Scores, Scratch};
 use crate::graph::{Node, Pair, Topology};
 use crate::measure::{Measure, Parameters};
 use crate::study::Error;
@@ -16,8 +16,9 @@ use crate::study::graph::StaticGraph;
 
 /// The most users for which a matrix is inverted.
 const SMALL: usize = 3000;
-/// Where rows times links are fewer than this, pushing goes on until only rounding is left.
-const AFFORDABLE: f64 = 2e7;
+/// Within so many steps, pushing goes on until next to nothing is left.
+const AFFORDABLE: f64 = 1e9;
+const NEXT_TO_NOTHING: f64 = 1e-12;
 /// Pushing would all but never end with β·λ any nearer to 1.
 const HIGHEST_GROWTH: f64 = 0.99;
 
@@ -25,14 +26,19 @@ pub fn new(
     graph: &StaticGraph,
     measure: Measure,
     Parameters { katz_beta: beta, restart, .. }: Parameters,
-    rows: usize,
+    demand: Demand,
 ) -> Result<Box<dyn Predictor + '_>, Error> {
     let (nodes, is_weighted) = (graph.node_bound(), measure == Measure::KatzWeighted);
-    let is_affordable = rows as f64 * graph.totals().links() as f64 <= AFFORDABLE;
+    // `growth` is the share of what is left that outlasts a pass over the links.
+    let threshold = |growth: f64, otherwise: f64| {
+        let row = 2.0 * graph.totals().links() as f64 * NEXT_TO_NOTHING.log(growth);
+        let is_affordable = matches!(demand, Demand::Rows(rows) if rows as f64 * row <= AFFORDABLE);
+        if is_affordable { NEXT_TO_NOTHING } else { otherwise }
+    };
     let degree = |node: usize| f64::from(graph.degree(node as Node));
     if measure == Measure::PageRank {
         if nodes > SMALL {
-            let threshold = if is_affordable { 1e-14 } else { 1e-5 };
+            let threshold = threshold(1.0 - restart, 1e-5);
             return Ok(Box::new(Push { graph, kind: Kind::PageRank { restart }, threshold }));
         }
         let inverse =
@@ -60,7 +66,7 @@ pub fn new(
         Ok(Box::new(Push {
             graph,
             kind,
-            threshold: beta * beta * if is_affordable { 1e-14 } else { 4e-5 },
+            threshold: beta * beta * threshold(beta * eigenvalue, 4e-5),
         }))
     } else {
         Err(diverges)
@@ -171,7 +177,15 @@ impl Predictor for Push<'_> {
     }
 
     fn cost(&self) -> f64 {
-        10.0 * self.graph.node_bound() as f64 * self.graph.totals().links() as f64
+        let (users, passes) =
+            (self.graph.node_bound() as f64, 10.0 * self.graph.totals().links() as f64);
+        match self.kind {
+            Kind::Katz { .. } => users * passes,
+            // Each push uses up this much of the walk, however large the graph.
+            Kind::PageRank { restart } => {
+                users * (passes / restart).min(1.0 / (self.threshold * restart))
+            }
+        }
     }
 
     /// A rough push shows of most rows that nothing in them reaches the floor.

@@ -21,8 +21,8 @@ use super::graph::StaticGraph;
 use crate::graph::{Marks, Node, Topology};
 use crate::measure::{Measure, Parameters, Row, Tally};
 
-/// The most steps for all rows together: some minutes.
-const MOST_STEPS: f64 = 1e11;
+/// The most steps for all that is asked of a predictor: up to half an hour.
+const MOST_STEPS: f64 = 4e11;
 
 pub type Scores = Vec<(Node, f64)>;
 
@@ -67,32 +67,59 @@ pub trait Predictor: Sync {
     }
 }
 
-/// `rows` is about how many will be asked for.
+/// What a predictor will be asked for.
+#[derive(Clone, Copy)]
+pub enum Demand {
+    /// The best pairs, which takes a look at each user's surroundings, but few whole rows.
+    Best,
+    /// So many whole rows.
+    Rows(usize),
+}
+
+/// Refuses a graph that is too large for `measure` to find its best pairs in.
+pub fn check_fit(graph: &StaticGraph, measure: Measure) -> Result<(), Error> {
+    use Measure::*;
+    match measure {
+        Pa | Community => Ok(()),
+        Hitting | Commute | HittingNormed | CommuteNormed | SimRank => {
+            dense::check_fit(graph, measure)
+        }
+        Katz | KatzWeighted | PageRank | PropFlow | Distance => {
+            check_size(measure, "steps", graph.wedges(), MOST_STEPS)
+        }
+        _ => check_size(measure, "steps", neighbourhood::cost(graph, measure), MOST_STEPS),
+    }
+}
+
 pub fn new(
     graph: &StaticGraph,
     measure: Measure,
     parameters: Parameters,
     seed: u64,
-    rows: usize,
+    demand: Demand,
 ) -> Result<Box<dyn Predictor + '_>, Error> {
     use Measure::*;
-    let share = rows as f64 / graph.node_bound().max(rows).max(1) as f64;
-    let check = |steps: f64| check_size(measure, "steps", share * steps, MOST_STEPS);
+    if let Demand::Best = demand {
+        check_fit(graph, measure)?;
+    }
     let predictor: Box<dyn Predictor> = match measure {
         Pa => Box::new(plain::Attachment::new(graph)),
-        Distance => check(graph.wedges()).map(|()| Box::new(plain::Distance(graph)))?,
+        Distance => Box::new(plain::Distance(graph)),
         Community => Box::new(plain::Community::new(graph, seed)),
-        Katz | KatzWeighted | PageRank => diffusion::new(graph, measure, parameters, rows)?,
-        PropFlow => check(graph.wedges()).map(|()| Box::new(propflow::PropFlow(graph)))?,
+        Katz | KatzWeighted | PageRank => diffusion::new(graph, measure, parameters, demand)?,
+        PropFlow => Box::new(propflow::PropFlow(graph)),
         Hitting | Commute | HittingNormed | CommuteNormed => {
             Box::new(dense::hitting(graph, measure)?)
         }
         SimRank => Box::new(dense::simrank(graph)?),
-        _ => {
-            let predictor = neighbourhood::Neighbourhood::new(graph, measure, parameters);
-            check(predictor.cost()).map(|()| Box::new(predictor))?
-        }
+        _ => Box::new(neighbourhood::Neighbourhood::new(graph, measure, parameters)),
     };
+    if let Demand::Rows(rows) = demand
+        && !predictor.scores_pairs_cheaply()
+    {
+        let steps = predictor.cost() * rows as f64 / graph.node_bound().max(1) as f64;
+        check_size(measure, "steps", steps, MOST_STEPS)?;
+    }
     predictor.caveat().inspect(|caveat| tracing::info!("{measure}: {caveat}"));
     Ok(predictor)
 }

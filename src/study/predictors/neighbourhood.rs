@@ -73,18 +73,7 @@ impl Predictor for Neighbourhood<'_> {
     }
 
     fn cost(&self) -> f64 {
-        let graph = self.graph;
-        if self.base() == self.measure {
-            return graph.wedges();
-        }
-        let most =
-            if self.measure == Measure::Friends { 2 * graph.totals().links() } else { u64::MAX };
-        let wedges = graph.nodes().map(|node| Row::cost(graph, node)).collect_vec();
-        let walks =
-            |node| graph.neighbours(node).map(|z| wedges[z as usize]).sum::<u64>().min(most);
-        // Cliques take an intersection for each triangle, and few wedges are closed.
-        let closed = if self.measure == Measure::Friends { 1.0 } else { 0.05 };
-        graph.wedges() + closed * graph.nodes().map(|node| walks(node) as f64).sum::<f64>()
+        cost(self.graph, self.measure)
     }
 
     fn scores(&self, node: Node, others: &[Node], scratch: &mut Scratch) -> Vec<Option<f64>> {
@@ -104,4 +93,20 @@ impl Predictor for Neighbourhood<'_> {
     fn scores_pairs_cheaply(&self) -> bool {
         self.measure.reach() >= Reach::Live
     }
+}
+
+/// About the steps that all rows take together.
+pub fn cost(graph: &StaticGraph, measure: Measure) -> f64 {
+    if measure.reach() >= Reach::Live {
+        return graph.wedges();
+    }
+    // Cliques take an intersection for each triangle, and few wedges are closed.
+    let (share, most) = if measure == Measure::Friends {
+        (1.0, 2 * graph.totals().links())
+    } else {
+        (0.05, u64::MAX)
+    };
+    let wedges = graph.nodes().map(|node| Row::cost(graph, node)).collect_vec();
+    let walks = |node| graph.neighbours(node).map(|z| wedges[z as usize]).sum::<u64>().min(most);
+    graph.wedges() + share * graph.nodes().map(|node| walks(node) as f64).sum::<f64>()
 }

@@ -6,8 +6,9 @@
 
 use itertools::Itertools;
 
-use super::{Predictor, Scores, Scratch};
+use super::{Predictor, Scores, Scratch, pick};
 use crate::graph::{Node, Pair, Topology};
+use crate::measure::Row;
 use crate::study::graph::StaticGraph;
 
 const LENGTH: u32 = 5;
@@ -100,11 +101,13 @@ impl Predictor for PropFlow<'_> {
                 && graph.owns(node, other)
                 && graph.is_candidate(Pair::new(node, other))
         };
-        let hopefuls =
-            self.walk(node, LENGTH, threshold, scratch).into_iter().filter(may_reach).collect_vec();
+        let hopefuls = self.walk(node, LENGTH, threshold, scratch).into_iter().filter(may_reach);
+        let hopefuls = hopefuls.map(|it| it.0).collect_vec();
+        let scores = self.scores(node, &hopefuls, scratch);
         hopefuls
             .into_iter()
-            .filter_map(|(other, _)| Some((other, self.score(node, other, scratch)?)))
+            .zip(scores)
+            .filter_map(|(other, score)| Some((other, score?)))
             .collect()
     }
 
@@ -113,6 +116,11 @@ impl Predictor for PropFlow<'_> {
     }
 
     fn scores(&self, node: Node, others: &[Node], scratch: &mut Scratch) -> Vec<Option<f64>> {
+        // A pair takes two searches that reach at least two links, and the row one for each friend.
+        let searches = 1 + u64::from(self.0.degree(node));
+        if others.len() as u64 * Row::cost(self.0, node) > searches * self.0.totals().links() {
+            return pick(self.row(node, scratch), others);
+        }
         others.iter().map(|&other| self.score(node, other, scratch)).collect()
     }
 }
