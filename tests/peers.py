@@ -109,6 +109,8 @@ def compare(linkcast, path):
     degrees = [degree for _, degree in graph.degree]
     ranges = {"alpha": [1, 30]}
     fit = powerlaw.Fit(degrees, discrete=True, estimate_discrete=False, parameter_ranges=ranges, verbose=0)
+    # It measures the gap on one side of each degree and linkcast on both, so on a short and sparse
+    # tail the two may choose differently.
     expect("power law x_min", stats["power_law"]["x_min"], fit.xmin, 0)
     expect("power law alpha", stats["power_law"]["alpha"], fit.power_law.alpha, 1e-3)
 

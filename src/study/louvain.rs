@@ -1,4 +1,4 @@
-//! Louvain communities (Blondel, Guillaume, Lambiotte and Lefebvre, 2008).
+//! Louvain communities: move nodes while modularity gains, merge each community into a node, and repeat.
 
 use itertools::Itertools;
 

@@ -50,7 +50,7 @@ impl Dataset {
 
 /// The least and the most that a component's diameter can be; equal, unless that takes too long.
 ///
-/// Each search narrows the bounds on every node's eccentricity (Takes and Kosters, 2011).
+/// Each search narrows the bounds on every node's eccentricity.
 fn diameter(graph: &StaticGraph, members: &[Node]) -> [u32; 2] {
     let mut open = members.iter().map(|&node| (node, [0, u32::MAX])).collect_vec();
     let (mut seen, mut distances, mut least) = (Vec::new(), vec![0; graph.node_bound()], 0);
