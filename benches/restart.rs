@@ -24,7 +24,7 @@ fn main() -> Result<()> {
 
     let (brokers, topic) = common::new_topic()?;
     let kafka = ["--brokers", &brokers, "--topic", &topic];
-    fs::write(folder.path().join("event"), "a b\n")?;
+    fs::write(folder.path().join("event"), "a b 2020-01-01\n")?;
     ensure!(linkcast(&["publish", "event"]).args(kafka).status()?.success());
     let run = [
         &["run", "--group", &topic, "--bootstrap", "log", "--refresh-rate", "1000000"],

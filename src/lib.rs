@@ -71,5 +71,5 @@ pub use event::{Event, Id, InvalidTime, Op, Span, Time, TimeUnit};
 pub use measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, UnknownMeasure};
 pub use quality::Judging;
 pub use rank::{Phases, RankingWork};
-pub use roster::{Backlog, Budget, Revision, Roster};
+pub use roster::{Backlog, Budget, Recalled, Revision, Roster};
 pub use suggest::SuggestBy;

@@ -42,6 +42,8 @@ use removals::Removals;
 
 /// Fewer unused names than this are not worth a sweep.
 const FEW_NAMES: usize = 64;
+/// To look through so many neighbours is faster than to miss the cache in the table of links.
+const SHORT_LIST: usize = 128;
 
 pub struct Graph {
     names: Names,
@@ -202,21 +204,26 @@ impl Graph {
         self.exclusions.forbid(pair)
     }
 
+    /// Like `is_linked`, but faster when asked again and again of one `node`.
+    pub fn has_neighbour(&self, node: Node, other: Node) -> bool {
+        match self.links.neighbours(node) {
+            short if short.len() <= SHORT_LIST => short.contains(&other),
+            _ => node != other && self.is_linked(Pair::new(node, other)),
+        }
+    }
+
     /// Whether `other` may be suggested to `user`.
     pub fn may_suggest(&self, user: Node, other: Node) -> bool {
         user != other
             && self.degree(other) > 0
-            && self.is_open(Pair::new(user, other))
+            && !self.has_neighbour(user, other)
+            && !self.removals.is_cooling(Pair::new(user, other), self.now)
             && !self.exclusions.bar(user, other)
     }
 
     /// Whether `other` may be named to `user`.
     pub fn may_name(&self, user: Node, other: Node) -> bool {
         !self.exclusions.conceal(user, other)
-    }
-
-    fn is_open(&self, pair: Pair) -> bool {
-        !self.is_linked(pair) && !self.removals.is_cooling(pair, self.now)
     }
 
     pub fn apply(&mut self, Fact { op, ends: [src, dst], time }: Fact) -> Effect {
@@ -369,7 +376,9 @@ impl Topology for Graph {
     }
 
     fn is_candidate(&self, pair: Pair) -> bool {
-        self.is_open(pair) && !self.is_forbidden(pair)
+        !self.is_linked(pair)
+            && !self.removals.is_cooling(pair, self.now)
+            && !self.is_forbidden(pair)
     }
 
     fn is_hidden(&self, node: Node) -> bool {

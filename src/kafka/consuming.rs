@@ -27,7 +27,7 @@ pub fn scan(
     if unread.is_empty() {
         return Ok(());
     }
-    let consumer = cluster.consumer(group, &[("queued.min.messages", "10000")])?;
+    let consumer = cluster.consumer(group, &[("queued.min.messages", "30000")])?;
     assign(&consumer, topic, starts)?;
     let mut last_progress = Instant::now();
     while !unread.is_empty() {

@@ -22,4 +22,4 @@ pub(crate) use offsets::Offsets;
 pub(crate) use outputs::Outputs;
 pub(crate) use publisher::{Publisher, Snapshot};
 pub(crate) use reader::{Batch, Reader};
-pub(crate) use recall::{Recalled, recall};
+pub(crate) use recall::recall;

@@ -9,22 +9,23 @@ use super::outputs::Provenance;
 use super::{Catalog, Cluster, Error};
 use crate::event::Id;
 use crate::record::Suggestion;
+use crate::roster::Recalled;
 
 /// What matters of a `user` record. One that cannot be read has no measure, and so is wrong.
 #[derive(Default, Deserialize)]
-pub struct Recalled {
-    pub measure: Id,
-    pub suggestions: Vec<Suggestion>,
+struct Published {
+    measure: Id,
+    suggestions: Vec<Suggestion>,
 }
 
-/// Shows each record to `visit`, a tombstone as None, until that returns false.
+/// Shows each record to `visit`, until that returns false.
 ///
 /// A topic that is absent, or that this client has no right to know of, holds none.
 pub fn recall(
     cluster: &Cluster,
     group: &str,
     (input, output): (&str, &str),
-    mut visit: impl FnMut(Id, Option<Recalled>) -> bool,
+    mut visit: impl FnMut(Recalled) -> bool,
 ) -> Result<(), Error> {
     let catalog = Catalog::new(cluster)?;
     if let Err(
@@ -42,7 +43,8 @@ pub fn recall(
         let Some((from, user)) = Provenance::of(message) else { return true };
         is_foreign |= from.topic != input || !ends.reach(&from.offsets);
         let list = message.payload().map(|json| serde_json::from_slice(json).unwrap_or_default());
-        !is_foreign && visit(user.into(), list)
+        let list = list.map(|it: Published| (it.measure, it.suggestions));
+        !is_foreign && visit(Recalled { user: user.into(), list })
     })?;
     (!is_foreign)
         .then_some(())

@@ -6,15 +6,14 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::ledger::{Entry, Ledger, State};
-use crate::graph::{Changes, Graph, Node, Pair, Topology};
+use crate::graph::{Changes, Graph, Node, Topology};
 use crate::suggest::Suggested;
 
 /// Those of `suspects` whose lists are wrong, each with what may stay of theirs.
 pub fn wrong(graph: &Graph, ledger: &Ledger, suspects: Vec<Node>) -> Vec<(Node, Vec<Suggested>)> {
     let amend = |user: Node| {
         let stands = |&Entry { other, via, .. }: &Entry| {
-            let is_mutual =
-                |z| [user, other].iter().all(|&it| it != z && graph.is_linked(Pair::new(it, z)));
+            let is_mutual = |z| [user, other].iter().all(|&it| graph.has_neighbour(it, z));
             graph.may_suggest(user, other) && via.iter().copied().all(is_mutual)
         };
         let may_name = |friend| graph.may_name(user, friend);

@@ -1,5 +1,7 @@
 //! What each user's published list says, and which lists suggest a given user.
 
+use rayon::prelude::*;
+
 use crate::graph::Node;
 use crate::suggest::Suggested;
 
@@ -87,12 +89,29 @@ impl Ledger {
                 self.join_audience(other, user);
             }
         }
+        self.recall(user, list, state);
+    }
+
+    /// Enters a list, but not yet in any audience.
+    pub fn recall(&mut self, user: Node, list: &[Suggested], state: State) {
         let mut words = Vec::with_capacity(list.iter().map(|it| 4 + it.via.len()).sum());
         for Suggested { other, score, mutual, via } in list {
             words.extend([*other, (*score as f32).to_bits(), *mutual, via.len() as u32]);
             words.extend_from_slice(via);
         }
         (self.lists[user as usize], self.states[user as usize]) = (words.into(), state);
+    }
+
+    /// Makes the audiences of all lists in one go.
+    pub fn gather_audiences(&mut self) {
+        let users = (0..self.lists.len() as Node).into_par_iter();
+        let shown =
+            users.flat_map_iter(|user| self.entries(user).map(move |entry| (entry.other, user)));
+        let mut shown: Vec<(Node, Node)> = shown.collect();
+        shown.par_sort_unstable_by_key(|it| it.0);
+        for audience in shown.chunk_by(|a, b| a.0 == b.0) {
+            self.audiences[audience[0].0 as usize] = audience.iter().map(|it| it.1).collect();
+        }
     }
 
     pub fn withdraw(&mut self, user: Node) {

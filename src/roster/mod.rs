@@ -7,8 +7,10 @@
 mod agenda;
 mod audit;
 mod ledger;
+mod recall;
 
 pub use agenda::Backlog;
+pub use recall::Recalled;
 
 use std::collections::BTreeSet;
 
@@ -18,9 +20,8 @@ use rayon::prelude::*;
 use crate::engine::Engine;
 use crate::event::Id;
 use crate::graph::{Changes, Graph, Node, Topology};
-use crate::measure::Measure;
-use crate::record::{Record, Suggestion};
-use crate::suggest::{Order, SuggestBy, Suggested};
+use crate::record::Record;
+use crate::suggest::{Order, SuggestBy};
 use agenda::{Agenda, Reason};
 use ledger::{Ledger, State};
 
@@ -81,41 +82,6 @@ struct Sweep {
 }
 
 impl Roster {
-    /// Tells it, before its first cycle, of a record that an earlier run published: the `measure`
-    /// and the suggestions, or None for a withdrawal. A later record replaces an earlier one.
-    pub fn recall(&mut self, engine: &Engine, user: Id, list: Option<(&str, &[Suggestion])>) {
-        let (graph, settings) = (engine.graph(), engine.settings());
-        self.make_room(graph);
-        let Some(node) =
-            graph.find(&user).filter(|&it| graph.degree(it) > 0 && settings.suggest > 0)
-        else {
-            _ = if list.is_some() {
-                self.unlisted.insert(user)
-            } else {
-                self.unlisted.remove(&user)
-            };
-            return;
-        };
-        let Some((measure, list)) = list else { return self.ledger.withdraw(node) };
-        let lists_strangers =
-            settings.strangers || settings.suggest_by == SuggestBy::Measure(Measure::Pa);
-        let known = list.iter().filter_map(|Suggestion { id, score, mutual, via }| {
-            let via =
-                via.iter().filter(|_| settings.via > 0).filter_map(|friend| graph.find(friend));
-            let other = graph.find(id).filter(|_| *mutual > 0 || lists_strangers)?;
-            Some(Suggested { other, score: *score, mutual: *mutual, via: via.collect() })
-        });
-        let known = known.collect_vec();
-        let is_whole = known.iter().map(|it| it.via.len()).eq(list.iter().map(|it| it.via.len()));
-        match measure.parse::<SuggestBy>().map(|by| by == settings.suggest_by) {
-            Ok(true) => {
-                self.ledger.enter(node, &known, if is_whole { State::Sent } else { State::Wrong })
-            }
-            Ok(false) if is_whole => self.ledger.enter(node, &known, State::Outdated),
-            _ => self.ledger.enter(node, &[], State::Wrong),
-        }
-    }
-
     /// Closes one of the engine's cycles, and notes which lists it has made wrong or stale.
     pub fn cycle(&mut self, engine: &mut Engine, rebuilds_boost: bool) -> Vec<Record> {
         engine.cycle_with(rebuilds_boost, |engine, changes| self.review(engine, changes))
@@ -163,6 +129,7 @@ impl Roster {
             let users = 0..graph.node_bound() as Node;
             let (new, listed): (Vec<_>, Vec<_>) =
                 users.partition(|&it| self.ledger.state(it) == State::Absent);
+            self.ledger.gather_audiences();
             new.iter().chain(&listed).for_each(|&user| self.call(engine, user, Reason::Nearby));
             listed
         } else {

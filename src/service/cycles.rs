@@ -28,7 +28,7 @@ const TURNS: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(20
 const EVENTS_AT_ONCE: usize = 16;
 /// After so long, no more events with the newest timestamp are waited for.
 const SETTLING: Duration = Duration::from_millis(50);
-/// With so many messages or more still to be applied, events are waiting.
+/// With so many messages or more still to be applied, the service is behind.
 const BEHIND: i64 = 5000;
 /// No more lists are refreshed while Kafka has yet to take so many slices, so that they never fill
 /// the publisher's queue.
@@ -107,7 +107,9 @@ impl<'a> Cycles<'a> {
         loop {
             self.engine.read().check_size()?;
             saver.iter_mut().for_each(|saver| saver.tick(self.engine, &self.places));
-            match batches.recv_timeout(NAP) {
+            let queued = batches.try_recv().ok();
+            let events_are_waiting = queued.is_some();
+            match queued.map_or_else(|| batches.recv_timeout(NAP), Ok) {
                 Ok(batch) => self.take(batch),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -122,7 +124,7 @@ impl<'a> Cycles<'a> {
             } else if self.cycle_is_due() {
                 self.cycle(self.boost_is_due());
             } else if self.has_caught_up && progress.unsent_slices < UNSENT_SLICES {
-                self.refresh(progress.lag() >= BEHIND);
+                self.refresh(events_are_waiting);
             }
         }
     }
@@ -137,16 +139,20 @@ impl<'a> Cycles<'a> {
         } else if self.has_caught_up && self.has_news && self.last_message.elapsed() >= SETTLING {
             self.engine.write().settle();
         }
-        self.engine.write().set_clock(SystemTime::now().into());
         let turn = TURNS[usize::from(self.status.progress().lag() >= BEHIND)];
         let mut runs = events.chunks(EVENTS_AT_ONCE).peekable();
-        while runs.peek().is_some() {
+        // Each turn waits for the queries that are running, so a short batch takes just one.
+        loop {
             let (mut engine, start) = (self.engine.write(), Instant::now());
+            engine.set_clock(SystemTime::now().into());
             while let Some(run) = runs.next_if(|_| start.elapsed() < turn) {
                 engine.apply(run);
             }
+            if runs.peek().is_none() {
+                engine.count_rejected(rejects.len() as u64);
+                break;
+            }
         }
-        self.engine.write().count_rejected(rejects.len() as u64);
         self.status.metrics.observe_batch(events.len(), &rejects, self.events());
         self.status.update(|progress| {
             progress.applied = Offsets::from(&places[..]);

@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 use super::status::{NAP, Status};
 use super::{Config, Error};
 use crate::engine::Engine;
-use crate::event::Id;
-use crate::kafka::{self, Outputs, Recalled};
-use crate::roster::{Budget, Revision, Roster};
+use crate::kafka::{self, Outputs};
+use crate::roster::{Budget, Recalled, Revision, Roster};
 
 /// The work of one slice of refreshing: a few milliseconds.
 const SLICE_STEPS: u64 = 500_000;
@@ -20,10 +19,11 @@ const CORRECTION_STEPS: f64 = 20e6;
 const SWEEP_SHARE: f64 = 0.1;
 /// An allowance that goes unused for longer than this is lost.
 const SAVINGS: Duration = Duration::from_secs(1);
-const RECALLED_AT_ONCE: usize = 1024;
+const RECALLED_AT_ONCE: usize = 2048;
+const QUEUED_RECALLS: usize = 32;
 
 /// Fewer records than `RECALLED_AT_ONCE` are the last.
-type Recollection = Result<Vec<(Id, Option<Recalled>)>, kafka::Error>;
+type Recollection = Result<Vec<Recalled>, kafka::Error>;
 
 pub struct Refresher {
     pub roster: Roster,
@@ -39,13 +39,13 @@ pub struct Refresher {
 impl Refresher {
     /// Starts to read back what is published, on a thread that nobody has to wait for.
     pub fn start(config: &Config, outputs: &Outputs) -> Refresher {
-        let (sender, recollections) = mpsc::sync_channel(2);
+        let (sender, recollections) = mpsc::sync_channel(QUEUED_RECALLS);
         let (Config { cluster, group, topic, .. }, output) =
             (config.clone(), outputs.suggestions.clone());
         std::thread::spawn(move || {
             let mut records = Vec::new();
-            let outcome = kafka::recall(&cluster, &group, (&topic, &output), |user, list| {
-                records.push((user, list));
+            let outcome = kafka::recall(&cluster, &group, (&topic, &output), |record| {
+                records.push(record);
                 records.len() < RECALLED_AT_ONCE
                     || sender.send(Ok(std::mem::take(&mut records))).is_ok()
             });
@@ -70,12 +70,8 @@ impl Refresher {
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::Panicked),
             };
-            let is_last = records.len() < RECALLED_AT_ONCE;
-            for (user, list) in records {
-                let list = list.as_ref().map(|it| (it.measure.as_str(), &it.suggestions[..]));
-                self.roster.recall(engine, user, list);
-            }
-            if is_last {
+            self.roster.recall(engine, &records);
+            if records.len() < RECALLED_AT_ONCE {
                 return Ok(true);
             }
         }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use linkcast::checkpoint::Checkpoint;
 use linkcast::record::{Record, UserList};
 use linkcast::{
-    Budget, Engine, Event, Id, Measure, Op, Revision, Roster, Settings, SuggestBy, Time,
+    Budget, Engine, Event, Id, Measure, Op, Recalled, Revision, Roster, Settings, SuggestBy, Time,
 };
 
 use crate::checkpoints::restored;
@@ -44,15 +44,14 @@ impl Topic {
 
     fn read_back(&self, engine: &Engine) -> Roster {
         let mut roster = Roster::default();
-        for revision in &self.log {
-            match revision {
-                Revision::List(record) => {
-                    let UserList { user, measure, suggestions } = list_of(record);
-                    roster.recall(engine, user.clone(), Some((&measure.to_string(), suggestions)));
-                }
-                Revision::Withdrawal(user) => roster.recall(engine, user.clone(), None),
+        let records = self.log.iter().map(|revision| match revision {
+            Revision::List(record) => {
+                let UserList { user, measure, suggestions } = list_of(record).clone();
+                Recalled { user, list: Some((measure.to_string().into(), suggestions)) }
             }
-        }
+            Revision::Withdrawal(user) => Recalled { user: user.clone(), list: None },
+        });
+        roster.recall(engine, &records.collect_vec());
         roster
     }
 }

@@ -1,0 +1,62 @@
+//! Fills the ledger with what an earlier run published.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::Roster;
+use super::ledger::State;
+use crate::engine::Engine;
+use crate::event::Id;
+use crate::graph::{Node, Topology};
+use crate::measure::Measure;
+use crate::record::Suggestion;
+use crate::suggest::{SuggestBy, Suggested};
+
+/// A record that an earlier run published.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recalled {
+    /// Whose it is.
+    pub user: Id,
+    /// The name of its measure, and its suggestions. None for a withdrawal.
+    pub list: Option<(Id, Vec<Suggestion>)>,
+}
+
+impl Roster {
+    /// Tells it, before its first cycle, what is published. A later record replaces an earlier one.
+    pub fn recall(&mut self, engine: &Engine, records: &[Recalled]) {
+        self.make_room(engine.graph());
+        let translated: Vec<_> =
+            records.par_iter().map(|record| translate(engine, record)).collect();
+        for (Recalled { user, list }, translated) in records.iter().zip(translated) {
+            match translated {
+                Some((user, list, state)) => self.ledger.recall(user, &list, state),
+                None if list.is_some() => _ = self.unlisted.insert(user.clone()),
+                None => _ = self.unlisted.remove(user),
+            }
+        }
+    }
+}
+
+/// None for a user who should have no list.
+fn translate(
+    engine: &Engine,
+    Recalled { user, list }: &Recalled,
+) -> Option<(Node, Vec<Suggested>, State)> {
+    let (graph, settings) = (engine.graph(), engine.settings());
+    let user = graph.find(user).filter(|&it| graph.degree(it) > 0 && settings.suggest > 0)?;
+    let Some((measure, list)) = list else { return Some((user, Vec::new(), State::Absent)) };
+    let lists_strangers =
+        settings.strangers || settings.suggest_by == SuggestBy::Measure(Measure::Pa);
+    let known = list.iter().filter_map(|Suggestion { id, score, mutual, via }| {
+        let via = via.iter().filter(|_| settings.via > 0).filter_map(|friend| graph.find(friend));
+        let other = graph.find(id).filter(|_| *mutual > 0 || lists_strangers)?;
+        Some(Suggested { other, score: *score, mutual: *mutual, via: via.collect() })
+    });
+    let known = known.collect_vec();
+    let is_whole = known.iter().map(|it| it.via.len()).eq(list.iter().map(|it| it.via.len()));
+    Some(match measure.parse::<SuggestBy>().map(|by| by == settings.suggest_by) {
+        Ok(true) => (user, known, if is_whole { State::Sent } else { State::Wrong }),
+        Ok(false) if is_whole => (user, known, State::Outdated),
+        _ => (user, Vec::new(), State::Wrong),
+    })
+}
