@@ -41,7 +41,13 @@ fn main() -> Result<()> {
     let (second, restart) = Service::start(linkcast(&run))?;
     ensure!(second.metric("linkcast_edges")? == edges, "the restart has another graph");
 
-    println!("| {edges} links, {} users | |\n|---|--:|", second.metric("linkcast_nodes")?);
+    let (users, restarted_peak) = (second.metric("linkcast_nodes")?, second.peak_bytes()?);
+    drop(second);
+    let elsewhere = format!("{topic}-unlisted");
+    let unlisted = [&run[..], &["--suggest", "0", "--output", &elsewhere]].concat();
+    let (third, bare_restart) = Service::start(linkcast(&unlisted))?;
+
+    println!("| {edges} links, {users} users | |\n|---|--:|");
     println!("| Replay | {replay:.1} s |");
     println!("| Bootstrap, until ready | {bootstrap:.1} s |");
     println!("| Then, until every user has a list | {filling:.0} s |");
@@ -51,6 +57,9 @@ fn main() -> Result<()> {
     println!("| Pause for a checkpoint | {:.0} ms |", pause? * 1e3);
     println!("| Writing it, in the background | {:.1} s |", saving?);
     println!("| Its size | {:.0} MB |", bytes? / 1e6);
-    println!("| Peak memory of the restart | {:.0} MB |", second.peak_bytes()? / 1e6);
+    println!("| Peak memory of the restart | {:.0} MB |", restarted_peak / 1e6);
+    println!("| Restart with `--suggest 0`, until ready | {bare_restart:.1} s |");
+    println!("| Replay over that | {:.1} |", replay / bare_restart);
+    println!("| Its peak memory | {:.0} MB |", third.peak_bytes()? / 1e6);
     Ok(())
 }

@@ -6,13 +6,16 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::{Checkpoint, Unreadable};
 use linkcast::record::{Body, Figures, Ranking, Record};
-use linkcast::{Engine, Event, Facts, Judging, Measure, Op, Settings, Span};
+use linkcast::{Engine, Event, Facts, Judging, Measure, Op, Settings, Span, SuggestBy};
 
 use crate::lists::listed;
 use crate::streams::{ERASING, STORMY, Shape, stream};
+use crate::suggestions::list_of;
 
 /// Written by the first release of its format. It must never be regenerated.
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.checkpoint");
+/// The same, with erasures and a model.
+const LEARNED: &[u8] = include_bytes!("../fixtures/format-1-learned.checkpoint");
 
 pub fn restored(bytes: &[u8], settings: &Settings) -> Engine {
     let mut engine = Engine::new(settings.clone()).unwrap();
@@ -133,6 +136,25 @@ fn the_first_format_opens_whole() {
 }
 
 #[test]
+fn the_first_model_and_erasures_open_whole() {
+    let mut engine = restored(LEARNED, &Settings::default());
+    assert_eq!(engine.lessons(), 229);
+    let list = engine.suggestions("12", SuggestBy::Learned, 3, &[]).unwrap();
+    let wanted = [("2", 0.206093), ("14", 0.123027), ("16", 0.088636)];
+    for (found, (id, score)) in list_of(&list).suggestions.iter().zip_eq(wanted) {
+        assert!(found.id == id && (found.score - score).abs() < 1e-5, "{found:?}");
+    }
+
+    // 7 was erased, and 3 had blocked it.
+    let erased_at = engine.time().unwrap();
+    for (time, is_back) in [(erased_at, false), (erased_at + Duration::from_secs(1), true)] {
+        engine.apply(&[Event::add("7", "0", time)]);
+        engine.settle();
+        assert_eq!((engine.scores("7", "1").is_some(), engine.scores("7", "3")), (is_back, None));
+    }
+}
+
+#[test]
 fn every_cut_and_every_flipped_bit_is_found() {
     let is_damaged =
         |bytes: &[u8]| matches!(Checkpoint::from_bytes(bytes), Err(Unreadable::Damaged(_)));
@@ -151,8 +173,8 @@ fn nonsense_under_a_right_checksum_is_refused_or_harmless() {
     let (mut rng, mut refused) = (Rng::with_seed(0), 0);
     let mut settings = Settings::default();
     settings.top = 5;
-    for _ in 0..3000 {
-        let mut sealed = without_checksum(FORMAT_1).to_vec();
+    for file in [FORMAT_1, LEARNED].repeat(2000) {
+        let mut sealed = without_checksum(file).to_vec();
         let at = rng.usize(..sealed.len());
         sealed[at] = [0, 1, 0xff, rng.u8(..)][rng.usize(..4)];
         match Checkpoint::from_bytes(&with_checksum(&sealed)) {
