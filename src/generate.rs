@@ -88,7 +88,7 @@ impl Iterator for Network {
         let ends = loop {
             let ends = if removes { self.past_link(1) } else { self.propose_link() };
             if ends[0] != ends[1]
-                && let Effect::Linked(_) | Effect::Unlinked(_) =
+                && let Effect::Linked(_) | Effect::Unlinked =
                     self.graph.apply(Fact { op, ends, time })
             {
                 break ends;

@@ -204,8 +204,7 @@ impl Engine {
     pub fn settle(&mut self) {
         let mut run = std::mem::take(&mut self.run);
         for fact in run.drain(..) {
-            let is_in_force =
-                matches!(self.establish(fact), Effect::Linked(_) | Effect::Renewed(_));
+            let is_in_force = matches!(self.establish(fact), Effect::Linked(_) | Effect::Renewed);
             if fact.op == Op::Add {
                 self.judge.note_add(fact.ends, is_in_force);
             }

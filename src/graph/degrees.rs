@@ -52,7 +52,7 @@ impl Totals {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Degrees {
     by_node: Vec<u32>,
     /// `counts[d - 1]` nodes have degree d. The last count is never zero.

@@ -6,7 +6,7 @@
 use hashbrown::HashMap;
 use siphasher::sip128::SipHasher24;
 
-use super::Node;
+use super::{Node, Pair};
 use crate::event::Time;
 
 /// The key of the hash.
@@ -55,9 +55,10 @@ impl Erasures {
         self.nodes.is_empty()
     }
 
-    /// Whether `node` was erased at `time` or later. In a log without times, row order decides.
-    pub fn outranks(&self, node: Node, time: Time) -> bool {
-        self.times.get(&node).is_some_and(|&erased| erased >= time && erased > Time::MIN)
+    /// Whether an end was erased at `time` or later. In a log without times, row order decides.
+    pub fn outranks(&self, pair: Pair, time: Time) -> bool {
+        let mut times = pair.ends().into_iter().filter_map(|end| self.times.get(&end));
+        times.any(|&erased| erased >= time && erased > Time::MIN)
     }
 
     /// In no order.

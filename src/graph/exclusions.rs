@@ -80,7 +80,9 @@ impl Exclusions {
 
     /// Whether the pair must not be listed.
     pub fn forbid(&self, pair: Pair) -> bool {
-        pair.both_ways().into_iter().any(|(user, other)| self.bar(user, other))
+        let is_unwanted =
+            |way: &(Node, Node)| self.hides(way.1) || self.dismissals.contains_key(way);
+        self.blocks(pair) || pair.both_ways().iter().any(is_unwanted)
     }
 
     /// Forgets the dismissals that have run out by `now`, and reports their pairs.

@@ -77,8 +77,8 @@ pub struct Fact {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Linked(Pair),
-    Renewed(Pair),
-    Unlinked(Pair),
+    Renewed,
+    Unlinked,
     /// Also for an `add` that a later removal outranks, or that expired before it arrived.
     Nothing,
 }
@@ -157,11 +157,7 @@ impl Graph {
     pub fn is_too_late(&self, pair: Pair, time: Time) -> bool {
         self.keep.is_some_and(|keep| time + keep <= self.now)
             || self.removals.outranks(pair, time)
-            || self.is_erased(pair, time)
-    }
-
-    fn is_erased(&self, pair: Pair, time: Time) -> bool {
-        pair.ends().into_iter().any(|end| self.erasures.outranks(end, time))
+            || self.erasures.outranks(pair, time)
     }
 
     /// Whether the user was erased, and has no newer link.
@@ -193,9 +189,7 @@ impl Graph {
     pub fn forget_moot_removals(&mut self) {
         let Graph { removals, erasures, now, .. } = self;
         if !erasures.is_empty() {
-            let moot =
-                |pair: Pair, time| pair.ends().iter().any(|&end| erasures.outranks(end, time));
-            removals.forget(*now, moot);
+            removals.forget(*now, |pair, time| erasures.outranks(pair, time));
         }
     }
 
@@ -248,7 +242,7 @@ impl Graph {
             return Effect::Nothing;
         }
         if !self.links.insert(pair, time) {
-            return Effect::Renewed(pair);
+            return Effect::Renewed;
         }
         pair.ends().into_iter().for_each(|end| self.degrees.step(end, 1));
         if let Some(keep) = self.keep
@@ -264,7 +258,7 @@ impl Graph {
         self.removals.insert(pair, time);
         if self.links.time(pair).is_some_and(|added| added <= time) {
             self.cut(pair);
-            return Effect::Unlinked(pair);
+            return Effect::Unlinked;
         }
         self.changes.reconsidered.push(pair);
         Effect::Nothing

@@ -73,7 +73,7 @@ impl<F: Fn(Node) -> bool> Search<'_, F> {
         }
         let friends = graph.neighbours(user).sorted_unstable_by_key(|&z| (graph.degree(z), z));
         let friends = friends.as_slice();
-        let degrees = |nodes: &[Node]| nodes.iter().map(|&z| graph.degree(z)).collect_vec();
+        let degrees = friends.iter().map(|&z| graph.degree(z)).collect_vec();
         let (mut commons, mut shared) = (Commons::of(user, graph, marks), Vec::new());
         let mut others = sample;
         for (at, &hub) in friends.iter().enumerate() {
@@ -82,10 +82,10 @@ impl<F: Fn(Node) -> bool> Search<'_, F> {
                 let pool = pool.chain(graph.neighbours(hub).take(sample)).unique();
                 let list = self.best(pool.filter(|&other| other != user).map(|other| {
                     commons.with(other, &mut shared);
-                    (other, scorer.score(measure, &degrees(&shared)))
+                    (other, scorer.of_pair(graph, measure, [user, other], &shared))
                 }));
                 let cut = list.get(length.wrapping_sub(1)).map_or(0.0, |last| last.1);
-                if cut >= scorer.most(measure, &degrees(&friends[at..])) {
+                if cut >= scorer.most(measure, &degrees[at..]) {
                     return Some((list, (others * cost_each) as u64));
                 }
             }

@@ -1,8 +1,8 @@
 //! Keeps a published list for every user, on a budget.
 //!
 //! A list may be stale, but after a cycle it is never wrong: one that names someone whom it must not
-//! is made anew by the next refresh, or if the budget does not reach, cut down or withdrawn. Then come the users
-//! whose own links changed, those whose friends' did, and last a sweep over everyone.
+//! is made anew by the next refresh, or if the budget does not reach, cut down or withdrawn. Then
+//! come the users whose own links changed, those whose friends' did, and last a sweep over everyone.
 
 mod agenda;
 mod audit;

@@ -1,5 +1,7 @@
 //! Experiments: hold links out, predict them from the rest, and see how well that went.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use super::auc::Roc;
@@ -159,8 +161,11 @@ impl Dataset {
     ) -> Result<BoostEffect, Error> {
         let seed = experiment.seeds().next().unwrap_or_default();
         let Parts { train, held_out, .. } = self.split(experiment.split, experiment.train, seed)?;
-        let boosted = Method { seed, ..*method }.boost(&train, held_out.len(), Ties::Drawn)?.0;
-        let boosted = boosted.ok_or(Error::Unsupported(method.ranking))?;
+        let (Cow::Owned(boosted), _) =
+            Method { seed, ..*method }.boost(&train, held_out.len(), Ties::Drawn)?
+        else {
+            return Err(Error::Unsupported(method.ranking));
+        };
         Ok(BoostEffect {
             clustering: [&train, &boosted, &self.graph]
                 .map(|it| shape::clustering(it).unwrap_or(0.0)),
@@ -186,9 +191,8 @@ impl Dataset {
                 &Learned::new(&self.trained(method, parts)?, &self.names),
             ));
         }
-        let (boosted, measure) = method.boost(&parts.train, lp, Ties::Drawn)?;
-        let graph = boosted.as_ref().unwrap_or(&parts.train);
-        Ok(judge(graph, &*method.predictor(graph, measure, Demand::Best)?))
+        let (graph, measure) = method.boost(&parts.train, lp, Ties::Drawn)?;
+        Ok(judge(&graph, &*method.predictor(&graph, measure, Demand::Best)?))
     }
 
     /// An engine that has seen the events up to the split.

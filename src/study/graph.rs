@@ -10,6 +10,7 @@ use crate::graph::{Degrees, Graph, Node, Pair, Topology, Totals};
 /// A link, and its number of events.
 pub type Weighted = (Pair, u32);
 
+#[derive(Clone)]
 pub struct StaticGraph {
     starts: Vec<usize>,
     neighbours: Vec<Node>,

@@ -1,5 +1,7 @@
 //! A ranking with its settings, and how it is readied for a graph.
 
+use std::borrow::Cow;
+
 use super::Error;
 use super::best::{self, Ties};
 use super::graph::StaticGraph;
@@ -64,16 +66,16 @@ impl Method {
         }
     }
 
-    /// The boost graph if there are two phases, and the measure that ranks in the end.
-    pub(super) fn boost(
+    /// The graph and the measure that rank in the end: with two phases, the boost graph and S2.
+    pub(super) fn boost<'a>(
         &self,
-        graph: &StaticGraph,
+        graph: &'a StaticGraph,
         lp: usize,
         ties: Ties,
-    ) -> Result<(Option<StaticGraph>, Measure), Error> {
+    ) -> Result<(Cow<'a, StaticGraph>, Measure), Error> {
         self.validate()?;
         match self.ranking {
-            Ranking::By(measure) => Ok((None, measure)),
+            Ranking::By(measure) => Ok((Cow::Borrowed(graph), measure)),
             Ranking::TwoPhase(Phases { first, second }) => {
                 let count = (self.lp_factor * lp as f64) as usize;
                 InvalidSetting::check([(
@@ -82,7 +84,7 @@ impl Method {
                     count <= MAX_TOP,
                 )])?;
                 let guesses = self.best(graph, first, count, ties)?;
-                Ok((Some(graph.boosted(guesses.iter().map(|it| it.pair))), second))
+                Ok((Cow::Owned(graph.boosted(guesses.iter().map(|it| it.pair))), second))
             }
             other => Err(Error::Unsupported(other)),
         }

@@ -1,6 +1,6 @@
 //! Predictions and scores on a whole graph.
 
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::best::{self, Ties};
@@ -8,7 +8,7 @@ use super::predictors::{Demand, Workshop, score_all};
 use super::{Dataset, Error, Method};
 use crate::engine::pages;
 use crate::event::Id;
-use crate::graph::{Marks, Node, Topology};
+use crate::graph::{Node, Topology};
 use crate::record::{Body, PairScores, Record};
 use crate::suggest::{user_list, with_reasons};
 
@@ -29,9 +29,8 @@ pub struct Lengths {
 impl Dataset {
     /// The `top` records of the `length` likeliest new links.
     pub fn predict(&self, method: &Method, length: usize) -> Result<Vec<Record>, Error> {
-        let (boosted, measure) = method.boost(&self.graph, length, Ties::Free)?;
-        let list =
-            method.best(boosted.as_ref().unwrap_or(&self.graph), measure, length, Ties::Free)?;
+        let (scored, measure) = method.boost(&self.graph, length, Ties::Free)?;
+        let list = method.best(&scored, measure, length, Ties::Free)?;
         let pages = pages(self.names.ids(), method.ranking, &list);
         Ok(pages.map(|page| self.record(Body::Top(page))).collect())
     }
@@ -45,32 +44,31 @@ impl Dataset {
         take: impl FnOnce(&mut dyn Iterator<Item = Record>) -> T,
     ) -> Result<T, Error> {
         let find = |id: &Id| self.find(id).ok_or_else(|| Error::UnknownUser(id.to_string()));
-        let users = match users.iter().map(find).try_collect::<_, Vec<Node>, _>()? {
-            users if users.is_empty() => {
-                Either::Left(self.graph.nodes().filter(|&it| self.graph.degree(it) > 0))
-            }
-            users => Either::Right(users.into_iter()),
+        let users: Vec<Node> = match users {
+            [] => self.graph.nodes().filter(|&it| self.graph.degree(it) > 0).collect(),
+            chosen => chosen.iter().map(find).try_collect()?,
         };
-        let users = users.collect_vec();
-        let (boosted, measure) = method.boost(&self.graph, lp, Ties::Free)?;
-        let predictor = method.predictor(
-            boosted.as_ref().unwrap_or(&self.graph),
-            measure,
-            Demand::Rows(users.len()),
-        )?;
+        let (scored, measure) = method.boost(&self.graph, lp, Ties::Free)?;
+        let predictor = method.predictor(&scored, measure, Demand::Rows(users.len()))?;
         let (graph, workshop) = (&self.graph, Workshop::default());
-        let record = |marks: &mut Marks, &user: &Node| {
-            let row = workshop.with(|scratch| predictor.row(user, scratch));
-            let best =
-                best::nodes(user, row, length, method.seed, |other| graph.may_suggest(user, other));
-            let (list, _) =
-                with_reasons(graph, user, best, via, |it| graph.may_name(user, it), marks);
+        let record = |&user: &Node| {
+            let (list, _) = workshop.with(|scratch| {
+                let (row, is_eligible) =
+                    (predictor.row(user, scratch), |other| graph.may_suggest(user, other));
+                let best = best::nodes(user, row, length, method.seed, is_eligible);
+                with_reasons(
+                    graph,
+                    user,
+                    best,
+                    via,
+                    |it| graph.may_name(user, it),
+                    &mut scratch.marks[0],
+                )
+            });
             self.record(Body::User(user_list(self.names.ids(), user, method.ranking, &list)))
         };
         let chunks = users.chunks(LISTS_AT_ONCE);
-        Ok(take(&mut chunks.flat_map(|users| {
-            users.par_iter().map_init(Marks::default, record).collect::<Vec<_>>()
-        })))
+        Ok(take(&mut chunks.flat_map(|users| users.par_iter().map(record).collect::<Vec<_>>())))
     }
 
     /// A `score` record for each pair, from its first user to its second. Phase one is for a list of `lp`.
@@ -93,12 +91,8 @@ impl Dataset {
         let rows = known.iter().map(|ends| ends[0]).unique().count();
         let mut columns = Vec::new();
         for method in methods {
-            let (boosted, measure) = method.boost(&self.graph, lp, Ties::Free)?;
-            let predictor = method.predictor(
-                boosted.as_ref().unwrap_or(&self.graph),
-                measure,
-                Demand::Rows(rows),
-            )?;
+            let (scored, measure) = method.boost(&self.graph, lp, Ties::Free)?;
+            let predictor = method.predictor(&scored, measure, Demand::Rows(rows))?;
             let blank = (!measure.is_negated()).then_some(0.0);
             let scores = score_all(&*predictor, &known).into_iter();
             columns.push((method.ranking, scores.map(move |score| score.or(blank))));

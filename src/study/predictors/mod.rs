@@ -160,7 +160,7 @@ pub fn blunted(score: f64) -> f64 {
 #[derive(Default)]
 pub struct Scratch {
     row: Row,
-    marks: [Marks; 2],
+    pub marks: [Marks; 2],
     seen: Vec<bool>,
     sums: [Tally<f64>; 2],
 }
