@@ -22,10 +22,10 @@ groups:
       # A catch-up that is gaining ground is expected, however long it takes.
       - alert: LinkcastLagging
         expr: |
-          sum without (partition) (linkcast_consumer_lag{job="linkcast"}) > 10000
+          sum without (topic, partition) (linkcast_consumer_lag{job="linkcast"}) > 10000
           unless (
             linkcast_ready{job="linkcast"} == 0
-            and sum without (partition) (delta(linkcast_consumer_lag{job="linkcast"}[5m])) < 0
+            and sum without (topic, partition) (delta(linkcast_consumer_lag{job="linkcast"}[5m])) < 0
           )
         for: 15m
         labels:
@@ -41,7 +41,7 @@ groups:
           and linkcast_ready{job="linkcast"} == 1
           and (
             increase(linkcast_events_total{job="linkcast"}[10m]) > 0
-            or sum without (partition) (linkcast_consumer_lag{job="linkcast"}) > 0
+            or sum without (topic, partition) (linkcast_consumer_lag{job="linkcast"}) > 0
           )
         for: 5m
         labels:

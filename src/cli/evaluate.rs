@@ -38,6 +38,9 @@ pub struct Evaluate {
     /// Let learned rank users without a mutual friend
     #[arg(long)]
     strangers: bool,
+    /// src is not who acted, so let learned train on an end that is drawn at random
+    #[arg(long)]
+    symmetric: bool,
     /// Also write the table, with curves, as one HTML page
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -94,6 +97,7 @@ impl Evaluate {
                 let mut method = Method::new(ranking);
                 (method.parameters, method.lp_factor, method.strangers) =
                     (parameters, factor, self.strangers);
+                method.symmetric = self.symmetric;
                 method
             },
         );

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use linkcast::input::{Columns, Dialect, TimeFormat};
 use linkcast::kafka::Cluster;
 use linkcast::{
-    Engine, InvalidSetting, Judging, Measure, Phases, Settings, Span, SuggestBy, TimeUnit,
+    Engine, Id, InvalidSetting, Judging, Measure, Op, Phases, Settings, Span, SuggestBy, TimeUnit,
 };
 
 use super::measures::ParameterFlags;
@@ -73,6 +74,9 @@ pub struct ListFlags {
     /// The boost graph gains this share of --top as links
     #[arg(long, value_name = "X", default_value_t = Settings::default().lp_factor)]
     lp_factor: f64,
+    /// src is not who acted, as in a table with the lower id first: judge and learn from an end that is drawn at random
+    #[arg(long)]
+    symmetric: bool,
     #[command(flatten)]
     parameters: ParameterFlags<false>,
 }
@@ -83,6 +87,7 @@ impl ListFlags {
         settings.top = self.top;
         settings.lp_factor = self.lp_factor;
         settings.parameters = self.parameters.0[0];
+        settings.symmetric = self.symmetric;
         settings.seed = seed;
         settings.validate().map(|()| settings)
     }
@@ -176,8 +181,40 @@ impl TokenFlags {
 }
 
 #[derive(Args)]
-pub struct TimeFlags {
+#[command(next_help_heading = "Reading")]
+pub struct ReadingFlags {
+    /// Which of a file's columns hold what, by name, number or JSON path, as src=Sender,dst=2,ts=meta.at [default: by their names and contents]
+    #[arg(long, value_name = "LIST")]
+    columns: Option<Columns>,
+    /// A file's own words for ops, as friend_added=add,unfriend=remove
+    #[arg(long, value_name = "WORD=OP,...", value_delimiter = ',', value_parser = word_and_op)]
+    ops: Vec<(Id, Op)>,
+    /// Kinds of event in a file that do not matter; * is all that are no op
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',')]
+    ignore: Vec<Id>,
+    /// How a file's times are written: dmy, mdy, ymd, a spreadsheet's days, or a pattern such as %Y%m%d
+    #[arg(long, value_name = "FORMAT")]
+    time_format: Option<TimeFormat>,
     /// The unit of times that are numbers [default: by their size]
     #[arg(long, value_name = "s|ms|us|ns")]
     pub time_unit: Option<TimeUnit>,
+    /// Count a file's bad rows, and go on
+    #[arg(long)]
+    skip_bad: bool,
+}
+
+impl ReadingFlags {
+    pub fn dialect(&self) -> Dialect {
+        let mut dialect = Dialect::default();
+        dialect.columns = self.columns.clone();
+        dialect.time_format = self.time_format.clone();
+        (dialect.words.ops, dialect.words.ignored) = (self.ops.clone(), self.ignore.clone());
+        dialect.skip_bad = self.skip_bad;
+        dialect
+    }
+}
+
+fn word_and_op(text: &str) -> Result<(Id, Op), &'static str> {
+    let (word, op) = text.split_once('=').ok_or("expected WORD=OP, as unfriend=remove")?;
+    Ok((word.trim().into(), op.trim().parse()?))
 }

@@ -87,7 +87,7 @@ fn rows(record: &Record) -> Vec<Row> {
 }
 
 /// Puts a `'` before what a spreadsheet would run as a formula, or alter as a number or a date.
-fn kept_as_text(cell: String) -> String {
+pub fn kept_as_text(cell: String) -> String {
     let text = cell.trim_start();
     let is_plain_number =
         text.len() <= 11 && text.parse::<u64>().is_ok_and(|number| number.to_string() == cell);

@@ -7,43 +7,41 @@ use std::time::SystemTime;
 
 use clap::Args;
 use itertools::{Either, Itertools};
-use linkcast::Event;
-use linkcast::input::{Decoder, Log, LogError};
+use linkcast::input::{Decoder, Dialect, Log, LogError, Reading};
 use linkcast::study::Dataset;
+use linkcast::{Event, Id};
 
 use super::WrongCall;
-use super::flags::TimeFlags;
+use super::flags::ReadingFlags;
 
 const BATCH_EVENTS: usize = 4096;
 const QUEUED_BATCHES: usize = 8;
 
 #[derive(Args)]
 pub struct LogFlags {
-    /// Logs with rows of `src dst [time]`, or JSON events, plain or gzipped; - is standard input
+    /// Logs: tables, JSON Lines or Parquet, plain or compressed; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    times: TimeFlags,
+    reading: ReadingFlags,
 }
 
 impl LogFlags {
     /// In time order.
     pub fn open(&self) -> anyhow::Result<Log> {
         Ok(described(match self.files.iter().any(|file| is_stdin(file)) {
-            false => Log::open(&self.files, self.decoder())?,
-            true if self.files.len() == 1 => Log::stdin(self.decoder())?,
+            false => Log::open(&self.files, self.reading())?,
+            true if self.files.len() == 1 => Log::stdin(self.reading())?,
             true => Err(WrongCall("standard input cannot be sorted in among files".into()))?,
         }))
     }
 
-    /// Any file, in row order.
-    pub fn as_written(&self, path: &Path) -> Result<Log, LogError> {
-        let log = if is_stdin(path) {
-            Log::stdin(self.decoder())
-        } else {
-            Log::as_written(path, self.decoder())
-        };
-        log.map(described)
+    /// The two ids in each row of another file, whose columns are its own.
+    pub fn pairs(&self, path: &Path) -> Result<Vec<[Id; 2]>, LogError> {
+        let mut dialect = Dialect::default();
+        (dialect.ends_only, dialect.skip_bad) = (true, self.reading.dialect().skip_bad);
+        let log = described(Log::as_written(path, Reading { dialect, ..self.reading() })?);
+        log.map_ok(|row| [row.src, row.dst]).try_collect()
     }
 
     pub fn dataset(&self) -> Result<Dataset, LogError> {
@@ -51,7 +49,10 @@ impl LogFlags {
     }
 
     pub fn dataset_of(&self, paths: &[PathBuf]) -> Result<Dataset, LogError> {
-        let logs: Vec<Log> = paths.iter().map(|path| self.as_written(path)).try_collect()?;
+        let logs: Vec<Log> = paths
+            .iter()
+            .map(|path| Log::as_written(path, self.reading()).map(described))
+            .try_collect()?;
         thread::scope(|scope| in_batches(logs.into_iter().flatten(), scope).collect())
     }
 
@@ -60,8 +61,10 @@ impl LogFlags {
         self.files.iter().map(|file| file.file_name().unwrap_or_default().display()).join(", ")
     }
 
-    fn decoder(&self) -> Decoder {
-        Decoder { time_unit: self.times.time_unit, clock: SystemTime::now().into() }
+    fn reading(&self) -> Reading {
+        let decoder =
+            Decoder { time_unit: self.reading.time_unit, clock: SystemTime::now().into() };
+        Reading { decoder, dialect: self.reading.dialect() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Flags, settings and tables; one file a command.
 
+mod check;
 mod checkpoint;
 mod demo;
 mod evaluate;
@@ -49,6 +50,8 @@ enum Command {
     Demo(demo::Demo),
     /// Run the service: read the edge topic, publish predictions, answer over HTTP
     Run(run::Run),
+    /// Validate the settings of run, connect, and show how the newest messages would be read
+    Check(check::Check),
     /// Put archived logs through the engine, and compare the measures
     Replay(replay::Replay),
     /// List the likeliest new links of a whole graph, or of each user
@@ -127,20 +130,21 @@ impl Common {
 }
 
 pub fn main() -> ExitCode {
-    let (Cli { command, common }, properties) = settings::resolve().unwrap_or_else(|e| e.exit());
+    let (Cli { command, common }, tables) = settings::resolve().unwrap_or_else(|e| e.exit());
     common.start_logging();
     let run = || {
         let threads = common.threads.map_or(0, usize::from);
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
         match command {
             Command::Demo(demo) => demo.run(&common),
-            Command::Run(run) => run.run(&common, properties),
+            Command::Run(run) => run.run(&common, tables),
+            Command::Check(check) => check.run(&common, tables),
             Command::Replay(replay) => replay.run(&common),
             Command::Predict(predict) => predict.run(&common),
             Command::Score(score) => score.run(&common),
             Command::Evaluate(evaluate) => evaluate.run(&common),
             Command::Stats(stats) => stats.run(&common),
-            Command::Publish(publish) => publish.run(&common, properties),
+            Command::Publish(publish) => publish.run(&common, tables.properties),
             Command::Checkpoint(checkpoint) => checkpoint.run(&common),
             Command::Generate(generate) => generate.run(&common),
         }

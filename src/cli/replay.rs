@@ -68,7 +68,7 @@ impl Replay {
         let report = self.report.as_deref().map(Report::to).transpose()?;
         let mut history = History::default();
         let log = self.log.open()?;
-        let progress = output::progress(log.length(), "events");
+        let (progress, skipped) = (output::progress(log.length(), "events"), log.skipped());
 
         let last = thread::scope(|scope| {
             let (sender, cycles) = mpsc::sync_channel::<Vec<Record>>(QUEUED);
@@ -80,7 +80,11 @@ impl Replay {
             });
             let events = read_ahead(log, scope);
             // From inside the pool, parallel work starts without waking a thread first.
-            let last = rayon::scope(|_| self.drive(&mut replay, events, sender, &progress));
+            let last = rayon::scope(|_| {
+                self.drive(&mut replay, events, sender, &progress)?;
+                replay.engine_mut().count_rejected(skipped());
+                anyhow::Ok(replay.finish())
+            });
             printer.join().expect("printing does not panic")?;
             last
         })?;
@@ -110,14 +114,14 @@ impl Replay {
         Ok(())
     }
 
-    /// Sends each cycle but the last, which it returns.
+    /// Sends each cycle but the last.
     fn drive(
         &self,
         replay: &mut linkcast::Replay,
         events: impl Iterator<Item = Result<Event, LogError>>,
         cycles: SyncSender<Vec<Record>>,
         progress: &ProgressBar,
-    ) -> anyhow::Result<Vec<Record>> {
+    ) -> anyhow::Result<()> {
         let needing_times = self.engine.needing_times();
         let mut clock = Time::MIN;
         for event in events {
@@ -135,6 +139,6 @@ impl Replay {
             }
             replay.engine().check_size()?;
         }
-        Ok(replay.finish())
+        Ok(())
     }
 }

@@ -8,12 +8,12 @@ use anyhow::Context;
 use clap::Args;
 use linkcast::record::Record;
 use linkcast::service::{Config, Service};
-use linkcast::{Span, Time};
+use linkcast::{Engine, Span, Time};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::flags::{EngineFlags, KafkaFlags, TimeFlags, TokenFlags};
+use super::flags::{EngineFlags, KafkaFlags, ReadingFlags, TokenFlags};
 use super::output::{self, Format};
-use super::{Common, properties::Properties};
+use super::{Common, WrongCall, settings::Tables};
 
 pub const LISTEN: &str = "127.0.0.1:9464";
 pub const STATE: &str = "linkcast-state";
@@ -44,8 +44,6 @@ pub struct Run {
     #[arg(long, value_name = "TIME", value_parser = |text: &str| Time::parse(text, None))]
     as_of: Option<Time>,
     #[command(flatten)]
-    times: TimeFlags,
-    #[command(flatten)]
     kafka: KafkaFlags,
     /// The consumer group's name
     #[arg(long, value_name = "NAME", default_value = "linkcast")]
@@ -60,13 +58,27 @@ pub struct Run {
     #[arg(long)]
     quote_rejected: bool,
     #[command(flatten)]
+    reading: ReadingFlags,
+    #[command(flatten)]
     engine: EngineFlags,
 }
 
 impl Run {
-    pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
+    pub fn run(self, common: &Common, tables: Tables) -> anyhow::Result<()> {
+        let address = self.listen;
+        let (config, engine) = self.settle(common, tables)?;
+        let service = Service::new(config, engine, listen(address)?);
+        if common.format() == Format::Json {
+            follow(&service, |records| output::json_lines(&mut output::stdout(), records).is_ok());
+        }
+        until_signalled(service, std::future::pending())
+    }
+
+    /// The service's settings, and its empty engine.
+    pub fn settle(self, common: &Common, tables: Tables) -> anyhow::Result<(Config, Engine)> {
         let engine = self.engine.engine(HORIZON, SUGGEST, common.seed)?;
-        let mut config = Config::new(self.kafka.cluster(properties)?);
+        let mut config = Config::new(self.kafka.cluster(tables.properties)?);
+        config.inputs = tables.inputs;
         config.topic = self.kafka.topic;
         config.output = self.output.unwrap_or_else(|| self.group.clone());
         config.group = self.group;
@@ -78,14 +90,12 @@ impl Run {
         config.checkpoint_every = self.checkpoint_every.into();
         config.bootstrap = self.bootstrap;
         config.as_of = self.as_of;
-        config.time_unit = self.times.time_unit;
+        config.time_unit = self.reading.time_unit;
+        config.dialect = self.reading.dialect();
         config.accept_partial = self.accept_partial;
         config.quote_rejected = self.quote_rejected;
-        let service = Service::new(config, engine, listen(self.listen)?);
-        if common.format() == Format::Json {
-            follow(&service, |records| output::json_lines(&mut output::stdout(), records).is_ok());
-        }
-        until_signalled(service, std::future::pending())
+        config.translators().map_err(|invalid| WrongCall(invalid.to_string()))?;
+        Ok((config, engine))
     }
 }
 

@@ -31,8 +31,7 @@ impl Score {
         let settings = self.lists.settings(common.seed)?;
         let rankings = self.measures.iter().copied().unique().collect_vec();
         let methods = rankings.iter().map(|&ranking| settings.method(ranking)).collect_vec();
-        let pairs: Vec<_> =
-            self.log.as_written(&self.pairs)?.map_ok(|row| [row.src, row.dst]).try_collect()?;
+        let pairs = self.log.pairs(&self.pairs)?;
         let records = self.log.dataset()?.score(&methods, &pairs, settings.top)?;
         let is_blank = |body: &&Body| matches!(body, Body::Score(pair) if pair.scores.iter().all(|it| it.1.is_none()));
         let blank = records.iter().map(|record| &record.body).filter(is_blank).count();

@@ -8,16 +8,25 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use itertools::Itertools;
+use linkcast::input::Mapping;
 use toml::{Table, Value};
 
 use super::Cli;
 use super::properties::Properties;
 
-pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
+/// The settings that have no flags.
+#[derive(Default)]
+pub struct Tables {
+    pub properties: Properties,
+    pub inputs: Vec<Mapping>,
+}
+
+pub fn resolve() -> Result<(Cli, Tables), clap::Error> {
     let mut command = with_each_flag(Cli::command(), &from_environment);
-    let mut properties = Properties::new();
+    let mut tables = Tables::default();
     let first_look = command.clone().ignore_errors(true).try_get_matches()?;
     if let Some(path) = first_look.get_one::<PathBuf>("config") {
         let file = ConfigFile::read(path, &command).map_err(|problem| {
@@ -30,7 +39,7 @@ pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
             Some(values) => flag.default_values(values),
             None => flag,
         });
-        properties = file.properties;
+        tables = file.tables;
     }
     let matches = command.try_get_matches_from_mut(std::env::args_os())?;
     let mut cli = Cli::from_arg_matches(&matches)?;
@@ -43,7 +52,18 @@ pub fn resolve() -> Result<(Cli, Properties), clap::Error> {
         }
         (cli.common.json, cli.common.csv) = (json > csv, csv > json);
     }
-    Ok((cli, properties))
+    if let Some(("run" | "check", flags)) = matches.subcommand()
+        && flags.value_source("topic") != Some(ValueSource::DefaultValue)
+        && !tables.inputs.is_empty()
+        && tables
+            .inputs
+            .iter()
+            .all(|it| it.topic.is_some() && it.topic.as_ref() != flags.get_one("topic"))
+    {
+        let problem = "--topic would not be read, since each [[input]] names another";
+        return Err(command.error(ErrorKind::ArgumentConflict, problem));
+    }
+    Ok((cli, tables))
 }
 
 fn with_each_flag(command: Command, change: &impl Fn(Arg) -> Arg) -> Command {
@@ -64,7 +84,7 @@ fn from_environment(flag: Arg) -> Arg {
 #[derive(Default)]
 struct ConfigFile {
     values: BTreeMap<String, Vec<String>>,
-    properties: Properties,
+    tables: Tables,
 }
 
 impl ConfigFile {
@@ -87,6 +107,10 @@ impl ConfigFile {
             let takes_lists = |flag: &&&Arg| matches!(flag.get_action(), ArgAction::Append);
             match (named.clone().next(), value) {
                 (_, Value::Table(table)) if key == "kafka" => file.add_properties("", table),
+                (_, Value::Array(inputs)) if key == "input" => {
+                    inputs.into_iter().try_for_each(|input| file.add_input(input))?;
+                }
+                (_, input @ Value::Table(_)) if key == "input" => file.add_input(input)?,
                 (Some(_), value) => {
                     let values = match value {
                         Value::Array(values) if named.clone().all(|it| takes_lists(&it)) => {
@@ -108,12 +132,21 @@ impl ConfigFile {
         Ok(file)
     }
 
+    fn add_input(&mut self, input: Value) -> Result<(), String> {
+        let number = self.tables.inputs.len() + 1;
+        let place = |error: toml::de::Error| {
+            format!("input {number}: {}", error.to_string().split_whitespace().join(" "))
+        };
+        self.tables.inputs.push(input.try_into().map_err(place)?);
+        Ok(())
+    }
+
     /// TOML reads an unquoted `a.b` as a table within a table.
     fn add_properties(&mut self, prefix: &str, table: Table) {
         for (key, value) in table {
             match value {
                 Value::Table(inner) => self.add_properties(&format!("{prefix}{key}."), inner),
-                value => _ = self.properties.insert(format!("{prefix}{key}"), plain(&value)),
+                value => _ = self.tables.properties.insert(format!("{prefix}{key}"), plain(&value)),
             }
         }
     }
@@ -124,6 +157,9 @@ fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(values) => values.iter().map(plain).join(","),
+        Value::Table(table) => {
+            table.iter().map(|(key, it)| format!("{key}={}", plain(it))).join(",")
+        }
         other => other.to_string(),
     }
 }

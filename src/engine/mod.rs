@@ -17,6 +17,7 @@ pub(crate) use report::{pages, stats};
 pub use settings::{MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
 
 use itertools::Itertools;
+use siphasher::sip::SipHasher13;
 
 use crate::event::{Event, Op, Position, Time};
 use crate::graph::{Effect, Fact, Graph, Topology};
@@ -176,14 +177,24 @@ impl Engine {
             self.run_time = Some(time);
         }
         self.counts.events += 1;
-        let Some(fact) = self.fact(event, time) else {
+        let Some(mut fact) = self.fact(event, time) else {
             self.counts.self_loops += 1;
             return;
         };
         if event.op == Op::Add {
+            if self.settings.symmetric && self.lower_id_acts() != (event.src < event.dst) {
+                fact.ends.reverse();
+            }
             self.judge.consider(&self.graph, self.boost.as_ref(), &mut self.learner, fact);
         }
         self.run.push(fact);
+    }
+
+    /// A coin that is tossed for each event, and falls the same way after a restart.
+    fn lower_id_acts(&self) -> bool {
+        SipHasher13::new_with_keys(self.settings.seed, 0).hash(&self.counts.events.to_le_bytes())
+            & 1
+            == 1
     }
 
     fn advance(&mut self, time: Time) {

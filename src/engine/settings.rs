@@ -46,6 +46,8 @@ pub struct Settings {
     pub suggest_by: SuggestBy,
     /// Whether `learned` may suggest users without a mutual friend, which tells who is active.
     pub strangers: bool,
+    /// Whether an `add`'s `src` may not be who acted. That is then drawn at random.
+    pub symmetric: bool,
     /// How many mutual friends are named with a suggestion.
     pub via: usize,
     /// The measures' own settings.
@@ -71,6 +73,7 @@ impl Default for Settings {
             suggest: 10,
             suggest_by: SuggestBy::Learned,
             strangers: false,
+            symmetric: false,
             via: 3,
             parameters: Parameters::default(),
             max_users: MAX_SIZE,

@@ -7,6 +7,8 @@ pub(crate) use span::Position;
 pub use span::Span;
 pub use time::{InvalidTime, Time, TimeUnit};
 
+use std::str::FromStr;
+
 use serde::{Serialize, Serializer};
 
 /// A user's id. Ids are text, so `"7"` and `"007"` are two users.
@@ -52,6 +54,15 @@ impl Op {
     /// Whether it concerns a second user.
     pub fn has_dst(self) -> bool {
         !matches!(self, Op::Hide | Op::Unhide | Op::Erase)
+    }
+}
+
+impl FromStr for Op {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Op, Self::Err> {
+        Op::named(name)
+            .ok_or("expected add, remove, dismiss, block, unblock, hide, unhide or erase")
     }
 }
 

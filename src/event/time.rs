@@ -43,12 +43,12 @@ impl Time {
 
     /// So many seconds after the Unix epoch.
     pub const fn from_seconds(seconds: i64) -> Time {
-        Time(seconds.saturating_mul(TimeUnit::Seconds as i64))
+        Time::from_count(seconds, TimeUnit::Seconds)
     }
 
     /// So many milliseconds after the Unix epoch.
     pub const fn from_millis(millis: i64) -> Time {
-        Time(millis.saturating_mul(TimeUnit::Millis as i64))
+        Time::from_count(millis, TimeUnit::Millis)
     }
 
     /// So many nanoseconds after the Unix epoch.
@@ -76,8 +76,18 @@ impl Time {
     ///
     /// Without a `unit`, a number's size decides: seconds below 1e11, then ms, µs and ns.
     pub fn parse(text: &str, unit: Option<TimeUnit>) -> Result<Time, InvalidTime> {
-        let nanos = epoch_nanos(text, unit).or_else(|| calendar_nanos(text)).ok_or(InvalidTime)?;
-        i64::try_from(nanos.min(i64::MAX.into())).map(Time).map_err(|_| InvalidTime)
+        let nanos = epoch_nanos(text, unit).or_else(|| calendar_nanos(text));
+        nanos.and_then(Time::in_range).ok_or(InvalidTime)
+    }
+
+    /// So many nanoseconds after the Unix epoch, unless that is before [`Time::MIN`].
+    pub(crate) fn in_range(nanos: i128) -> Option<Time> {
+        i64::try_from(nanos.min(i64::MAX.into())).map(Time).ok()
+    }
+
+    /// So many `unit`s after the Unix epoch.
+    pub(crate) const fn from_count(count: i64, unit: TimeUnit) -> Time {
+        Time(count.saturating_mul(unit as i64))
     }
 }
 

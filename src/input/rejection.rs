@@ -28,23 +28,61 @@ pub enum Rejection {
     #[error("src or dst is longer than {MAX_ID_BYTES} bytes")]
     LongId,
     /// `ts` cannot be read.
-    #[error("the time is not an epoch number, RFC 3339 or YYYY-MM-DD [hh:mm:ss], from 1678 on")]
+    #[error(
+        "the time is not an epoch number or a date in a known form, from 1678 on; see --time-format"
+    )]
     BadTime,
     /// An `add` lies in the future.
-    #[error("the time is over a day ahead of the clock; if the unit is wrong, set --time-unit")]
+    #[error(
+        "the time is over a day ahead of the clock; if it is misread, set --time-unit or --time-format"
+    )]
     FutureTime,
     /// `op` is not known.
-    #[error("op is not add, remove, dismiss, block, unblock, hide, unhide or erase")]
+    #[error(
+        "op is not add, remove, dismiss, block, unblock, hide, unhide or erase, or with ops given, \
+         one of those; list its kind under ops or ignore"
+    )]
     UnknownOp,
+    /// It is not Avro by its schema.
+    #[error("it is not Avro in the Confluent wire format, or does not fit its schema")]
+    BadAvro,
+    /// The registry has no Avro schema with its id.
+    #[error("the registry has no Avro schema with the message's id")]
+    UnknownSchema,
+    /// It is not a Debezium change event.
+    #[error("it is not a Debezium change event, with op, and before or after")]
+    NoChange,
+    /// A changed row lacks a column that a condition tests.
+    #[error("the row lacks a column that the mapping's condition names")]
+    MissingColumn,
+    /// A change does not show what the row was before.
+    #[error(
+        "the change does not show the old row in full; on PostgreSQL, ALTER TABLE … REPLICA \
+         IDENTITY FULL; on MySQL, set binlog_row_image to FULL"
+    )]
+    NoOldRow,
 }
 
 impl Rejection {
     /// Every reason.
-    pub const ALL: [Rejection; 10] = {
+    pub const ALL: [Rejection; 15] = {
         use Rejection::*;
         [
-            Empty, TooLarge, TooDeep, Malformed, MissingId, BadId, LongId, BadTime, FutureTime,
+            Empty,
+            TooLarge,
+            TooDeep,
+            Malformed,
+            MissingId,
+            BadId,
+            LongId,
+            BadTime,
+            FutureTime,
             UnknownOp,
+            BadAvro,
+            UnknownSchema,
+            NoChange,
+            MissingColumn,
+            NoOldRow,
         ]
     };
 
@@ -61,6 +99,11 @@ impl Rejection {
             Rejection::BadTime => "bad_time",
             Rejection::FutureTime => "future_time",
             Rejection::UnknownOp => "unknown_op",
+            Rejection::BadAvro => "bad_avro",
+            Rejection::UnknownSchema => "unknown_schema",
+            Rejection::NoChange => "no_change",
+            Rejection::MissingColumn => "missing_column",
+            Rejection::NoOldRow => "no_old_row",
         }
     }
 }

@@ -14,7 +14,7 @@ use rdkafka::metadata::Metadata;
 
 use super::cluster::Context;
 use super::consuming::list;
-use super::{Cluster, Error, Offsets};
+use super::{Cluster, Error, Front, Offsets};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// A topic reads as unknown for a moment after a broker's restart, or its own creation.
@@ -47,6 +47,12 @@ impl Catalog {
     /// The offset after each partition's newest message.
     pub fn ends(&self, topic: &str) -> Result<Offsets, Error> {
         patiently(|| self.offsets(topic, Offset::End))
+    }
+
+    /// The same for several topics.
+    pub fn front<'a>(&self, topics: impl IntoIterator<Item = &'a str>) -> Result<Front, Error> {
+        let ends = topics.into_iter().map(|topic| Ok((topic.into(), self.ends(topic)?)));
+        ends.collect::<Result<_, _>>().map(Front)
     }
 
     /// Creates a topic unless it exists, and tells whether it did.

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::cluster::Context;
-use super::{Catalog, Cluster, Error};
+use super::{Catalog, Cluster, Error, Front};
 use crate::event::Time;
+use crate::input::Halt;
 
 const SCAN_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -71,12 +72,26 @@ pub fn recorded(message: &impl Message) -> Option<Time> {
     message.timestamp().to_millis().map(Time::from_millis)
 }
 
+pub fn halted(message: &impl Message, cause: Halt) -> Error {
+    let (topic, partition, offset) =
+        (message.topic().into(), message.partition(), message.offset());
+    Error::Halted { topic, partition, offset, cause }
+}
+
 pub fn list(topic: &str, places: impl IntoIterator<Item = (i32, Offset)>) -> TopicPartitionList {
     let mut list = TopicPartitionList::new();
     for (partition, offset) in places {
         list.add_partition_offset(topic, partition, offset).expect("no offset is negative");
     }
     list
+}
+
+/// Commits `front` without waiting to hear how that went.
+pub fn commit(consumer: &BaseConsumer<Context>, front: &Front) {
+    for (topic, offsets) in &front.0 {
+        let offsets = offsets.iter().map(|(partition, next)| (partition, Offset::Offset(next)));
+        let _ = consumer.commit(&list(topic, offsets), CommitMode::Async);
+    }
 }
 
 pub fn assign(

@@ -2,6 +2,8 @@
 
 use rdkafka::error::KafkaError;
 
+use crate::input::Halt;
+
 /// A fault of the cluster, or of the settings for it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -37,6 +39,9 @@ pub enum Error {
 
     #[error("cannot create the topic {topic:?} ({cause}); create it by hand, or grant the right")]
     CannotCreate { topic: String, cause: String },
+
+    #[error("cannot read past offset {offset} of {topic:?} partition {partition}: {cause}")]
+    Halted { topic: String, partition: i32, offset: i64, cause: Halt },
 
     #[error("cannot read {topic:?}: {cause}")]
     CannotRead { topic: String, cause: KafkaError },

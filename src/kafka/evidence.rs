@@ -1,12 +1,13 @@
 //! What a topic's own messages say about its past.
 
+use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
 
-use super::consuming::{recorded, scan};
-use super::{Cluster, Error, Offsets};
+use super::consuming::{halted, recorded, scan};
+use super::{Catalog, Cluster, Error, Offsets};
 use crate::checkpoint::Place;
 use crate::event::Time;
-use crate::input::Decoder;
+use crate::input::{Decoder, Meaning, Translator};
 
 /// So many events show whether a partition is fed live.
 const SAMPLE: usize = 100;
@@ -41,19 +42,52 @@ impl Evidence<'_> {
     }
 
     /// For each partition that holds an event, how late the deleted ones before it may have been.
-    pub fn oldest_events(&self, decoder: &Decoder) -> Result<Vec<Option<Time>>, Error> {
-        let mut samples = vec![Vec::new(); self.beginnings.0.len()];
+    pub fn oldest_events(
+        &self,
+        translator: &mut Translator,
+        decoder: &Decoder,
+    ) -> Result<Vec<Option<Time>>, Error> {
+        let (mut samples, mut outcome) = (vec![Vec::new(); self.beginnings.0.len()], Ok(()));
         let starts = self.beginnings.iter().map(|(at, _)| (at, Offset::Beginning));
         scan(self.cluster, self.group, self.topic, starts, |message| {
             let (sample, recorded) =
                 (&mut samples[message.partition() as usize], recorded(message));
-            let event = decoder.decode(message.payload().unwrap_or_default(), recorded);
-            let time = event.ok().and_then(|event| event.time);
+            let time =
+                match translator.read(message.payload().unwrap_or_default(), recorded, decoder) {
+                    Ok(Meaning::Events { events, .. }) => events[0].time,
+                    Ok(_) => None,
+                    Err(cause) => {
+                        outcome = Err(halted(message, cause));
+                        return false;
+                    }
+                };
             sample.extend(time.map(|time| (time, recorded.unwrap_or(time))));
             sample.len() < SAMPLE
         })?;
-        Ok(samples.iter().map(|sample| start_of(sample)).collect())
+        outcome.map(|()| samples.iter().map(|sample| start_of(sample)).collect())
     }
+}
+
+/// Up to `count` of a topic's newest messages with their records' times, the oldest first.
+pub fn newest(
+    cluster: &Cluster,
+    catalog: &Catalog,
+    group: &str,
+    topic: &str,
+    count: usize,
+) -> Result<Vec<(OwnedMessage, Option<Time>)>, Error> {
+    let (beginnings, ends) = (catalog.beginnings(topic)?, catalog.ends(topic)?);
+    // Transaction markers take up offsets too.
+    let start =
+        |(at, end): (i32, i64)| (at, Offset::Offset(beginnings.of(at).max(end - 2 * count as i64)));
+    let starts = ends.iter().filter(|&(at, end)| end > beginnings.of(at)).map(start);
+    let mut messages = Vec::new();
+    scan(cluster, group, topic, starts, |message| {
+        messages.push((message.detach(), recorded(message)));
+        message.offset() + 1 < ends.of(message.partition())
+    })?;
+    messages.sort_by_key(|(message, recorded)| (*recorded, message.offset()));
+    Ok(messages.split_off(messages.len().saturating_sub(count)))
 }
 
 /// When a partition begins, given its first events' own times and their records' times.

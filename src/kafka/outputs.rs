@@ -5,7 +5,8 @@ use rdkafka::message::Headers;
 use serde::{Deserialize, Serialize};
 
 use super::cluster::MAX_RECORD_BYTES;
-use super::{Catalog, Error, Offsets};
+use super::{Catalog, Error, Front, Offsets};
+use crate::event::Id;
 
 pub const HEADER: &str = "linkcast-input";
 const SUGGESTIONS_PARTITIONS: i32 = 12;
@@ -43,12 +44,31 @@ impl Outputs {
         }
         catalog.ensure(&self.rejected, 1, &[]).map(drop)
     }
+
+    /// Like [`Outputs::prepare`], but only names the topics that are missing.
+    pub fn inspect(&self, catalog: &Catalog, suggests: bool) -> Result<Vec<String>, Error> {
+        let mut missing = Vec::new();
+        let suggestions = suggests.then_some(&self.suggestions);
+        for topic in [&self.predictions].into_iter().chain(suggestions).chain([&self.rejected]) {
+            match catalog.partitions(topic) {
+                Err(Error::NoSuchTopic { .. }) => missing.push(topic.clone()),
+                Ok(_) if *topic != self.rejected => check_compacted(catalog, topic)?,
+                other => _ = other?,
+            }
+        }
+        Ok(missing)
+    }
 }
 
 fn prepare_compacted(catalog: &Catalog, topic: &str, partitions: i32) -> Result<(), Error> {
     if catalog.ensure(topic, partitions, COMPACTED)? {
-        return Ok(());
+        Ok(())
+    } else {
+        check_compacted(catalog, topic)
     }
+}
+
+fn check_compacted(catalog: &Catalog, topic: &str) -> Result<(), Error> {
     let settings = catalog.settings(topic)?;
     let is_limited = |name| settings.get(name).is_some_and(|limit| limit != "-1");
     if settings.get("cleanup.policy").is_some_and(|policy| policy.contains("delete"))
@@ -65,16 +85,30 @@ fn prepare_compacted(catalog: &Catalog, topic: &str, partitions: i32) -> Result<
 /// The header's value.
 #[derive(Serialize, Deserialize)]
 pub struct Provenance {
-    pub topic: String,
-    pub offsets: Offsets,
+    topic: Id,
+    offsets: Offsets,
     /// Whether the graph began from an export.
     pub bootstrap: bool,
+    /// Any further input topics.
+    #[serde(default, skip_serializing_if = "Front::is_empty")]
+    others: Front,
 }
 
 impl Provenance {
+    pub fn new(mut others: Front, bootstrap: bool) -> Provenance {
+        let (topic, offsets) = others.0.pop_first().expect("there is an input");
+        Provenance { topic, offsets, bootstrap, others }
+    }
+
     /// With the record's key. None for a record that someone else wrote, which is left alone.
     pub fn of(message: &impl Message) -> Option<(Provenance, &str)> {
         let header = message.headers()?.iter().find(|header| header.key == HEADER)?;
         Some((serde_json::from_slice(header.value?).ok()?, message.key_view()?.ok()?))
+    }
+
+    /// How far the input had been read.
+    pub fn front(mut self) -> Front {
+        self.others.0.insert(self.topic, self.offsets);
+        self.others
     }
 }

@@ -15,25 +15,24 @@ use serde::Serialize;
 use super::consuming::scan_all;
 use super::outputs::{HEADER, Provenance};
 use super::writer::Writer;
-use super::{Catalog, Cluster, Error, Offsets, Outputs};
+use super::{Catalog, Cluster, Error, Front, Outputs};
 use crate::record::{Body, Record};
 use crate::roster::Revision;
 
 /// Everything that the predictions topic should hold, as of a place in the input.
 pub struct Snapshot {
     pub records: Vec<Record>,
-    pub offsets: Offsets,
+    pub front: Front,
 }
 
 pub struct Publisher {
     writer: Writer,
-    input: String,
     has_bootstrap: bool,
     outputs: Outputs,
     /// The substance of each published key.
     published: BTreeMap<String, Vec<u8>>,
     /// How far the input had been read by the last publisher.
-    fence: Offsets,
+    fence: Front,
     found_bootstrap: bool,
 }
 
@@ -43,25 +42,19 @@ impl Publisher {
         cluster: &Cluster,
         catalog: &Catalog,
         group: &str,
-        input: &str,
+        inputs: &[String],
         has_bootstrap: bool,
         outputs: Outputs,
     ) -> Result<Publisher, Error> {
         let (published, fence, found_bootstrap) = Default::default();
         let writer = Writer::new(cluster, None)?;
-        let mut publisher = Publisher {
-            writer,
-            input: input.into(),
-            has_bootstrap,
-            outputs,
-            published,
-            fence,
-            found_bootstrap,
-        };
-        let has_other_input = publisher.read_back(cluster, catalog, group)?;
-        if has_other_input || !catalog.ends(input)?.reach(&publisher.fence) {
+        let mut publisher =
+            Publisher { writer, has_bootstrap, outputs, published, fence, found_bootstrap };
+        publisher.read_back(cluster, catalog, group)?;
+        let ends = catalog.front(inputs.iter().map(|it| &**it))?;
+        if !ends.reach(&publisher.fence) {
             let output = publisher.outputs.predictions;
-            return Err(Error::ForeignOutput { output, input: input.into() });
+            return Err(Error::ForeignOutput { output, input: ends.topics() });
         }
         Ok(publisher)
     }
@@ -74,7 +67,7 @@ impl Publisher {
     /// Queues the records of `rejects` that an earlier run has not sent.
     pub fn reject(&self, rejects: &[Record]) -> Result<(), Error> {
         for record in rejects {
-            if matches!(&record.body, Body::Rejected(at) if at.offset >= self.fence.of(at.partition))
+            if matches!(&record.body, Body::Rejected(at) if at.offset >= self.fence.of(&at.topic).of(at.partition))
             {
                 let (topic, key) = (&self.outputs.rejected, record.key());
                 self.writer.send(BaseRecord::to(topic).key(&*key).payload(&json(record)[..]))?;
@@ -86,7 +79,7 @@ impl Publisher {
     /// Brings the predictions topic up to `snapshot`, and returns how many records that took.
     /// Returns None if the topic is ahead of it.
     pub fn publish(&mut self, snapshot: &Snapshot) -> Result<Option<usize>, Error> {
-        if !snapshot.offsets.reach(&self.fence) {
+        if !snapshot.front.reach(&self.fence) {
             return Ok(None);
         }
         let mut stale: BTreeSet<String> = self.published.keys().cloned().collect();
@@ -101,7 +94,7 @@ impl Publisher {
         changes.extend(stale.into_iter().map(|key| (key, None)));
         changes.sort_by_key(|(key, _)| key == "stats");
 
-        let header = self.header(&snapshot.offsets);
+        let header = self.header(&snapshot.front);
         for (key, value) in &changes {
             self.send(&self.outputs.predictions, &header, key, value.as_deref())?;
             self.note(key, value.as_deref());
@@ -109,9 +102,9 @@ impl Publisher {
         self.writer.flush().map(|()| Some(changes.len()))
     }
 
-    /// Queues users' lists and withdrawals that are as of `offsets`.
-    pub fn revise(&self, revisions: &[Revision], offsets: &Offsets) -> Result<(), Error> {
-        let (topic, header) = (&self.outputs.suggestions, self.header(offsets));
+    /// Queues users' lists and withdrawals that are as of `front`.
+    pub fn revise(&self, revisions: &[Revision], front: &Front) -> Result<(), Error> {
+        let (topic, header) = (&self.outputs.suggestions, self.header(front));
         revisions.iter().try_for_each(|revision| match revision {
             Revision::List(record) => self.send(topic, &header, &record.key(), Some(&json(record))),
             Revision::Withdrawal(user) => self.send(topic, &header, user, None),
@@ -123,9 +116,8 @@ impl Publisher {
         self.writer.flush()
     }
 
-    fn header(&self, offsets: &Offsets) -> Vec<u8> {
-        let (topic, offsets) = (self.input.clone(), offsets.clone());
-        json(&Provenance { topic, offsets, bootstrap: self.has_bootstrap })
+    fn header(&self, front: &Front) -> Vec<u8> {
+        json(&Provenance::new(front.clone(), self.has_bootstrap))
     }
 
     fn send(
@@ -147,25 +139,22 @@ impl Publisher {
         };
     }
 
-    /// Learns what is published, and tells whether it came from another topic.
+    /// Learns what is published.
     fn read_back(
         &mut self,
         cluster: &Cluster,
         catalog: &Catalog,
         group: &str,
-    ) -> Result<bool, Error> {
+    ) -> Result<(), Error> {
         let topic = self.outputs.predictions.clone();
-        let mut has_other_input = false;
         scan_all(cluster, catalog, group, &topic, |message| {
             if let Some((from, key)) = Provenance::of(message) {
-                has_other_input |= from.topic != self.input;
                 self.found_bootstrap |= from.bootstrap;
-                self.fence = self.fence.join(&from.offsets);
+                self.fence.join(&from.front());
                 self.note(key, message.payload());
             }
             true
-        })?;
-        Ok(has_other_input)
+        })
     }
 }
 

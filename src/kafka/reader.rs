@@ -1,4 +1,4 @@
-//! Reads every partition of the edge topic, merged by event time.
+//! Reads every partition of the input topics, merged by event time.
 //!
 //! Each partition has its own bounded queue inside librdkafka, and shows its next event here. The
 //! earliest of those goes first. A partition that is known to hold more, but has nothing to show
@@ -11,22 +11,27 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::base_consumer::PartitionQueue;
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
+use smallvec::SmallVec;
 
 use super::cluster::Context;
-use super::consuming::{assign, list, recorded, tolerate};
-use super::{Cluster, Error, Offsets};
-use crate::checkpoint::{Landmark, Place};
-use crate::event::{Event, Time};
-use crate::input::Decoder;
+use super::consuming::{assign, commit, halted, recorded, tolerate};
+use super::{Cluster, Error, Front};
+use crate::checkpoint::{Input, Landmark, Place};
+use crate::event::{Event, Id, Time};
+use crate::input::{Decoder, Halt, Meaning, Translator};
 use crate::record::Rejected;
 
 const BATCH_REJECTS: usize = 64;
+const BATCH_IGNORED: usize = 4096;
 /// How long the other partitions wait for one that should have something to show.
 const PATIENCE: Duration = Duration::from_secs(5);
 const IDLE: Duration = Duration::from_millis(50);
+/// How long a schema registry is left in peace after it has failed.
+const RETRY: Duration = Duration::from_millis(500);
 /// What is fetched ahead, over all partitions together.
 const PREFETCHED_MESSAGES: usize = 100_000;
 const FETCHED_BYTES: usize = 2 << 20;
@@ -37,38 +42,62 @@ const QUOTED_BYTES: usize = 64 << 10;
 #[derive(Default)]
 pub struct Batch {
     pub events: Vec<Event>,
+    /// Whether the events are all rows of a database's snapshot. Otherwise none is.
+    pub is_snapshot: bool,
     pub rejects: Vec<Rejected>,
-    /// Where the topic stands after them.
-    pub places: Vec<Place>,
+    /// The kind of each message that was ignored.
+    pub ignored: Vec<Id>,
+    /// Where the topics stand after them.
+    pub places: Vec<Input>,
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.rejects.is_empty() && self.ignored.is_empty()
+    }
+}
+
+/// A partition's next message that is an event.
+struct Head {
+    events: SmallVec<[Event; 1]>,
+    is_snapshot: bool,
+    after: Place,
 }
 
 struct Partition {
+    /// Its topic's index.
+    input: usize,
     number: i32,
-    queue: PartitionQueue<Context>,
-    /// Its next event, with the place after that.
-    head: Option<(Event, Place)>,
+    queue: Arc<PartitionQueue<Context>>,
+    head: Option<Head>,
     /// The place after everything that has been handed on.
     place: Place,
+    /// How far it is known to go.
+    end: i64,
     awaited_since: Option<Instant>,
 }
 
 pub struct Reader {
     partitions: Vec<Partition>,
     consumer: Arc<BaseConsumer<Context>>,
-    topic: String,
+    translators: Vec<Translator>,
     quotes_rejects: bool,
+    /// A message that nothing may overtake, with its partition's index and why it cannot be read.
+    held: Option<(usize, OwnedMessage, Halt)>,
 }
 
 impl Reader {
-    /// Starts at `start`. It must be read on the thread that made it, which it wakes.
+    /// Starts at `start`, which is in the order of `translators`. It must be read on the thread
+    /// that made it, which it wakes.
     pub fn new(
         cluster: &Cluster,
         group: &str,
-        topic: &str,
-        start: Vec<Place>,
+        translators: Vec<Translator>,
+        start: Vec<Input>,
         quotes_rejects: bool,
     ) -> Result<Reader, Error> {
-        let each = |total: usize, least| (total / start.len().max(1)).max(least).to_string();
+        let count: usize = start.iter().map(|input| input.partitions.len()).sum();
+        let each = |total: usize, least| (total / count.max(1)).max(least).to_string();
         let tuning = [
             ("queued.min.messages", &*each(PREFETCHED_MESSAGES, 1000)),
             ("queued.max.messages.kbytes", &*each(16 * FETCHED_BYTES / 1024, 1024)),
@@ -78,128 +107,199 @@ impl Reader {
         ];
         let consumer = Arc::new(cluster.consumer(group, &tuning)?);
         let mut reader =
-            Reader { partitions: vec![], consumer, topic: topic.into(), quotes_rejects };
-        start.into_iter().try_for_each(|place| reader.add_partition(place))?;
+            Reader { partitions: vec![], consumer, translators, quotes_rejects, held: None };
+        for (input, start) in start.into_iter().enumerate() {
+            (0..)
+                .zip(start.partitions)
+                .try_for_each(|(number, place)| reader.add_partition(input, number, place))?;
+        }
         Ok(reader)
     }
 
-    /// Reads up to `most` events, or waits a moment. `ends` is how far the topic is known to go.
-    pub fn read(&mut self, decoder: &Decoder, ends: &Offsets, most: usize) -> Result<Batch, Error> {
-        while self.partitions.len() < ends.0.len() {
-            tracing::info!(partition = self.partitions.len(), "reading a new partition");
-            self.add_partition(Place::default())?;
-            // Otherwise librdkafka hears of a new partition only after minutes.
-            let _ = self.consumer.fetch_metadata(Some(&self.topic), IDLE);
-        }
+    /// Reads about `most` events, or waits a moment. `ends` is how far the topics are known to go.
+    pub fn read(&mut self, decoder: &Decoder, ends: &Front, most: usize) -> Result<Batch, Error> {
+        self.follow(ends)?;
         while let Some(news) = self.consumer.poll(Duration::ZERO) {
             let cause = news.expect_err("messages go to their partitions' queues");
-            tolerate(&self.topic, cause)?;
+            tolerate(&ends.topics(), cause)?;
         }
-        let mut batch = self.merge(decoder, ends, most)?;
-        if batch.events.is_empty() && batch.rejects.is_empty() {
+        let mut batch = Batch { events: Vec::with_capacity(most), ..Batch::default() };
+        match self.held.take() {
+            Some((_, message, cause @ Halt::Truncated)) => return Err(halted(&message, cause)),
+            Some((at, message, _)) => {
+                thread::sleep(RETRY);
+                self.held =
+                    self.take(at, &message, decoder, &mut batch).err().map(|it| (at, message, it));
+            }
+            None => {}
+        }
+        self.merge(decoder, most, &mut batch)?;
+        if batch.is_empty() {
+            batch.events = Vec::new();
             thread::park_timeout(IDLE);
         }
         batch.places = self.places();
         Ok(batch)
     }
 
-    /// Where the topic stands after all batches so far.
-    pub fn places(&self) -> Vec<Place> {
-        self.partitions.iter().map(|partition| partition.place).collect()
+    /// Why reading is paused, if it is.
+    pub fn hindrance(&self) -> Option<&Halt> {
+        self.held.as_ref().map(|held| &held.2).filter(|&cause| *cause != Halt::Truncated)
     }
 
-    /// Tells lag monitors of `offsets`. They are never read back, so a failure costs nothing.
-    pub fn commit(&self, offsets: &Offsets) {
-        let offsets = offsets.iter().map(|(partition, next)| (partition, Offset::Offset(next)));
-        let _ = self.consumer.commit(&list(&self.topic, offsets), CommitMode::Async);
+    /// Where the topics stand after all batches so far.
+    pub fn places(&self) -> Vec<Input> {
+        let input = |it: &Translator| Input { topic: it.topic().into(), partitions: Vec::new() };
+        let mut inputs: Vec<Input> = self.translators.iter().map(input).collect();
+        self.partitions.iter().for_each(|it| inputs[it.input].partitions.push(it.place));
+        inputs
     }
 
-    fn merge(&mut self, decoder: &Decoder, ends: &Offsets, most: usize) -> Result<Batch, Error> {
-        let (mut batch, mut heads) = (Batch::default(), BinaryHeap::new());
-        let mut is_complete = true;
+    /// Tells lag monitors of `front`. It is never read back, so a failure costs nothing.
+    pub fn commit(&self, front: &Front) {
+        commit(&self.consumer, front);
+    }
+
+    /// Takes note of the topics' ends, and of partitions that are new.
+    fn follow(&mut self, ends: &Front) -> Result<(), Error> {
+        for input in 0..self.translators.len() {
+            let topic = Id::from(self.translators[input].topic());
+            let known = self.partitions.iter().filter(|it| it.input == input).count();
+            for (partition, _) in ends.of(&topic).iter().skip(known) {
+                tracing::info!(topic = &*topic, partition, "reading a new partition");
+                self.add_partition(input, partition, Place::default())?;
+                // Otherwise librdkafka hears of a new partition only after minutes.
+                let _ = self.consumer.fetch_metadata(Some(&topic), IDLE);
+            }
+        }
+        for partition in &mut self.partitions {
+            partition.end = ends.of(self.translators[partition.input].topic()).of(partition.number);
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, decoder: &Decoder, most: usize, batch: &mut Batch) -> Result<(), Error> {
+        let (mut heads, mut is_complete) = (BinaryHeap::new(), true);
         for at in 0..self.partitions.len() {
-            self.advance(at, decoder, &mut batch)?;
+            self.advance(at, decoder, batch)?;
             heads.extend(self.partitions[at].turn(at));
-            is_complete &= !self.partitions[at].is_awaited(ends);
+            is_complete &= !self.partitions[at].is_awaited();
         }
-        while is_complete && batch.events.len() < most {
+        while is_complete && self.held.is_none() && batch.events.len() < most {
             let Some(Reverse((_, at))) = heads.pop() else { break };
-            let (event, place) = self.partitions[at].head.take().expect("it has a turn");
-            batch.events.push(event);
-            self.partitions[at].place = place;
-            self.advance(at, decoder, &mut batch)?;
+            let fits =
+                |head: &mut Head| batch.events.is_empty() || head.is_snapshot == batch.is_snapshot;
+            let Some(head) = self.partitions[at].head.take_if(fits) else { break };
+            batch.events.extend(head.events);
+            (batch.is_snapshot, self.partitions[at].place) = (head.is_snapshot, head.after);
+            self.advance(at, decoder, batch)?;
             heads.extend(self.partitions[at].turn(at));
-            is_complete = !self.partitions[at].is_awaited(ends);
+            is_complete = !self.partitions[at].is_awaited();
         }
-        Ok(batch)
+        Ok(())
     }
 
-    /// Gives a partition a head if one is ready, and sets aside what cannot be read.
+    /// Gives a partition a head if one is ready, and sets aside what is no event.
     fn advance(&mut self, at: usize, decoder: &Decoder, batch: &mut Batch) -> Result<(), Error> {
-        while self.partitions[at].head.is_none() && batch.rejects.len() < BATCH_REJECTS {
-            let Partition { number, queue, head, place, awaited_since } = &mut self.partitions[at];
-            let cause = match queue.poll(Duration::ZERO) {
+        while self.partitions[at].head.is_none()
+            && self.held.is_none()
+            && batch.rejects.len() < BATCH_REJECTS
+            && batch.ignored.len() < BATCH_IGNORED
+        {
+            let queue = Arc::clone(&self.partitions[at].queue);
+            match queue.poll(Duration::ZERO) {
                 None => break,
-                Some(Err(cause)) => cause,
+                Some(Err(cause)) => self.take_news(at, cause)?,
                 Some(Ok(message)) => {
-                    let (bytes, offset) = (message.payload().unwrap_or_default(), message.offset());
-                    *awaited_since = None;
-                    let recorded = recorded(&message);
-                    let landmark = recorded.map(|recorded| Landmark { offset, recorded });
-                    let after = Place { next: offset + 1, landmark };
-                    match decoder.decode(bytes, recorded) {
-                        Ok(event) => *head = Some((event, after)),
-                        Err(reason) => {
-                            let quoted = &bytes[..bytes.len().min(QUOTED_BYTES)];
-                            let quote = || String::from_utf8_lossy(quoted).into_owned();
-                            *place = after;
-                            batch.rejects.push(Rejected {
-                                reason: reason.code(),
-                                detail: reason.to_string(),
-                                topic: self.topic.clone(),
-                                partition: *number,
-                                offset,
-                                message: self.quotes_rejects.then(quote),
-                            });
-                        }
+                    if let Err(cause) = self.take(at, &message, decoder, batch) {
+                        self.held = Some((at, message.detach(), cause));
                     }
-                    continue;
                 }
-            };
-            match cause {
-                // Transaction markers take up offsets without being messages.
-                KafkaError::PartitionEOF(_) => {
-                    place.next = place.next.max(consumed(&self.consumer, &self.topic, *number));
-                }
-                KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
-                    let (topic, partition, offset) = (self.topic.clone(), *number, place.next);
-                    return Err(Error::Overtaken { topic, partition, offset });
-                }
-                cause => tolerate(&self.topic, cause)?,
             }
         }
         Ok(())
     }
 
-    fn add_partition(&mut self, place: Place) -> Result<(), Error> {
-        let number = self.partitions.len() as i32;
+    fn take(
+        &mut self,
+        at: usize,
+        message: &impl Message,
+        decoder: &Decoder,
+        batch: &mut Batch,
+    ) -> Result<(), Halt> {
+        let partition = &mut self.partitions[at];
+        let translator = &mut self.translators[partition.input];
+        let (bytes, offset, recorded) =
+            (message.payload().unwrap_or_default(), message.offset(), recorded(message));
+        let after = Place {
+            next: offset + 1,
+            landmark: recorded.map(|recorded| Landmark { offset, recorded }),
+        };
+        partition.awaited_since = None;
+        match translator.read(bytes, recorded, decoder)? {
+            Meaning::Events { events, is_snapshot } => {
+                partition.head = Some(Head { events, is_snapshot, after });
+                return Ok(());
+            }
+            Meaning::Ignored(kind) => batch.ignored.push(kind),
+            Meaning::Rejected(reason) => {
+                let quote = || {
+                    String::from_utf8_lossy(&bytes[..bytes.len().min(QUOTED_BYTES)]).into_owned()
+                };
+                batch.rejects.push(Rejected {
+                    reason: reason.code(),
+                    detail: reason.to_string(),
+                    topic: translator.topic().into(),
+                    partition: partition.number,
+                    offset,
+                    message: self.quotes_rejects.then(quote),
+                });
+            }
+        }
+        partition.place = after;
+        Ok(())
+    }
+
+    fn take_news(&mut self, at: usize, news: KafkaError) -> Result<(), Error> {
+        let Partition { input, number, ref mut place, .. } = self.partitions[at];
+        let topic = self.translators[input].topic();
+        match news {
+            // Transaction markers take up offsets without being messages.
+            KafkaError::PartitionEOF(_) => {
+                place.next = place.next.max(consumed(&self.consumer, topic, number))
+            }
+            KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
+                return Err(Error::Overtaken {
+                    topic: topic.into(),
+                    partition: number,
+                    offset: place.next,
+                });
+            }
+            cause => tolerate(topic, cause)?,
+        }
+        Ok(())
+    }
+
+    fn add_partition(&mut self, input: usize, number: i32, place: Place) -> Result<(), Error> {
+        let topic = self.translators[input].topic();
         // Split off before it is assigned, or its first messages go to the common queue.
-        let queue = self.consumer.split_partition_queue(&self.topic, number);
-        let mut queue = queue.ok_or_else(|| Error::NoSuchTopic { topic: self.topic.clone() })?;
+        let queue = self.consumer.split_partition_queue(topic, number);
+        let mut queue = queue.ok_or_else(|| Error::NoSuchTopic { topic: topic.into() })?;
         let reader = thread::current();
         queue.set_nonempty_callback(move || reader.unpark());
-        self.partitions.push(Partition { number, queue, head: None, place, awaited_since: None });
-        assign(&self.consumer, &self.topic, [(number, Offset::Offset(place.next))])
+        let (queue, head, end, awaited_since) = (queue.into(), None, 0, None);
+        self.partitions.push(Partition { input, number, queue, head, place, end, awaited_since });
+        assign(&self.consumer, topic, [(number, Offset::Offset(place.next))])
     }
 }
 
 impl Partition {
     fn turn(&self, at: usize) -> Option<Reverse<(Option<Time>, usize)>> {
-        self.head.as_ref().map(|(event, _)| Reverse((event.time, at)))
+        self.head.as_ref().map(|head| Reverse((head.events[0].time, at)))
     }
 
-    fn is_awaited(&mut self, ends: &Offsets) -> bool {
-        if self.head.is_some() || self.place.next >= ends.of(self.number) {
+    fn is_awaited(&mut self) -> bool {
+        if self.head.is_some() || self.place.next >= self.end {
             self.awaited_since = None;
             return false;
         }

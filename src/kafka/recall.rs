@@ -24,7 +24,8 @@ struct Published {
 pub fn recall(
     cluster: &Cluster,
     group: &str,
-    (input, output): (&str, &str),
+    inputs: &[String],
+    output: &str,
     mut visit: impl FnMut(Recalled) -> bool,
 ) -> Result<(), Error> {
     let catalog = Catalog::new(cluster)?;
@@ -38,15 +39,15 @@ pub fn recall(
     {
         return Ok(());
     }
-    let (ends, mut is_foreign) = (catalog.ends(input)?, false);
+    let (ends, mut is_foreign) = (catalog.front(inputs.iter().map(|it| &**it))?, false);
     scan_all(cluster, &catalog, group, output, |message| {
         let Some((from, user)) = Provenance::of(message) else { return true };
-        is_foreign |= from.topic != input || !ends.reach(&from.offsets);
+        is_foreign |= !ends.reach(&from.front());
         let list = message.payload().map(|json| serde_json::from_slice(json).unwrap_or_default());
         let list = list.map(|it: Published| (it.measure, it.suggestions));
         !is_foreign && visit(Recalled { user: user.into(), list })
     })?;
     (!is_foreign)
         .then_some(())
-        .ok_or(Error::ForeignOutput { output: output.into(), input: input.into() })
+        .ok_or(Error::ForeignOutput { output: output.into(), input: ends.topics() })
 }

@@ -12,10 +12,10 @@ use super::refresher::Refresher;
 use super::saver::Saver;
 use super::status::{NAP, Status};
 use super::{Config, Error};
-use crate::checkpoint::Place;
+use crate::checkpoint::Input;
 use crate::engine::Engine;
 use crate::event::Span;
-use crate::kafka::{Batch, Offsets, Snapshot};
+use crate::kafka::{Batch, Front, Snapshot};
 use crate::record::{Body, Record};
 use crate::roster::Revision;
 
@@ -38,7 +38,7 @@ const UNSENT_SLICES: usize = 3;
 pub enum Output {
     Rejects(Vec<Record>),
     /// Refreshed lists.
-    Slice(Vec<Revision>, Offsets),
+    Slice(Vec<Revision>, Front),
     /// With its corrections.
     Cycle(Vec<Revision>, Snapshot),
 }
@@ -56,7 +56,7 @@ pub struct Cycles<'a> {
     outputs: SyncSender<Output>,
     engine: &'a RwLock<Engine>,
     refresher: Refresher,
-    places: Vec<Place>,
+    places: Vec<Input>,
     has_recalled: bool,
     has_caught_up: bool,
     last_message: Instant,
@@ -64,6 +64,8 @@ pub struct Cycles<'a> {
     last_cycle: Mark,
     last_cycle_took: Duration,
     last_boost: Option<Mark>,
+    /// Whether a snapshot's rows, which are no events, have come since then.
+    rows_since_boost: bool,
 }
 
 impl<'a> Cycles<'a> {
@@ -72,7 +74,7 @@ impl<'a> Cycles<'a> {
         status: &'a Status,
         engine: &'a RwLock<Engine>,
         refresher: Refresher,
-        places: Vec<Place>,
+        places: Vec<Input>,
         outputs: SyncSender<Output>,
     ) -> Cycles<'a> {
         Cycles {
@@ -87,6 +89,7 @@ impl<'a> Cycles<'a> {
             last_cycle: Mark { at: Instant::now(), events: engine.read().events() },
             last_cycle_took: Duration::ZERO,
             last_boost: None,
+            rows_since_boost: false,
             engine,
             refresher,
         }
@@ -133,7 +136,7 @@ impl<'a> Cycles<'a> {
         self.engine.read().events()
     }
 
-    fn take(&mut self, Batch { events, rejects, places }: Batch) {
+    fn take(&mut self, Batch { events, is_snapshot, rejects, ignored, places }: Batch) {
         if !events.is_empty() || !rejects.is_empty() {
             (self.last_message, self.has_news) = (Instant::now(), true);
         } else if self.has_caught_up && self.has_news && self.last_message.elapsed() >= SETTLING {
@@ -146,16 +149,21 @@ impl<'a> Cycles<'a> {
             let (mut engine, start) = (self.engine.write(), Instant::now());
             engine.set_clock(SystemTime::now().into());
             while let Some(run) = runs.next_if(|_| start.elapsed() < turn) {
-                engine.apply(run);
+                match is_snapshot {
+                    true => run.iter().for_each(|row| engine.load(row)),
+                    false => engine.apply(run),
+                }
             }
             if runs.peek().is_none() {
                 engine.count_rejected(rejects.len() as u64);
                 break;
             }
         }
-        self.status.metrics.observe_batch(events.len(), &rejects, self.events());
+        let taken = if is_snapshot { 0 } else { events.len() };
+        self.rows_since_boost |= is_snapshot && !events.is_empty();
+        self.status.metrics.observe_batch(taken, &rejects, &ignored, self.events());
         self.status.update(|progress| {
-            progress.applied = Offsets::from(&places[..]);
+            progress.applied = Front::from(&places[..]);
             progress.rejects_read += rejects.len() as u64;
         });
         self.places = places;
@@ -189,7 +197,7 @@ impl<'a> Cycles<'a> {
             progress.backlog = self.refresher.roster.backlog();
         });
         if !revisions.is_empty() {
-            self.hand_over(Output::Slice(revisions, Offsets::from(&self.places[..])));
+            self.hand_over(Output::Slice(revisions, Front::from(&self.places[..])));
         }
     }
 
@@ -225,14 +233,15 @@ impl<'a> Cycles<'a> {
     }
 
     fn boost_is_due(&self) -> bool {
-        let is_old =
-            |last: Mark| self.events() > last.events && self.is_over(self.config.boost_every, last);
+        let has_grown = |last: Mark| self.events() > last.events || self.rows_since_boost;
+        let is_old = |last| has_grown(last) && self.is_over(self.config.boost_every, last);
         self.has_caught_up && self.last_boost.is_none_or(is_old)
     }
 
     fn cycle(&mut self, rebuild_boost: bool) {
         let start = Mark { at: Instant::now(), events: self.events() };
         self.last_boost = rebuild_boost.then_some(start).or(self.last_boost);
+        self.rows_since_boost &= !rebuild_boost;
         let mut cycle = self.engine.write().begin_cycle(rebuild_boost);
         cycle.shows_boost = true;
         cycle.rank(&self.engine.read());
@@ -248,8 +257,8 @@ impl<'a> Cycles<'a> {
 
         if let Some(corrections) = corrections {
             self.status.update(|progress| progress.backlog = self.refresher.roster.backlog());
-            let offsets = Offsets::from(&self.places[..]);
-            self.hand_over(Output::Cycle(corrections, Snapshot { records, offsets }));
+            let front = Front::from(&self.places[..]);
+            self.hand_over(Output::Cycle(corrections, Snapshot { records, front }));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::engine::TooLarge;
 use crate::event::Time;
-use crate::input::LogError;
+use crate::input::{InvalidMapping, LogError};
 use crate::{checkpoint, kafka};
 
 /// Why a service stopped.
@@ -14,6 +14,9 @@ pub enum Error {
     /// Kafka, or the settings for it.
     #[error(transparent)]
     Kafka(#[from] kafka::Error),
+    /// An input's mapping.
+    #[error(transparent)]
+    Mapping(#[from] InvalidMapping),
     /// The state folder.
     #[error(transparent)]
     State(#[from] checkpoint::Error),

@@ -1,4 +1,4 @@
-//! Keeps asking how far the edge topic goes, and says when the answer is worth an operator's eye.
+//! Keeps asking how far the input topics go, and says when the answer is worth an operator's eye.
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,8 @@ const QUIET: Duration = Duration::from_secs(10);
 /// A topic that is unknown for so long has been deleted.
 const GONE: Duration = Duration::from_secs(30);
 
-pub fn keep(catalog: &Catalog, topic: &str, status: &Status) -> Result<(), Error> {
+pub fn keep(catalog: &Catalog, topics: &[String], status: &Status) -> Result<(), Error> {
+    let topic = topics.join(", ");
     let mut quiet_since = Some(Instant::now());
     let (mut missing_since, mut was_stuck) = (None, false);
     if status.progress().lag() == 0 {
@@ -23,7 +24,7 @@ pub fn keep(catalog: &Catalog, topic: &str, status: &Status) -> Result<(), Error
         if !std::mem::replace(&mut was_stuck, before.output_is_stuck()) && was_stuck {
             tracing::warn!("Kafka is not taking the output; still trying");
         }
-        match catalog.ends(topic) {
+        match catalog.front(topics.iter().map(|it| &**it)) {
             Ok(ends) => {
                 if before.trouble.is_some() {
                     tracing::info!(topic, "the topic can be read again");

@@ -10,7 +10,7 @@ use prometheus::{
 
 use super::status::Progress;
 use crate::engine::Engine;
-use crate::event::Time;
+use crate::event::{Id, Time};
 use crate::input::Rejection;
 use crate::record::{Body, Figures, Quality, Record, Rejected, Stats};
 use crate::roster::Revision;
@@ -31,6 +31,7 @@ pub struct Metrics {
     events: IntCounter,
     position: Reading,
     rejected: IntCounterVec,
+    ignored: IntCounterVec,
     rankings: IntCounterVec,
     cycle: Histogram,
     revisions: IntCounterVec,
@@ -38,7 +39,6 @@ pub struct Metrics {
     backlog_age: Reading,
     lessons: Reading,
     requests: HistogramVec,
-    lag: Reading,
     ready: Reading,
     partial: Reading,
     event_time: Reading,
@@ -86,6 +86,10 @@ impl Reading {
     }
 }
 
+fn registry() -> Registry {
+    Registry::new_custom(Some("linkcast".into()), None).expect("a prefix")
+}
+
 fn register<C: Collector + Clone + 'static>(registry: &Registry, new: prometheus::Result<C>) -> C {
     let collector = new.expect("the metric is well named");
     registry.register(Box::new(collector.clone())).expect("the name is new");
@@ -94,7 +98,7 @@ fn register<C: Collector + Clone + 'static>(registry: &Registry, new: prometheus
 
 impl Default for Metrics {
     fn default() -> Metrics {
-        let registry = Registry::new_custom(Some("linkcast".into()), None).expect("a prefix");
+        let registry = registry();
         #[cfg(target_os = "linux")]
         registry
             .register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))
@@ -130,6 +134,7 @@ impl Default for Metrics {
             published: counter("published_total", "Records that the predictions topic took."),
             events: counter("events_total", "Well-formed events that this process took."),
             rejected,
+            ignored: counters("ignored_total", "kind", "Messages of kinds that do not matter."),
             rankings: counters("rankings_total", "how", "Tracked cycles, searches and rebuilds."),
             cycle: register(&registry, Histogram::with_opts(cycle)),
             revisions,
@@ -137,7 +142,6 @@ impl Default for Metrics {
             backlog_age: gauge("suggestion_backlog_age_seconds", &[], "The longest such wait."),
             lessons: gauge("learned_links", &[], "Links that the model has learned from."),
             requests: register(&registry, HistogramVec::new(requests, &["route", "status"])),
-            lag: gauge("consumer_lag", &["partition"], "Messages still to be applied."),
             ready: gauge("ready", &[], "1 once caught up, while the edge topic can be read."),
             partial: gauge("partial", &[], "1 if the graph is known to lack events."),
             event_time: gauge("event_time_seconds", &[], "The newest event time."),
@@ -166,7 +170,16 @@ impl Metrics {
         self.partial.set(&[], f64::from(is_partial));
     }
 
-    pub fn observe_batch(&self, events: usize, rejects: &[Rejected], position: u64) {
+    pub fn observe_batch(
+        &self,
+        events: usize,
+        rejects: &[Rejected],
+        ignored: &[Id],
+        position: u64,
+    ) {
+        for same in ignored.chunk_by(Id::eq) {
+            self.ignored.with_label_values(&[&same[0]]).inc_by(same.len() as u64);
+        }
         self.position.set(&[], position as f64);
         self.events.inc_by(events as u64);
         rejects.iter().for_each(|reject| self.rejected.with_label_values(&[reject.reason]).inc());
@@ -234,9 +247,18 @@ impl Metrics {
         let age = progress.backlog.since.map_or(0.0, |since| now - since.seconds());
         self.backlog.set(&[], progress.backlog.users as f64);
         self.backlog_age.set(&[], age.max(0.0));
-        for (partition, lag) in progress.lags() {
-            self.lag.set(&[&partition.to_string()], lag as f64);
-        }
-        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("metrics are text")
+        let families = [self.registry.gather(), lags(progress).gather()].concat();
+        TextEncoder::new().encode_to_string(&families).expect("metrics are text")
     }
+}
+
+/// Only where there are several topics does a lag name its own.
+fn lags(progress: &Progress) -> Registry {
+    let (registry, count) = (registry(), progress.ends.0.len().clamp(1, 2));
+    let about = Opts::new("consumer_lag", "Messages still to be applied.");
+    let lags = Reading(register(&registry, GaugeVec::new(about, &["partition", "topic"][..count])));
+    for (topic, partition, lag) in progress.lags() {
+        lags.set(&[&partition.to_string(), topic][..count], lag as f64);
+    }
+    registry
 }

@@ -4,13 +4,14 @@
 //! outruns the engine the queues fill, and the rest waits in Kafka.
 //!
 //! ```text
-//! edge topic → reader → cycles (the engine) → publisher → output topics
-//!                                 ↘ saver → state folder
+//! input topics → reader → cycles (the engine) → publisher → output topics
+//!                                   ↘ saver → state folder
 //! ```
 //!
 //! The cycles' thread is the engine's one writer. Queries read it between short runs of events, and
 //! alongside ranking.
 
+mod check;
 mod cycles;
 mod error;
 mod history;
@@ -23,18 +24,21 @@ mod saver;
 mod start;
 mod status;
 
+pub use check::{Checkup, Sighting};
 pub use error::{Error, Refusal};
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use parking_lot::RwLock;
 use tokio::sync::{oneshot, watch};
 
 use crate::engine::Engine;
 use crate::event::{Span, Time, TimeUnit};
+use crate::input::{Decoder, Dialect, InvalidMapping, Mapping, Reading, Translator};
 use crate::kafka::Cluster;
 use crate::record::Record;
 use status::Status;
@@ -50,6 +54,8 @@ pub struct Config {
     pub cluster: Cluster,
     /// The edge topic.
     pub topic: String,
+    /// The topics to read, and how. Without any, the edge topic holds plain JSON events.
+    pub inputs: Vec<Mapping>,
     /// The consumer group's name.
     pub group: String,
     /// The prefix of the output topics.
@@ -68,6 +74,8 @@ pub struct Config {
     pub checkpoint_every: Duration,
     /// An export of the existing graph, to be loaded once.
     pub bootstrap: Vec<PathBuf>,
+    /// How its files are read.
+    pub dialect: Dialect,
     /// When the export was taken, which also dates its rows without a time.
     pub as_of: Option<Time>,
     /// The unit of epoch numbers. Without one, their size decides.
@@ -89,6 +97,7 @@ impl Config {
         Config {
             cluster,
             topic: "edges".into(),
+            inputs: Vec::new(),
             group: "linkcast".into(),
             output: "linkcast".into(),
             every: Span::Time(Duration::from_secs(1)),
@@ -98,12 +107,31 @@ impl Config {
             state: None,
             checkpoint_every: Duration::from_mins(1),
             bootstrap: Vec::new(),
+            dialect: Dialect::default(),
             as_of: None,
             time_unit: None,
             accept_partial: false,
             quote_rejected: false,
             prepare_outputs: true,
         }
+    }
+
+    /// One for each input topic.
+    pub fn translators(&self) -> Result<Vec<Translator>, InvalidMapping> {
+        let plain = [Mapping::default()];
+        let inputs = if self.inputs.is_empty() { &plain[..] } else { &self.inputs };
+        let all: Vec<_> = inputs.iter().map(|it| Translator::new(it, &self.topic)).try_collect()?;
+        let repeated = all.iter().map(Translator::topic).duplicates().next().map(String::from);
+        let problem = "there are two; give each its own topic".into();
+        repeated.map_or(Ok(all), |topic| Err(InvalidMapping { topic, problem }))
+    }
+
+    fn decoder(&self) -> Decoder {
+        Decoder { time_unit: self.time_unit, clock: SystemTime::now().into() }
+    }
+
+    fn bootstrap_reading(&self) -> Reading {
+        Reading { decoder: self.decoder(), dialect: self.dialect.clone() }
     }
 }
 
@@ -148,7 +176,7 @@ impl Service {
             tracing::info!("stopping");
             status.stop();
             // Before it reads, it has nothing to save.
-            if status.progress().ends.0.is_empty() {
+            if status.progress().ends.is_empty() {
                 return Ok(());
             }
             tokio::time::sleep(GRACE).await;

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 
@@ -15,11 +15,11 @@ use super::saver::Saver;
 use super::start::Start;
 use super::status::{NAP, Status};
 use super::{Config, Error, Refusal, lookout};
-use crate::checkpoint::{Place, Store};
+use crate::checkpoint::{Input, Store};
 use crate::engine::Engine;
 use crate::event::Span;
-use crate::input::Decoder;
-use crate::kafka::{self, Batch, Catalog, Offsets, Outputs, Publisher, Reader};
+use crate::input::Translator;
+use crate::kafka::{self, Batch, Catalog, Front, Outputs, Publisher, Reader};
 use crate::roster::Revision;
 
 const BATCH_EVENTS: u64 = 4096;
@@ -30,19 +30,22 @@ const IDLE: Duration = Duration::from_secs(1);
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 
 pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) -> Result<(), Error> {
-    let Config { cluster, topic, group, .. } = &*config;
+    let Config { cluster, group, .. } = &*config;
+    let mut translators = config.translators()?;
+    let topics: Vec<String> = translators.iter().map(|it| it.topic().into()).collect();
     let store = config.state.as_deref().map(Store::open).transpose()?;
     let found = store.as_ref().map(Store::load).transpose()?.flatten();
     let catalog = Catalog::new(cluster)?;
-    let mut start = Start::prepare(&config, &catalog, found, &mut engine.write())?;
+    let mut start =
+        Start::prepare(&config, &catalog, &mut translators, found, &mut engine.write())?;
     let outputs = Outputs::with_prefix(&config.output);
     if config.prepare_outputs {
         outputs.prepare(&catalog, engine.read().settings().suggest > 0)?;
     }
     let predictions = outputs.predictions.clone();
-    let refresher = Refresher::start(&config, &outputs);
+    let refresher = Refresher::start(&config, &topics, &outputs);
     let has_bootstrap = start.origin.bootstrap.is_some();
-    let publisher = Publisher::start(cluster, &catalog, group, topic, has_bootstrap, outputs)?;
+    let publisher = Publisher::start(cluster, &catalog, group, &topics, has_bootstrap, outputs)?;
     if publisher.found_bootstrap() && !has_bootstrap && !start.origin.is_partial {
         start.accept(&config, Refusal::MissingBootstrap(predictions.clone()))?;
     }
@@ -52,10 +55,12 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
         tracing::warn!("the graph is partial: --accept-partial let it go without some events");
     }
 
-    let (ends, applied) = (catalog.ends(topic)?, Offsets::from(&places[..]));
+    let (ends, applied) = (catalog.front(topics.iter().map(|it| &**it))?, Front::from(&places[..]));
+    let (topic, partitions) =
+        (ends.topics(), places.iter().map(|it| it.partitions.len()).sum::<usize>());
     status.update(|progress| (progress.ends, progress.applied) = (ends, applied));
     let backlog = status.progress().lag();
-    tracing::info!(topic, partitions = places.len(), backlog, predictions, "reading");
+    tracing::info!(topic, partitions, backlog, predictions, "reading");
 
     let (batch_sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
     let (output_sender, outputs) = mpsc::sync_channel(QUEUED_OUTPUTS);
@@ -63,10 +68,10 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
     let crew = Crew { config: &config, status: &status };
     let threads = [
         crew.spawn("reader", move |config, status| {
-            read(config, start, events, batch_sender, status)
+            read(config, translators, start, events, batch_sender, status)
         }),
         crew.spawn("publisher", |_, status| publish(publisher, outputs, status)),
-        crew.spawn("lookout", move |config, status| lookout::keep(&catalog, &config.topic, status)),
+        crew.spawn("lookout", move |_, status| lookout::keep(&catalog, &topics, status)),
     ];
     let saved = (!is_unsaved).then(|| places.clone());
     let saver = store.map(|store| Saver::new(&config, store, origin, saved, Arc::clone(&status)));
@@ -108,13 +113,14 @@ impl Crew<'_> {
 
 fn read(
     config: &Config,
-    start: Vec<Place>,
+    translators: Vec<Translator>,
+    start: Vec<Input>,
     mut events: u64,
     batches: SyncSender<Batch>,
     status: &Status,
 ) -> Result<(), kafka::Error> {
-    let Config { cluster, group, topic, time_unit, quote_rejected, .. } = config;
-    let mut reader = Reader::new(cluster, group, topic, start, *quote_rejected)?;
+    let Config { cluster, group, quote_rejected, .. } = config;
+    let mut reader = Reader::new(cluster, group, translators, start, *quote_rejected)?;
     // Declared last, so dropped first: closing a consumer can hang on a broker that is frozen.
     let batches = batches;
     let mut last_commit = Instant::now();
@@ -124,19 +130,25 @@ fn read(
             reader.commit(&progress.applied);
             last_commit = Instant::now();
         }
-        let decoder = Decoder { time_unit: *time_unit, clock: SystemTime::now().into() };
         // A cycle can only close between batches.
         let most = match config.every {
             Span::Events(cycle) => BATCH_EVENTS.min(cycle - events % cycle),
             Span::Time(_) => BATCH_EVENTS,
         };
-        let batch = reader.read(&decoder, &progress.ends, most as usize)?;
-        events += batch.events.len() as u64;
+        let batch = reader.read(&config.decoder(), &progress.ends, most as usize)?;
+        events += if batch.is_snapshot { 0 } else { batch.events.len() as u64 };
+        let hindrance = reader.hindrance().map(ToString::to_string);
+        match (&progress.hindrance, &hindrance) {
+            (None, Some(cause)) => tracing::warn!("{cause}; reading is paused until it answers"),
+            (Some(_), None) => tracing::info!("reading goes on"),
+            _ => {}
+        }
+        status.update(|progress| progress.hindrance = hindrance);
         if batches.send(batch).is_err() {
             return Ok(());
         }
     }
-    reader.commit(&Offsets::from(&reader.places()[..]));
+    reader.commit(&Front::from(&reader.places()[..]));
     Ok(())
 }
 
@@ -151,9 +163,9 @@ fn publish(
             received => received.ok(),
         };
         status.update(|progress| progress.publishing_since = Some(Instant::now()));
-        let revise = |revisions: &[Revision], offsets: &Offsets| {
+        let revise = |revisions: &[Revision], front: &Front| {
             status.metrics.observe_revisions(revisions);
-            publisher.revise(revisions, offsets)
+            publisher.revise(revisions, front)
         };
         let (mut rejects, mut slices, mut latest) = (0, 0, None);
         for output in first.into_iter().chain(outputs.try_iter().take(QUEUED_OUTPUTS)) {
@@ -162,12 +174,12 @@ fn publish(
                     publisher.reject(&records)?;
                     rejects += records.len() as u64;
                 }
-                Output::Slice(revisions, offsets) => {
-                    revise(&revisions, &offsets)?;
+                Output::Slice(revisions, front) => {
+                    revise(&revisions, &front)?;
                     slices += 1;
                 }
                 Output::Cycle(corrections, snapshot) => {
-                    revise(&corrections, &snapshot.offsets)?;
+                    revise(&corrections, &snapshot.front)?;
                     // A cycle that has been overtaken while Kafka was slow need not be sent.
                     latest = Some(snapshot);
                 }

@@ -38,13 +38,13 @@ pub struct Refresher {
 
 impl Refresher {
     /// Starts to read back what is published, on a thread that nobody has to wait for.
-    pub fn start(config: &Config, outputs: &Outputs) -> Refresher {
+    pub fn start(config: &Config, topics: &[String], outputs: &Outputs) -> Refresher {
         let (sender, recollections) = mpsc::sync_channel(QUEUED_RECALLS);
-        let (Config { cluster, group, topic, .. }, output) =
-            (config.clone(), outputs.suggestions.clone());
+        let (Config { cluster, group, .. }, topics, output) =
+            (config.clone(), topics.to_vec(), outputs.suggestions.clone());
         std::thread::spawn(move || {
             let mut records = Vec::new();
-            let outcome = kafka::recall(&cluster, &group, (&topic, &output), |record| {
+            let outcome = kafka::recall(&cluster, &group, &topics, &output, |record| {
                 records.push(record);
                 records.len() < RECALLED_AT_ONCE
                     || sender.send(Ok(std::mem::take(&mut records))).is_ok()

@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 
 use super::status::{NAP, Status};
 use super::{Config, Error};
-use crate::checkpoint::{self, Checkpoint, Input, Origin, Place, Store};
+use crate::checkpoint::{self, Checkpoint, Input, Origin, Store};
 use crate::engine::Engine;
 
 /// However often checkpoints are asked for, the next waits this many times as long as one took.
@@ -21,11 +21,10 @@ pub struct Saver {
     store: Arc<Store>,
     status: Arc<Status>,
     origin: Origin,
-    topic: String,
     every: Duration,
     due: Instant,
     /// The places of the last checkpoint that was saved, if it is still of any use.
-    saved: Option<Vec<Place>>,
+    saved: Option<Vec<Input>>,
     /// Whether the checkpoint before that is known to have the same places.
     is_saved_twice: bool,
     saving: Option<Save>,
@@ -33,7 +32,7 @@ pub struct Saver {
 
 struct Save {
     began: Instant,
-    places: Vec<Place>,
+    places: Vec<Input>,
     thread: JoinHandle<Result<(), Error>>,
 }
 
@@ -43,16 +42,15 @@ impl Saver {
         config: &Config,
         store: Store,
         origin: Origin,
-        saved: Option<Vec<Place>>,
+        saved: Option<Vec<Input>>,
         status: Arc<Status>,
     ) -> Saver {
-        let (topic, every) = (config.topic.clone(), config.checkpoint_every.min(NEVER));
+        let every = config.checkpoint_every.min(NEVER);
         let due = Instant::now() + if saved.is_some() { every } else { Duration::ZERO };
         Saver {
             store: store.into(),
             status,
             origin,
-            topic,
             every,
             due,
             saved,
@@ -62,7 +60,7 @@ impl Saver {
     }
 
     /// Starts a save if one is due. One that fails is logged, and tried again next time.
-    pub fn tick(&mut self, engine: &RwLock<Engine>, places: &[Place]) {
+    pub fn tick(&mut self, engine: &RwLock<Engine>, places: &[Input]) {
         if self.saving.as_ref().is_some_and(|save| save.thread.is_finished())
             && let Err(error) = self.wait()
         {
@@ -74,14 +72,14 @@ impl Saver {
     }
 
     /// Saves what is unsaved, and waits for it.
-    pub fn finish(mut self, engine: &RwLock<Engine>, places: &[Place]) -> Result<(), Error> {
+    pub fn finish(mut self, engine: &RwLock<Engine>, places: &[Input]) -> Result<(), Error> {
         // If this one fails, the next makes up for it.
         let _ = self.wait();
         self.begin(engine, places);
         self.wait()
     }
 
-    fn begin(&mut self, engine: &RwLock<Engine>, places: &[Place]) {
+    fn begin(&mut self, engine: &RwLock<Engine>, places: &[Input]) {
         let (began, now) = (Instant::now(), SystemTime::now().into());
         self.due = began + self.every;
         // Even with nothing new, the previous checkpoint must go if it may name an erased user.
@@ -91,7 +89,7 @@ impl Saver {
         }
         let checkpoint = Checkpoint {
             origin: Origin { saved: Some(now), ..self.origin.clone() },
-            inputs: vec![Input { topic: self.topic.clone(), partitions: places.to_vec() }],
+            inputs: places.to_vec(),
             facts: engine.write().facts(),
         };
         let pause = began.elapsed();

@@ -3,13 +3,13 @@
 //! Whichever it is, the topic must go on from there without a gap, or the start is refused.
 
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::{Config, Error, Refusal};
 use crate::checkpoint::{Checkpoint, Found, Input, Origin, Place, Store};
 use crate::engine::Engine;
 use crate::event::{Span, Time, TimeUnit};
-use crate::input::{Decoder, Log};
+use crate::input::{Decoder, Log, Translator};
 use crate::kafka::{Catalog, Evidence, Offsets};
 
 /// What Kafka deleted from a partition that is now empty is taken to be at least this old.
@@ -18,7 +18,7 @@ const SHORTEST_RETENTION: Duration = Duration::from_hours(1);
 /// What the checkpoints of this run have in common, and where it starts to read.
 pub struct Start {
     pub origin: Origin,
-    pub places: Vec<Place>,
+    pub places: Vec<Input>,
     /// Whether the engine holds something that the last checkpoint does not.
     pub is_unsaved: bool,
 }
@@ -28,12 +28,19 @@ impl Start {
     pub fn prepare(
         config: &Config,
         catalog: &Catalog,
+        translators: &mut [Translator],
         found: Option<Found>,
         engine: &mut Engine,
     ) -> Result<Start, Error> {
-        let Config { cluster, group, topic, .. } = config;
-        let mut evidence =
-            Evidence { cluster, group, topic, beginnings: catalog.beginnings(topic)? };
+        let Config { cluster, group, .. } = config;
+        let evidence = |topic| {
+            catalog.beginnings(topic).map(|beginnings| Evidence {
+                cluster,
+                group,
+                topic,
+                beginnings,
+            })
+        };
         let origin = Origin {
             cluster: catalog.cluster_id(),
             keep: engine.settings().keep,
@@ -41,34 +48,47 @@ impl Start {
             time_unit: config.time_unit,
             ..Origin::default()
         };
-        let mut start = Start { origin, places: Vec::new(), is_unsaved: false };
+        let topics: Vec<String> = translators.iter().map(|it| it.topic().into()).collect();
+        let ends = catalog.front(topics.iter().map(|it| &**it))?;
+        let places = topics.iter().map(|topic| Input { topic: topic.clone(), partitions: vec![] });
+        let mut start = Start { origin, places: places.collect(), is_unsaved: false };
         let mut key = [0; 16];
         getrandom::fill(&mut key).map_err(|cause| Error::Random(cause.to_string()))?;
         engine.set_erasure_key(key);
         let resumes = found.is_some();
         if let Some(Found { path, checkpoint, .. }) = found {
-            let Checkpoint { origin: saved, inputs, facts } = checkpoint;
-            let (origin, ends) = (&mut start.origin, catalog.ends(topic)?);
+            let (Checkpoint { origin: saved, inputs, facts }, origin) =
+                (checkpoint, &mut start.origin);
             check_settings(&path, &saved, origin)?;
-            start.places = check_source(&path, &saved, origin, inputs, &evidence, &ends)?;
+            check_cluster(&path, &saved, origin)?;
+            // A topic that has been added since is read from its beginning.
+            for Input { topic, partitions } in inputs {
+                let at = topics.iter().position(|it| *it == topic);
+                let at = at.ok_or_else(|| foreign(&path, format!("the topic {topic:?}")))?;
+                check_places(&path, &partitions, &evidence(&topics[at])?, ends.of(&topic))?;
+                start.places[at].partitions = partitions;
+            }
             (origin.bootstrap, origin.is_partial) = (saved.bootstrap, saved.is_partial);
             tracing::info!(events = facts.events(), "resuming from {}", path.display());
             engine.restore(facts);
         }
-        let decoder = Decoder { time_unit: config.time_unit, clock: SystemTime::now().into() };
-        let export = start.bootstrap(config, decoder, engine)?;
+        let export = start.bootstrap(config, engine)?;
 
-        // Loading takes time, and retention does not wait.
-        evidence.beginnings = catalog.beginnings(topic)?;
-        start.places.resize(evidence.beginnings.0.len(), Place::default());
-        let gap = match export {
-            // An export stands in for what was deleted before it, but not for a checkpoint's gap.
-            Some(as_of) if !resumes => gap_after(as_of, &evidence, &decoder)?,
-            _ => gap_after_places(&start.places, &evidence),
-        };
-        gap.into_iter().try_for_each(|gap| start.accept(config, gap))?;
-        for ((_, first), place) in evidence.beginnings.iter().zip(&mut start.places) {
-            place.next = place.next.max(first);
+        for (at, translator) in translators.iter_mut().enumerate() {
+            // Asked only now: loading takes time, and retention does not wait.
+            let (evidence, places) = (evidence(&topics[at])?, &mut start.places[at].partitions);
+            places.resize(evidence.beginnings.0.len(), Place::default());
+            let gap = match export {
+                // An export stands in for what was deleted before it, but not for a checkpoint's gap.
+                Some(as_of) if !resumes => {
+                    gap_after(as_of, &evidence, translator, &config.decoder())?
+                }
+                _ => gap_after_places(places, &evidence),
+            };
+            for ((_, first), place) in evidence.beginnings.iter().zip(places) {
+                place.next = place.next.max(first);
+            }
+            gap.into_iter().try_for_each(|gap| start.accept(config, gap))?;
         }
         Ok(start)
     }
@@ -80,12 +100,7 @@ impl Start {
     }
 
     /// Loads the export if there is one to load, and returns when it was taken.
-    fn bootstrap(
-        &mut self,
-        config: &Config,
-        decoder: Decoder,
-        engine: &mut Engine,
-    ) -> Result<Option<Time>, Error> {
+    fn bootstrap(&mut self, config: &Config, engine: &mut Engine) -> Result<Option<Time>, Error> {
         match self.origin.bootstrap {
             _ if config.bootstrap.is_empty() => {}
             Some(loaded) if config.as_of.is_some_and(|as_of| as_of != loaded) => tracing::warn!(
@@ -95,7 +110,7 @@ impl Start {
             Some(_) => tracing::info!("the checkpoint holds the bootstrap; not loading it again"),
             None => {
                 self.origin.bootstrap =
-                    Some(load_export(config, decoder, engine, &mut self.origin.is_partial)?);
+                    Some(load_export(config, engine, &mut self.origin.is_partial)?);
                 self.is_unsaved = true;
                 return Ok(self.origin.bootstrap);
             }
@@ -118,39 +133,36 @@ fn check_settings(path: &Path, saved: &Origin, now: &Origin) -> Result<(), Refus
     Err(Refusal::ChangedSetting { path: path.into(), setting })
 }
 
-/// The checkpoint's places, if they are places in this very topic.
-fn check_source(
+fn foreign(path: &Path, source_of_it: String) -> Refusal {
+    Refusal::ForeignCheckpoint { path: path.into(), source_of_it }
+}
+
+fn check_cluster(path: &Path, saved: &Origin, now: &Origin) -> Result<(), Refusal> {
+    match (&saved.cluster, &now.cluster) {
+        (Some(saved), Some(now)) if saved != now => {
+            Err(foreign(path, format!("the Kafka cluster {saved:?}, and this is {now:?}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Fails unless the checkpoint's `places` are places in this very topic.
+fn check_places(
     path: &Path,
-    saved: &Origin,
-    now: &Origin,
-    inputs: Vec<Input>,
+    places: &[Place],
     evidence: &Evidence,
     ends: &Offsets,
-) -> Result<Vec<Place>, Error> {
-    let foreign = |source_of_it| Refusal::ForeignCheckpoint { path: path.into(), source_of_it };
-    if let (Some(saved), Some(now)) = (&saved.cluster, &now.cluster)
-        && saved != now
-    {
-        return Err(foreign(format!("the Kafka cluster {saved:?}, and this is {now:?}")).into());
+) -> Result<(), Error> {
+    let fit = places.len() <= ends.0.len() && ends.reach(&Offsets::from(places));
+    if !fit || !evidence.confirms(places)? {
+        Err(foreign(path, format!("messages that {:?} does not hold", evidence.topic)))?;
     }
-    if let Some(other) = inputs.iter().find(|input| input.topic != evidence.topic) {
-        return Err(foreign(format!("the topic {:?}", other.topic)).into());
-    }
-    let places = inputs.into_iter().next().unwrap_or_default().partitions;
-    let fit = places.len() <= ends.0.len() && ends.reach(&Offsets::from(&places[..]));
-    if !fit || !evidence.confirms(&places)? {
-        return Err(foreign(format!("messages that {:?} does not hold", evidence.topic)).into());
-    }
-    Ok(places)
+    Ok(())
 }
 
 /// Loads the export, and returns when it was taken.
-fn load_export(
-    config: &Config,
-    decoder: Decoder,
-    engine: &mut Engine,
-    is_partial: &mut bool,
-) -> Result<Time, Error> {
+fn load_export(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Result<Time, Error> {
+    let decoder = config.decoder();
     let check_past = |time| {
         (time <= decoder.clock + Time::SKEW).then_some(time).ok_or(Refusal::FutureBootstrap(time))
     };
@@ -169,7 +181,7 @@ fn load_export(
             engine.bootstrap_from(checkpoint.facts);
             continue;
         }
-        let log = Log::as_written(path, decoder)?;
+        let log = Log::as_written(path, config.bootstrap_reading())?;
         log.descriptions().iter().for_each(|how| tracing::info!("bootstrapping from {how}"));
         for row in log {
             let mut row = row?;
@@ -196,9 +208,10 @@ fn gap_after_places(places: &[Place], evidence: &Evidence) -> Option<Refusal> {
 fn gap_after(
     as_of: Time,
     evidence: &Evidence,
+    translator: &mut Translator,
     decoder: &Decoder,
 ) -> Result<Option<Refusal>, Error> {
-    let oldest = evidence.oldest_events(decoder)?;
+    let oldest = evidence.oldest_events(translator, decoder)?;
     if let Some(first) = oldest.iter().flatten().min().filter(|&&first| first > as_of) {
         tracing::warn!(%as_of, %first, "the topic's first event is later than the bootstrap");
     }

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::history::History;
 use super::metrics::Metrics;
-use crate::kafka::Offsets;
+use crate::kafka::Front;
 use crate::record::Record;
 use crate::roster::Backlog;
 
@@ -30,12 +30,14 @@ pub struct Status {
 
 #[derive(Clone, Default)]
 pub struct Progress {
-    /// How far the edge topic went when last asked.
-    pub ends: Offsets,
+    /// How far the input topics went when last asked.
+    pub ends: Front,
     /// How far the engine has got.
-    pub applied: Offsets,
-    /// Why the edge topic could not be asked, if so.
+    pub applied: Front,
+    /// Why they could not be asked, if so.
     pub trouble: Option<String>,
+    /// Why reading is paused, if it is.
+    pub hindrance: Option<String>,
     /// Whether a cycle has been published.
     pub is_live: bool,
     pub publishing_since: Option<Instant>,
@@ -59,7 +61,9 @@ impl Status {
     pub fn unready(&self) -> Option<String> {
         match self.progress() {
             _ if self.is_stopping() => Some("stopping".into()),
-            Progress { trouble: Some(trouble), .. } => Some(trouble),
+            Progress { trouble: Some(cause), .. } | Progress { hindrance: Some(cause), .. } => {
+                Some(cause)
+            }
             progress if progress.output_is_stuck() => Some("Kafka is not taking the output".into()),
             Progress { is_live: false, .. } => Some("catching up".into()),
             _ => None,
@@ -97,13 +101,14 @@ impl Progress {
     }
 
     pub fn lag(&self) -> i64 {
-        self.lags().map(|(_, lag)| lag).sum()
+        self.lags().map(|(.., lag)| lag).sum()
     }
 
     /// How many messages of each partition are still to be applied.
-    pub fn lags(&self) -> impl Iterator<Item = (i32, i64)> {
-        self.ends
-            .iter()
-            .map(|(partition, end)| (partition, 0.max(end - self.applied.of(partition))))
+    pub fn lags(&self) -> impl Iterator<Item = (&str, i32, i64)> {
+        self.ends.0.iter().flat_map(|(topic, ends)| {
+            let applied = self.applied.of(topic);
+            ends.iter().map(move |(at, end)| (&**topic, at, 0.max(end - applied.of(at))))
+        })
     }
 }

@@ -200,11 +200,12 @@ impl Dataset {
         let adds =
             self.adds.iter().filter(|add| add.time <= parts.until).sorted_by_key(|add| add.time);
         let judge = Judging::for_training(parts.train.totals().links());
-        let Method { strangers, seed, .. } = *method;
+        let Method { strangers, symmetric, seed, .. } = *method;
         let mut engine = Engine::new(Settings {
             judge,
             quality_window: 0,
             strangers,
+            symmetric,
             seed,
             ..Settings::default()
         })?;

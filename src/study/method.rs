@@ -24,6 +24,8 @@ pub struct Method {
     pub lp_factor: f64,
     /// Whether `learned` may rank users without a mutual friend.
     pub strangers: bool,
+    /// Whether `learned` trains on an end of each link that is drawn at random.
+    pub symmetric: bool,
     /// Seeds the draw among ties, Louvain and `learned`.
     pub seed: u64,
 }
@@ -31,8 +33,8 @@ pub struct Method {
 impl Settings {
     /// The method that ranks by `ranking` under these settings.
     pub fn method(&self, ranking: Ranking) -> Method {
-        let Settings { parameters, lp_factor, strangers, seed, .. } = *self;
-        Method { ranking, parameters, lp_factor, strangers, seed }
+        let Settings { parameters, lp_factor, strangers, symmetric, seed, .. } = *self;
+        Method { ranking, parameters, lp_factor, strangers, symmetric, seed }
     }
 }
 

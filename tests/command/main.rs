@@ -3,10 +3,13 @@
 mod broker;
 mod faults;
 mod files;
+mod formats;
 mod harness;
 mod http;
+mod inputs;
 mod mock;
 mod real;
+mod registry;
 mod replay;
 mod service;
 mod settings;

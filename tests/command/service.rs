@@ -72,7 +72,7 @@ fn an_unreadable_message_is_set_aside_once_and_the_service_goes_on() {
     service.await_events(2);
     assert_eq!(service.metric("rejected_total{reason=\"malformed\"}"), Some(1.0));
     service.stop();
-    send(&mock.brokers, ("edges", 1), ["quoted".into()]);
+    send(&mock.brokers, ("edges", 1), ["quoted"]);
     mock.run_through(2, "--quote-rejected --state empty");
 
     let rejected = history(&mock.brokers, "linkcast.rejected");

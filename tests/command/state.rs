@@ -121,7 +121,7 @@ fn a_bootstrap_in_local_time_does_not_outrank_later_events() {
     let mock = Mock::new();
     let now = Time::from(std::time::SystemTime::now()).seconds() as u64;
     mock.desk.write("friends", format!("a b {0}\nb c {0}\n", now + 8 * 3600));
-    send(&mock.brokers, ("edges", 0), [r#"{"src":"a","dst":"b","op":"remove"}"#.into()]);
+    send(&mock.brokers, ("edges", 0), [r#"{"src":"a","dst":"b","op":"remove"}"#]);
     assert_says(&mock.start("--bootstrap friends").ends_with(1), "in the future");
     mock.run_through(1, &format!("--bootstrap friends --as-of {}", now - 10));
     assert_eq!(inspect(&mock)["edges"], 1);

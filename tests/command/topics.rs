@@ -11,6 +11,9 @@ use serde_json::Value;
 
 pub const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Is sent as no value at all.
+pub const TOMBSTONE: &[u8] = b"(tombstone)";
+
 pub fn config(brokers: &str) -> ClientConfig {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", brokers);
@@ -34,16 +37,17 @@ pub fn partitions(brokers: &str, topic: &str) -> usize {
 pub fn queue(
     producer: &BaseProducer,
     (topic, partition): (&str, i32),
-    values: impl IntoIterator<Item = String>,
+    values: impl IntoIterator<Item = impl AsRef<[u8]>>,
 ) {
     for value in values {
-        let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&value);
+        let payload = Some(value.as_ref()).filter(|value| *value != TOMBSTONE);
+        let record = BaseRecord::<(), _> { payload, ..BaseRecord::to(topic).partition(partition) };
         producer.send(record).unwrap();
     }
     producer.flush(TIMEOUT).unwrap();
 }
 
-pub fn send(brokers: &str, to: (&str, i32), values: impl IntoIterator<Item = String>) {
+pub fn send(brokers: &str, to: (&str, i32), values: impl IntoIterator<Item = impl AsRef<[u8]>>) {
     queue(&config(brokers).create().unwrap(), to, values);
 }
 

@@ -1,0 +1,139 @@
+//! `linkcast check`: what `run` would find, with the same settings.
+
+use std::io::{self, Write};
+
+use anyhow::bail;
+use clap::Args;
+use itertools::Itertools;
+use linkcast::Event;
+use linkcast::input::Meaning;
+use linkcast::service::{Checkup, Sighting};
+use serde::Serialize;
+
+use super::output::{self, Format};
+use super::{Common, lists, run::Run, settings::Tables};
+
+/// How much of a message is shown to people.
+const SHOWN_CHARS: usize = 400;
+
+#[derive(Args)]
+pub struct Check {
+    /// How many of each topic's newest messages to read
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    messages: u16,
+    #[command(flatten)]
+    run: Run,
+}
+
+/// A `message` record.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "message")]
+struct Verdict<'a> {
+    topic: &'a str,
+    partition: i32,
+    offset: i64,
+    outcome: &'static str,
+    events: &'a [Event],
+    detail: Option<String>,
+    /// Only if it is no event, since then it shows why.
+    message: Option<&'a str>,
+}
+
+impl Check {
+    pub fn run(self, common: &Common, tables: Tables) -> anyhow::Result<()> {
+        let (config, engine) = self.run.settle(common, tables)?;
+        let checkup = Checkup::take(&config, engine.settings().suggest > 0, self.messages.into())?;
+        tracing::info!("the settings are valid, and {} answers", config.cluster.brokers);
+        checkup.bootstrap.iter().for_each(|how| tracing::info!("the bootstrap {how}"));
+        if !checkup.missing_outputs.is_empty() {
+            tracing::info!("run will create {}", checkup.missing_outputs.join(", "));
+        }
+        let topics = checkup.topics.iter().map(|(topic, sightings)| {
+            (topic, sightings.iter().map(|it| Verdict::new(topic, it)).collect_vec())
+        });
+        let (topics, out) = (topics.collect_vec(), &mut output::stdout());
+        let all = topics.iter().flat_map(|topic| &topic.1);
+        match common.format() {
+            Format::Json => output::json_lines(out, all)?,
+            Format::Csv => {
+                let header =
+                    ["topic", "partition", "offset", "outcome", "reading"].map(String::from);
+                output::csv(out, [header.into()].into_iter().chain(all.map(Verdict::cells)))?;
+            }
+            Format::People => {
+                topics.iter().try_for_each(|(topic, verdicts)| print(out, topic, verdicts))?
+            }
+        }
+        out.flush()?;
+        for (topic, verdicts) in &topics {
+            let count = |outcome| verdicts.iter().filter(|it| it.outcome == outcome).count();
+            if count("halted") > 0 {
+                bail!("run could not read {topic:?} to its end");
+            } else if count("rejected") > 0 && count("event") + count("snapshot") == 0 {
+                bail!(
+                    "none of the newest messages of {topic:?} would be an event; see [[input]] in docs/inputs.md"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Verdict<'a> {
+    fn new(
+        topic: &'a str,
+        Sighting { partition, offset, text, meaning }: &'a Sighting,
+    ) -> Verdict<'a> {
+        let (outcome, events, detail) = match meaning {
+            Ok(Meaning::Events { events, is_snapshot: true }) => ("snapshot", &events[..], None),
+            Ok(Meaning::Events { events, .. }) => ("event", &events[..], None),
+            Ok(Meaning::Ignored(kind)) => ("ignored", &[][..], Some(kind.to_string())),
+            Ok(Meaning::Rejected(reason)) => ("rejected", &[][..], Some(reason.to_string())),
+            Err(halt) => ("halted", &[][..], Some(halt.to_string())),
+        };
+        let message = Some(&**text).filter(|text| events.is_empty() && !text.is_empty());
+        Verdict { topic, partition: *partition, offset: *offset, outcome, events, detail, message }
+    }
+
+    fn reading(&self) -> String {
+        let event = |Event { src, dst, time, op }: &Event| {
+            let dst = if dst.is_empty() { String::new() } else { format!(" {dst:?}") };
+            format!(
+                "{} {src:?}{dst}{}",
+                op.name(),
+                time.map_or(String::new(), |it| format!(" at {it}"))
+            )
+        };
+        self.detail.clone().unwrap_or_else(|| self.events.iter().map(event).join(", then "))
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let cells = [
+            self.topic.into(),
+            self.partition.to_string(),
+            self.offset.to_string(),
+            self.outcome.into(),
+            self.reading(),
+        ];
+        cells.map(lists::kept_as_text).into()
+    }
+}
+
+fn print(out: &mut impl Write, topic: &str, verdicts: &[Verdict]) -> io::Result<()> {
+    let about = if verdicts.is_empty() {
+        "no messages yet"
+    } else {
+        "the newest messages, by partition/offset"
+    };
+    writeln!(out, "{topic}: {about}")?;
+    for verdict in verdicts {
+        let place = format!("{}/{}", verdict.partition, verdict.offset);
+        writeln!(out, "  {place:10} {:9}{}", verdict.outcome, verdict.reading())?;
+        if let Some(message) = verdict.message {
+            // It may hold a terminal's control codes.
+            let shown: String = message.chars().take(SHOWN_CHARS).collect();
+            writeln!(out, "{:22}{}", "", shown.split('"').map(str::escape_debug).format("\""))?;
+        }
+    }
+    Ok(())
+}

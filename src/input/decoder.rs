@@ -1,0 +1,153 @@
+//! The rules by which values become an event, the same for files and messages.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use super::calendar::Calendar;
+use super::json::Paths;
+use super::value::Value;
+use super::vocabulary::Kind;
+use super::{Rejection, Vocabulary};
+use crate::event::{Event, Id, Op, Time, TimeUnit};
+
+/// The fields of an event, in the order in which every format hands them over.
+pub(super) const FIELDS: [&str; 4] = ["src", "dst", "ts", "op"];
+/// How far ahead of the clock an event may be.
+const CLOCK_TOLERANCE: Duration = Duration::from_hours(24);
+
+/// What it takes to read a time.
+#[derive(Clone, Copy, Debug)]
+pub struct Decoder {
+    /// The unit of epoch numbers. Without one, their size decides.
+    pub time_unit: Option<TimeUnit>,
+    /// The wall clock.
+    pub clock: Time,
+}
+
+/// How one file or topic writes its ops and times.
+#[derive(Default)]
+pub(super) struct Idiom {
+    pub words: Vocabulary,
+    /// That of an event which names none.
+    pub op: Op,
+    pub calendar: Calendar,
+}
+
+impl Decoder {
+    /// Reads one JSON event. Its time is capped at `recorded`, which also stands in for none.
+    pub fn decode(&self, bytes: &[u8], recorded: Option<Time>) -> Result<Event, Rejection> {
+        static PATHS: LazyLock<Paths> = LazyLock::new(|| Paths::new(FIELDS, false));
+        let (mut fields, idiom) = (<[Value; 4]>::default(), Idiom::default());
+        PATHS.pick(bytes, &mut fields)?;
+        Ok(self.read(&idiom, fields, recorded)?.expect("no kind is ignored"))
+    }
+
+    /// The event, or else the entry under which its kind is ignored.
+    #[inline]
+    pub(super) fn read<'a>(
+        &self,
+        idiom: &'a Idiom,
+        [src, dst, time, op]: [Value; 4],
+        recorded: Option<Time>,
+    ) -> Result<Result<Event, &'a Id>, Rejection> {
+        let op = match op.is_missing() {
+            true => idiom.op,
+            false => match idiom.words.kind(op.spelling().ok_or(Rejection::UnknownOp)?)? {
+                Kind::Op(op) => op,
+                Kind::Ignored(kind) => return Ok(Err(kind)),
+            },
+        };
+        let time = match &time {
+            Value::Absent | Value::Null => None,
+            Value::Time(time) if *time > Time::MIN => Some(*time),
+            _ => {
+                let parse = |text| idiom.calendar.parse(text, self.time_unit);
+                Some(time.spelling().and_then(parse).ok_or(Rejection::BadTime)?)
+            }
+        };
+        self.event(op, [src, dst], time, recorded).map(Ok)
+    }
+
+    #[inline]
+    pub(super) fn event(
+        &self,
+        op: Op,
+        [src, dst]: [Value; 2],
+        stated: Option<Time>,
+        recorded: Option<Time>,
+    ) -> Result<Event, Rejection> {
+        let src = src.into_id()?;
+        let dst = if op.has_dst() { dst.into_id()? } else { Id::default() };
+        // A wrong clock must not expire the graph, nor outlast the events that follow.
+        let time = stated.into_iter().chain(recorded).min();
+        let is_future = |time| time > self.clock && time > self.clock + CLOCK_TOLERANCE;
+        match (time.is_some_and(is_future), op) {
+            (false, _) => Ok(Event { src, dst, time, op }),
+            (true, Op::Add) => Err(Rejection::FutureTime),
+            // It may be a user's wish, so it is honoured as of the stream's own now.
+            (true, _) => Ok(Event { src, dst, time: None, op }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::{MAX_EVENT_BYTES, MAX_JSON_DEPTH};
+
+    const NOW: Time = Time::from_seconds(1_700_000_000);
+
+    fn decode(json: &str, recorded: Option<Time>) -> Result<Event, Rejection> {
+        Decoder { time_unit: None, clock: NOW }.decode(json.as_bytes(), recorded)
+    }
+
+    #[test]
+    fn ids_are_text_and_keep_every_digit() {
+        let event = decode(r#"{"src":1795292668348461056,"dst":"00\u0037","x":[]}"#, Some(NOW));
+        assert_eq!(event, Ok(Event::add("1795292668348461056", "007", NOW)));
+    }
+
+    #[test]
+    fn a_wrong_clock_cannot_run_ahead() {
+        let (add, remove) = (
+            r#"{"src":"a","dst":"b","ts":"2200-01-01"}"#,
+            r#"{"src":"a","dst":"b","ts":"2200-01-01","op":"remove"}"#,
+        );
+        let recorded = Time::from_seconds(1_600_000_000);
+        assert_eq!(decode(add, Some(recorded)), Ok(Event::add("a", "b", recorded)));
+        assert_eq!(decode(add, None), Err(Rejection::FutureTime));
+        assert_eq!(decode(remove, None), Ok(Event { time: None, ..Event::remove("a", "b", NOW) }));
+    }
+
+    #[test]
+    fn nesting_is_taken_up_to_the_stated_limit() {
+        let nested = |depth: usize| {
+            let (open, close) = ("[".repeat(depth - 1), "]".repeat(depth - 1));
+            decode(&format!(r#"{{"src":"[","dst":"b","x":{open}{close}}}"#), None)
+        };
+        assert!(nested(MAX_JSON_DEPTH).is_ok());
+        assert_eq!(nested(MAX_JSON_DEPTH + 1), Err(Rejection::TooDeep));
+    }
+
+    #[test]
+    fn each_fault_has_its_reason() {
+        let long_id = format!(r#"{{"src":"{}","dst":"b"}}"#, "a".repeat(257));
+        let deep = format!(r#"{{"src":{}"#, "[".repeat(500_000));
+        for (json, reason) in [
+            ("", Rejection::Empty),
+            (&"x".repeat(MAX_EVENT_BYTES + 1), Rejection::TooLarge),
+            (r#"["a","b",1,"add"]"#, Rejection::Malformed),
+            (r#"{"src":"a","src":"c","dst":"b"}"#, Rejection::Malformed),
+            (&deep, Rejection::TooDeep),
+            (r#"{"src":"a","dst":null}"#, Rejection::MissingId),
+            (r#"{"src":"a","dst":""}"#, Rejection::MissingId),
+            (r#"{"src":1.8e18,"dst":"b"}"#, Rejection::BadId),
+            (r#"{"src":{"id":1},"dst":"b"}"#, Rejection::BadId),
+            (&long_id, Rejection::LongId),
+            (r#"{"src":"a","dst":"b","ts":true}"#, Rejection::BadTime),
+            (r#"{"src":"a","dst":"b","op":"poke"}"#, Rejection::UnknownOp),
+        ] {
+            assert_eq!(decode(json, None), Err(reason), "{json:.60}");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What can be wrong with a log.
+
+use std::io;
+
+use crate::input::{MAX_EVENT_BYTES, Rejection};
+
+/// Why a log cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LogError {
+    /// The file cannot be opened or read.
+    #[error("cannot read {file}: {cause}")]
+    Unreadable {
+        /// The file's name.
+        file: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// It is not clear what the file's columns hold, or it is no log at all.
+    #[error("{file}: {cause}")]
+    Unclear {
+        /// The file's name.
+        file: String,
+        /// What is in doubt, and what would settle it.
+        cause: String,
+    },
+    /// A line is not an event.
+    #[error("{file}, line {line}: {cause}: {text:?}")]
+    BadLine {
+        /// The file's name.
+        file: String,
+        /// The line's number, from 1.
+        line: u64,
+        /// What is wrong with it.
+        cause: String,
+        /// How it begins.
+        text: String,
+    },
+    /// A row of a Parquet file is not an event.
+    #[error("{file}, row {row}: {cause}")]
+    BadRow {
+        /// The file's name.
+        file: String,
+        /// The row's number, from 1.
+        row: u64,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The numbers in the time column are probably something else.
+    #[error(
+        "{file}: the times look like {resemble}, or confirm that they are seconds with --time-unit s"
+    )]
+    DoubtfulTimes {
+        /// The file's name.
+        file: String,
+        /// What they look like, and what to do if they are.
+        resemble: &'static str,
+    },
+    /// No line is an event.
+    #[error("{0} holds no events")]
+    Empty(String),
+}
+
+/// What is wrong with a row.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    #[error("it has {found} columns, where {expected} are expected")]
+    Columns { found: usize, expected: usize },
+    #[error("a quote is not closed")]
+    OpenQuote,
+    #[error("a spreadsheet has rounded an id; export the ids again, as text")]
+    RoundedId,
+    #[error("it is not UTF-8 text; save the file as UTF-8")]
+    NotText,
+    #[error("column {0} holds an op, but is not read as one; see --columns and --ops")]
+    StrayOp(usize),
+    #[error("it is longer than {MAX_EVENT_BYTES} bytes")]
+    Endless,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Fault {
+    /// Whether the rows after it can be trusted.
+    pub fn is_of_one_row(&self) -> bool {
+        !matches!(self, Fault::StrayOp(_) | Fault::Endless | Fault::Io(_))
+    }
+}

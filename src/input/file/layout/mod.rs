@@ -1,0 +1,222 @@
+//! Works out what a file's columns hold, from its first rows.
+//!
+//! What the user says comes first, then what the file declares, then the columns' names, and last
+//! their contents. Where those leave two readings, it stops and names the flag that chooses.
+
+mod columns;
+mod contents;
+mod declared;
+mod json_lines;
+mod names;
+mod roles;
+mod table;
+
+pub use columns::Columns;
+pub use table::Table;
+
+use std::{fmt, io};
+
+use compact_str::format_compact;
+use itertools::Itertools;
+
+use super::Reading;
+use super::cells::Cells;
+use super::error::Fault;
+use super::extent::Trust;
+use super::source::Row;
+use crate::input::Decoder;
+use crate::input::decoder::{FIELDS, Idiom};
+use crate::input::json::Paths;
+use crate::input::value::Value;
+use declared::Declared;
+
+/// So many rows are looked at.
+pub const SAMPLE_ROWS: usize = 1000;
+/// What a bipartite file's ids begin with.
+const SIDES: [&str; 2] = ["left:", "right:"];
+/// The most ignored columns that are named in a description.
+const MOST_NAMED: usize = 8;
+
+/// Why a file's layout is not known.
+#[derive(Debug, thiserror::Error)]
+pub enum Doubt {
+    #[error("it holds no rows")]
+    Empty,
+    #[error("it has no row of under 1 MiB near its start")]
+    NoRows,
+    #[error("it is a binary file; a log is text or Parquet, plain or compressed with gzip or zstd")]
+    Binary,
+    #[error("it is one JSON array; write one event a line, as `jq -c '.[]'` does")]
+    JsonArray,
+    #[error("it is a dense matrix; only Matrix Market's coordinate format lists links")]
+    DenseMatrix,
+    #[error("line {0} has no pair of ids, with blanks, tabs, commas or semicolons between them")]
+    NoPair(usize),
+    #[error(
+        "it is unclear which of {0} are the two users; say so, as in --columns src=1,dst=2,ts=3"
+    )]
+    Ends(String),
+    #[error(
+        "it is unclear which of {0} is the time, if any; say so, as in --columns src=1,dst=2,ts=3"
+    )]
+    Time(String),
+    #[error("{0} says what happened, but is not read as the op; see --columns and --ops")]
+    StrayOp(String),
+    #[error(
+        "no column is known to hold the words of --ops and --ignore; name it, as in --columns src=1,dst=2,op=3"
+    )]
+    NoOp,
+    #[error("in dates such as {0:?} it is unclear which is the day; pass --time-format dmy or mdy")]
+    DateOrder(String),
+    #[error("--columns asks for {0:?}, but it has only {1}")]
+    NoSuchColumn(String, String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// How a text file's lines are cut up.
+pub enum Form {
+    Table(Table),
+    /// With the paths to an event's fields.
+    JsonLines(Paths),
+}
+
+/// Where a row has an event's fields, and how they are written.
+pub struct Layout {
+    /// In the order of [`FIELDS`].
+    pub columns: [Option<usize>; 4],
+    pub trust: Trust,
+    /// The time of day, where it stands apart from the date.
+    clock: Option<usize>,
+    /// The ignored columns in which an op would be a sign of a wrong layout.
+    watched: Vec<usize>,
+    /// Whether an end's ids are written as `17.0`, although the other's are not.
+    has_points: [bool; 2],
+    is_bipartite: bool,
+    idiom: Idiom,
+    description: String,
+}
+
+/// The layout of the text file that begins with `lines`.
+pub fn of_text(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt> {
+    let first = lines.iter().find(|line| !is_filler(line.as_bytes())).ok_or(Doubt::Empty)?;
+    let mut marks = lines.iter().flat_map(|line| line.bytes()).filter(u8::is_ascii_graphic);
+    if first.trim_start().starts_with('{') {
+        json_lines::layout(lines, reading)
+    } else if marks.next_array() == Some(*b"[{") {
+        Err(Doubt::JsonArray)
+    } else {
+        table::layout(lines, reading)
+    }
+}
+
+/// The layout of a file whose format names each column.
+pub fn of_records(
+    format: &str,
+    names: &[String],
+    rows: &[Vec<Value>],
+    reading: &Reading,
+) -> Result<Layout, Doubt> {
+    Layout::new(
+        format,
+        roles::Sample { names, rows, width: names.len() },
+        &Declared::default(),
+        reading,
+    )
+}
+
+/// Whether a line is empty or a comment, as far as can be told without a layout.
+pub fn is_filler(line: &[u8]) -> bool {
+    matches!(line, [b'#' | b'%', ..]) || is_blank(line)
+}
+
+/// Spreadsheets save an empty row as its separators.
+fn is_blank(line: &[u8]) -> bool {
+    line.iter().all(|byte| b" \t,;\"".contains(byte))
+}
+
+impl Layout {
+    fn new(
+        format: &str,
+        sample: roles::Sample,
+        declared: &Declared,
+        reading: &Reading,
+    ) -> Result<Layout, Doubt> {
+        if sample.rows.is_empty() {
+            return Err(Doubt::Empty);
+        }
+        let mut layout = sample.roles(declared, reading)?;
+        let roles = FIELDS.iter().zip(layout.columns);
+        let mut read =
+            roles.filter_map(|(field, at)| Some(format!("{field}={}", sample.name(at?))));
+        let mut text = format!("{format}; {}", read.join(","));
+        if let Some(clock) = layout.clock {
+            text += &format!(", with the time of day in {}", sample.name(clock));
+        }
+        if let Some(format) = &layout.idiom.calendar.format {
+            text += &format!(", times as {}", format.name());
+        }
+        if layout.is_bipartite {
+            text += &format!("; bipartite, so ids begin with {}", SIDES.join(" and "));
+        }
+        let is_ignored =
+            |&at: &usize| !layout.columns.contains(&Some(at)) && layout.clock != Some(at);
+        let ignored = (0..sample.width).filter(is_ignored).map(|at| match &sample.name(at)[..] {
+            _ if declared.weight == Some(at) => "weights".into(),
+            name if sample.names.is_empty() => format!("column {name}"),
+            name => name.to_owned(),
+        });
+        let direction =
+            (!declared.is_undirected && !reading.dialect.ends_only).then(|| "direction".into());
+        let dropped = direction.into_iter().chain(ignored).collect_vec();
+        if !dropped.is_empty() {
+            let more = if dropped.len() > MOST_NAMED { " and more" } else { "" };
+            text += &format!("; dropped {}{more}", dropped.iter().take(MOST_NAMED).format(", "));
+        }
+        layout.description = text;
+        Ok(layout)
+    }
+
+    /// An event's fields, out of a table's row that has the columns for them.
+    #[inline]
+    pub fn fields(&self, cells: &Cells) -> Result<[Value; 4], Fault> {
+        if let Some(at) =
+            self.watched.iter().find(|&&at| cells.get(at).is_some_and(|it| names::undoes(it)))
+        {
+            return Err(Fault::StrayOp(at + 1));
+        }
+        let cell =
+            |field: usize| self.columns[field].and_then(|at| cells.get(at)).map(|cell| &**cell);
+        if [0, 1].map(cell).into_iter().flatten().any(contents::is_rounded) {
+            return Err(Fault::RoundedId);
+        }
+        let value =
+            |cell: Option<&str>| cell.map_or(Value::Absent, |cell| Value::Text(cell.into()));
+        let time = match (cell(2), self.clock.and_then(|at| cells.get(at))) {
+            (Some(date), Some(clock)) => Value::Text(format_compact!("{date} {clock}")),
+            (time, _) => value(time),
+        };
+        Ok([value(cell(0)), value(cell(1)), time, value(cell(3).filter(|op| !op.is_empty()))])
+    }
+
+    #[inline]
+    pub fn read(&self, fields: [Value; 4], decoder: &Decoder) -> Result<Row, Fault> {
+        let Ok(mut event) = decoder.read(&self.idiom, fields, None)? else {
+            return Ok(Row::Ignored);
+        };
+        if self.is_bipartite || self.has_points != [false; 2] {
+            let ends = [&mut event.src, &mut event.dst].into_iter();
+            for (id, side, has_point) in itertools::izip!(ends, SIDES, self.has_points) {
+                let plain = contents::without_point(id).filter(|_| has_point).unwrap_or(id);
+                *id = format_compact!("{}{plain}", if self.is_bipartite { side } else { "" });
+            }
+        }
+        Ok(Row::Event(event))
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.description)
+    }
+}

@@ -1,0 +1,188 @@
+//! One file's events, in row order.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::Reading;
+use super::error::{Fault, LogError};
+use super::extent::Extent;
+use super::layout::{Doubt, Layout};
+use super::lines::Lines;
+use super::parquet::Parquet;
+use super::text::Text;
+use crate::event::{Event, Time};
+use crate::input::Decoder;
+
+/// How much of a bad line is quoted.
+const QUOTED_CHARS: usize = 100;
+const BUFFER_BYTES: usize = 1 << 16;
+const PARQUET: &[u8] = b"PAR1";
+
+type Bytes = BufReader<Box<dyn Read + Send>>;
+
+/// What a row held.
+pub enum Row {
+    Event(Event),
+    Ignored,
+    /// There is none left.
+    End,
+}
+
+enum Rows {
+    Text(Text),
+    Parquet(Box<Parquet>),
+}
+
+pub struct Source {
+    file: String,
+    decoder: Decoder,
+    skip_bad: bool,
+    rows: Rows,
+    layout: Layout,
+    pub extent: Extent,
+    ignored: u64,
+    pub skipped: Arc<AtomicU64>,
+    first_skipped: Option<LogError>,
+}
+
+impl Source {
+    pub fn file(path: &Path, reading: &Reading) -> Result<Source, LogError> {
+        let open = || {
+            let mut bytes = buffered(File::open(path)?);
+            if path.is_file() && bytes.fill_buf()?.starts_with(PARQUET) {
+                return Parquet::open(File::open(path)?, reading)
+                    .map(|it| (Rows::Parquet(it.0.into()), it.1));
+            }
+            open_stream(bytes, reading, false)
+        };
+        Source::new(path.display().to_string(), open(), reading)
+    }
+
+    /// If it `is_live`, what has arrived with the first row decides the layout.
+    pub fn stdin(reading: &Reading, is_live: bool) -> Result<Source, LogError> {
+        let opened = open_stream(buffered(io::stdin()), reading, is_live);
+        Source::new("standard input".into(), opened, reading)
+    }
+
+    fn new(
+        file: String,
+        opened: Result<(Rows, Layout), Doubt>,
+        reading: &Reading,
+    ) -> Result<Source, LogError> {
+        let (rows, layout) = match opened {
+            Ok(opened) => opened,
+            Err(Doubt::Empty) => return Err(LogError::Empty(file)),
+            Err(Doubt::Io(cause)) => return Err(LogError::Unreadable { file, cause }),
+            Err(doubt) => return Err(LogError::Unclear { file, cause: doubt.to_string() }),
+        };
+        Ok(Source {
+            file,
+            decoder: reading.decoder,
+            skip_bad: reading.dialect.skip_bad,
+            rows,
+            layout,
+            extent: Extent::EMPTY,
+            ignored: 0,
+            skipped: Arc::default(),
+            first_skipped: None,
+        })
+    }
+
+    pub fn set_clock(&mut self, clock: Time) {
+        self.decoder.clock = clock;
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{}: {}", self.file, self.layout)
+    }
+
+    /// The next event, or None at the end.
+    #[inline]
+    pub fn read(&mut self) -> Result<Option<Event>, LogError> {
+        loop {
+            let row = match &mut self.rows {
+                Rows::Text(text) => text.read(&self.layout, &self.decoder),
+                Rows::Parquet(parquet) => parquet.read(&self.layout, &self.decoder),
+            };
+            match row {
+                Ok(Row::Event(event)) => {
+                    self.extent.add(event.time);
+                    return Ok(Some(event));
+                }
+                Ok(Row::Ignored) => self.ignored += 1,
+                Ok(Row::End) => return Ok(None),
+                Err(fault) if self.skip_bad && fault.is_of_one_row() => {
+                    if self.skipped.fetch_add(1, Relaxed) == 0 {
+                        self.first_skipped = Some(self.locate(fault));
+                    }
+                }
+                Err(fault) => return Err(self.locate(fault)),
+            }
+        }
+    }
+
+    /// Fails if the times so far are probably none.
+    pub fn check_times(&self) -> Result<(), LogError> {
+        let doubt = |resemble| LogError::DoubtfulTimes { file: self.file.clone(), resemble };
+        self.extent.resembles(self.layout.trust).map(doubt).map_or(Ok(()), Err)
+    }
+
+    /// Judges the whole file once it is read, and says what was passed over.
+    pub fn conclude(&mut self) -> Result<(), LogError> {
+        if self.extent.rows == 0 {
+            return Err(self.first_skipped.take().unwrap_or(LogError::Empty(self.file.clone())));
+        }
+        self.check_times()?;
+        if self.ignored > 0 {
+            tracing::info!("{}: passed over {} rows of ignored kinds", self.file, self.ignored);
+        }
+        if let Some(first) = &self.first_skipped {
+            tracing::warn!("skipped {} bad rows; the first: {first}", self.skipped.load(Relaxed));
+        }
+        Ok(())
+    }
+
+    fn locate(&self, fault: Fault) -> LogError {
+        let (file, cause) = (self.file.clone(), fault.to_string());
+        match (fault, &self.rows) {
+            (Fault::Io(cause), _) => LogError::Unreadable { file, cause },
+            (_, Rows::Parquet(parquet)) => LogError::BadRow { file, row: parquet.row, cause },
+            (_, Rows::Text(Text { lines, .. })) => {
+                let text =
+                    String::from_utf8_lossy(lines.line()).chars().take(QUOTED_CHARS).collect();
+                LogError::BadLine { file, line: lines.number(), cause, text }
+            }
+        }
+    }
+}
+
+fn buffered(bytes: impl Read + Send + 'static) -> Bytes {
+    BufReader::with_capacity(BUFFER_BYTES, Box::new(bytes))
+}
+
+fn open_stream(
+    mut bytes: Bytes,
+    reading: &Reading,
+    is_live: bool,
+) -> Result<(Rows, Layout), Doubt> {
+    let mut bytes = match bytes.fill_buf()? {
+        [0x1f, 0x8b, ..] => buffered(MultiGzDecoder::new(bytes)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            buffered(zstd::Decoder::with_buffer(bytes)?)
+        }
+        _ => bytes,
+    };
+    if bytes.fill_buf()?.starts_with(PARQUET) {
+        // Its table of contents is at its end.
+        let mut whole = Vec::new();
+        bytes.read_to_end(&mut whole)?;
+        return Parquet::open(bytes::Bytes::from(whole), reading)
+            .map(|it| (Rows::Parquet(it.0.into()), it.1));
+    }
+    Text::open(Lines::new(bytes), reading, is_live).map(|it| (Rows::Text(it.0), it.1))
+}

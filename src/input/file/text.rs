@@ -1,0 +1,124 @@
+//! The rows of a text file: a table, or JSON Lines.
+
+use super::Reading;
+use super::cells::Cells;
+use super::error::Fault;
+use super::layout::{self, Doubt, Form, Layout, Table};
+use super::lines::{self, Lines};
+use super::source::Row;
+use crate::input::value::Value;
+use crate::input::{Decoder, MAX_EVENT_BYTES};
+
+/// The layout is worked out from this much of a file, or more if that holds no row.
+const SAMPLE_BYTES: usize = 1 << 16;
+const MOST_SAMPLE_BYTES: usize = 4 * MAX_EVENT_BYTES;
+/// The most lines that a row with quoted line ends may span.
+const MOST_ROW_LINES: usize = 1000;
+
+pub struct Text {
+    pub lines: Lines,
+    form: Form,
+}
+
+impl Text {
+    pub fn open(
+        mut lines: Lines,
+        reading: &Reading,
+        is_live: bool,
+    ) -> Result<(Text, Layout), Doubt> {
+        let mut wanted = if is_live { 1 } else { SAMPLE_BYTES };
+        let (form, layout) = loop {
+            let mut is_whole = false;
+            while !is_whole && lines.ahead().len() < wanted {
+                is_whole = !lines.read_ahead()?;
+            }
+            let ahead = lines.ahead();
+            // Comments can be long, and the bytes must not decide by how they happened to arrive.
+            let ahead = if is_live || is_whole { ahead } else { &ahead[..wanted] };
+            if ahead.iter().take(1024).any(|&byte| byte == 0) {
+                return Err(Doubt::Binary);
+            }
+            let end = memchr::memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
+            let sample = String::from_utf8_lossy(if is_whole { ahead } else { &ahead[..end] });
+            match layout::of_text(&lines::split(&sample).collect::<Vec<_>>(), reading) {
+                Err(Doubt::Empty) if !is_whole && ahead.len() >= MOST_SAMPLE_BYTES => {
+                    return Err(Doubt::NoRows);
+                }
+                Err(Doubt::Empty) if !is_whole => {
+                    wanted = if is_live { ahead.len() + 1 } else { 2 * wanted }
+                }
+                found => break found?,
+            }
+        };
+        Ok((Text { lines, form }, layout))
+    }
+
+    #[inline]
+    pub fn read(&mut self, layout: &Layout, decoder: &Decoder) -> Result<Row, Fault> {
+        while self.lines.advance()? {
+            let line = self.lines.line();
+            match &mut self.form {
+                Form::Table(table) if table.passes_over(self.lines.number(), line) => {}
+                Form::Table(table) => {
+                    return match read_row(table, line, layout, decoder) {
+                        Err(Fault::OpenQuote) => {
+                            read_long_row(table, &mut self.lines, layout, decoder)
+                        }
+                        row => row,
+                    };
+                }
+                Form::JsonLines(_) if layout::is_filler(line) => {}
+                Form::JsonLines(paths) => {
+                    let mut fields = <[Value; 4]>::default();
+                    paths.pick(line, &mut fields)?;
+                    return layout.read(fields, decoder);
+                }
+            }
+        }
+        Ok(Row::End)
+    }
+}
+
+#[inline]
+fn read_row(
+    table: &mut Table,
+    line: &[u8],
+    layout: &Layout,
+    decoder: &Decoder,
+) -> Result<Row, Fault> {
+    let mut cells = Cells::new();
+    table.split(str::from_utf8(line).map_err(|_| Fault::NotText)?, &mut cells)?;
+    layout.read(layout.fields(&cells)?, decoder)
+}
+
+/// Reads a row whose quoted text has line ends. If that fails, only its first line is at fault.
+fn read_long_row(
+    table: &mut Table,
+    lines: &mut Lines,
+    layout: &Layout,
+    decoder: &Decoder,
+) -> Result<Row, Fault> {
+    let (first, mut row) = (lines.mark(), Err(Fault::OpenQuote));
+    for _ in 1..MOST_ROW_LINES {
+        let known = lines.line().len();
+        match lines.extend() {
+            Ok(true) if !lines.line()[known..].contains(&b'"') => continue,
+            Ok(true) => row = read_row(table, lines.line(), layout, decoder),
+            Err(fault @ Fault::Io(_)) => return Err(fault),
+            _ => break,
+        }
+        match &row {
+            // Two stray quotes have swallowed the rows between them.
+            Ok(Row::Event(it)) if [&it.src, &it.dst].iter().any(|id| id.contains(['\n', '\r'])) => {
+                row = Err(Fault::OpenQuote);
+                break;
+            }
+            Err(Fault::OpenQuote) => {}
+            // A sound row that is no event: its further lines are no rows either.
+            Ok(_) | Err(Fault::Rejected(_)) => return row,
+            Err(_) => break,
+        }
+    }
+    lines.shorten_to(first);
+    row
+}

@@ -1,0 +1,81 @@
+//! A field's value, whichever format it came in.
+
+use compact_str::ToCompactString;
+
+use super::{MAX_ID_BYTES, Rejection};
+use crate::event::{Id, Time};
+
+/// Up to here, a float holds every whole number.
+const EXACT_FLOATS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// Numbers stay as they were written, so that they keep every digit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Absent,
+    Null,
+    /// Text, or a whole number.
+    Text(Id),
+    /// A fraction, `true` or `false`.
+    Literal(Id),
+    /// What the format itself calls a time.
+    Time(Time),
+    /// An object, a list, or anything else without a spelling.
+    Other,
+}
+
+impl Value {
+    pub fn whole(number: impl ToCompactString) -> Value {
+        Value::Text(number.to_compact_string())
+    }
+
+    /// R and pandas often store whole numbers as floats.
+    pub fn float(number: f64) -> Value {
+        match number.fract() == 0.0 && number.abs() < EXACT_FLOATS {
+            true => Value::whole(number as i64),
+            false => Value::Literal(number.to_compact_string()),
+        }
+    }
+
+    /// A number in big-endian two's complement, with `scale` of its digits after the point.
+    pub fn decimal(bytes: &[u8], scale: i32) -> Value {
+        let sign = bytes.first().map_or(0, |&first| i128::from(first.cast_signed() >> 7));
+        let number = bytes.iter().fold(sign, |number, &byte| number << 8 | i128::from(byte));
+        match scale {
+            _ if bytes.len() > size_of::<i128>() => Value::Other,
+            0 => Value::whole(number),
+            _ => Value::float(number as f64 / 10f64.powi(scale)),
+        }
+    }
+
+    /// So many days after the Unix epoch.
+    pub fn day(day: i64) -> Value {
+        Value::Time(Time::from_seconds(day.saturating_mul(86_400)))
+    }
+
+    pub fn spelling(&self) -> Option<&str> {
+        match self {
+            Value::Text(text) | Value::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self, Value::Absent | Value::Null)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.is_missing() || self.spelling() == Some("")
+    }
+
+    #[inline]
+    pub fn into_id(self) -> Result<Id, Rejection> {
+        match self {
+            Value::Text(id) if id.len() > MAX_ID_BYTES => Err(Rejection::LongId),
+            Value::Text(id) if !id.is_empty() => Ok(id),
+            _ if self.is_blank() => Err(Rejection::MissingId),
+            // A fraction or an exponent means that it went through a float, and may have lost digits.
+            _ => Err(Rejection::BadId),
+        }
+    }
+}
