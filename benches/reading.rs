@@ -1,6 +1,6 @@
 //! Rows a second in each format, on one thread, and as a share of plain text's rate.
 //!
-//! `cargo bench --bench reading -- [ROWS]`
+//! `cargo bench --bench reading -- [ROWS [FORMAT]]`
 
 mod common;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -42,6 +42,9 @@ fn main() -> Result<()> {
     ];
     let mut plain = None;
     let mut report = |name: &str, read: &mut dyn FnMut() -> Result<usize>| {
+        if common::arguments().nth(1).is_some_and(|only| only != name) {
+            return Ok(());
+        }
         let mut rates = Vec::new();
         for _ in 0..5 {
             let start = Instant::now();

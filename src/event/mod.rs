@@ -47,6 +47,7 @@ impl Op {
     }
 
     /// The op with this name, in any letter case.
+    #[inline]
     pub fn named(name: &str) -> Option<Op> {
         Op::ALL.into_iter().find(|op| name.eq_ignore_ascii_case(op.name()))
     }

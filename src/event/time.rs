@@ -75,6 +75,7 @@ impl Time {
     /// Reads an epoch number, RFC 3339, or a date with or without a time of day, taken as UTC.
     ///
     /// Without a `unit`, a number's size decides: seconds below 1e11, then ms, µs and ns.
+    #[inline]
     pub fn parse(text: &str, unit: Option<TimeUnit>) -> Result<Time, InvalidTime> {
         let nanos = epoch_nanos(text, unit).or_else(|| calendar_nanos(text));
         nanos.and_then(Time::in_range).ok_or(InvalidTime)
@@ -91,22 +92,26 @@ impl Time {
     }
 }
 
+#[inline]
 fn epoch_nanos(text: &str, unit: Option<TimeUnit>) -> Option<i128> {
     let scale = |whole: i64| unit.unwrap_or(TimeUnit::implied_by(whole)) as i64;
     if let Ok(whole) = text.parse::<i64>() {
         return Some(i128::from(whole) * i128::from(scale(whole)));
     }
-    let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-    let scale = scale(number as i64);
     // A float holds too few digits for seconds and their fraction together, so read them apart.
-    let (whole, fraction) = match text.find('.') {
-        Some(point) if !text.contains(['e', 'E']) => {
-            (text[..point].parse().unwrap_or(number as i64), text[point..].parse().unwrap_or(0.0))
-        }
-        _ => (number as i64, number.fract()),
+    let apart = |point: usize| {
+        let is_plain = text.bytes().skip(point + 1).all(|byte| byte.is_ascii_digit());
+        Some((text[..point].parse().ok()?, text[point..].parse().ok().filter(|_| is_plain)?))
     };
-    let fraction = (f64::copysign(fraction, number) * scale as f64).round();
-    Some(i128::from(whole) * i128::from(scale) + fraction as i128)
+    let together = || {
+        let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+        Some((number as i64, number.fract().abs()))
+    };
+    let (whole, fraction) =
+        text.bytes().position(|it| it == b'.').and_then(apart).or_else(together)?;
+    let part = (fraction * scale(whole) as f64 + 0.5) as i64;
+    let part = if text.starts_with('-') { -part } else { part };
+    Some(i128::from(whole) * i128::from(scale(whole)) + i128::from(part))
 }
 
 fn calendar_nanos(text: &str) -> Option<i128> {

@@ -1,11 +1,12 @@
 //! The rules by which values become an event, the same for files and messages.
 
+use std::ops::Deref;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::calendar::Calendar;
 use super::json::Paths;
-use super::value::Value;
+use super::value::{Picked, Value};
 use super::vocabulary::Kind;
 use super::{Rejection, Vocabulary};
 use crate::event::{Event, Id, Op, Time, TimeUnit};
@@ -33,23 +34,39 @@ pub(super) struct Idiom {
     pub calendar: Calendar,
 }
 
+/// An event whose ids are still a part of the input. It is much cheaper to pass around.
+#[derive(Clone, Copy)]
+pub(super) struct Draft<'a> {
+    pub src: &'a str,
+    pub dst: &'a str,
+    pub time: Option<Time>,
+    pub op: Op,
+}
+
+impl From<Draft<'_>> for Event {
+    #[inline]
+    fn from(Draft { src, dst, time, op }: Draft) -> Event {
+        Event { src: src.into(), dst: dst.into(), time, op }
+    }
+}
+
 impl Decoder {
     /// Reads one JSON event. Its time is capped at `recorded`, which also stands in for none.
     pub fn decode(&self, bytes: &[u8], recorded: Option<Time>) -> Result<Event, Rejection> {
         static PATHS: LazyLock<Paths> = LazyLock::new(|| Paths::new(FIELDS, false));
-        let (mut fields, idiom) = (<[Value; 4]>::default(), Idiom::default());
+        let (mut fields, idiom) = (<[Picked; 4]>::default(), Idiom::default());
         PATHS.pick(bytes, &mut fields)?;
-        Ok(self.read(&idiom, fields, recorded)?.expect("no kind is ignored"))
+        Ok(self.read(&idiom, &fields, recorded)?.expect("no kind is ignored").into())
     }
 
     /// The event, or else the entry under which its kind is ignored.
-    #[inline]
-    pub(super) fn read<'a>(
+    #[inline(always)]
+    pub(super) fn read<'a, T: Deref<Target = str>>(
         &self,
         idiom: &'a Idiom,
-        [src, dst, time, op]: [Value; 4],
+        [src, dst, time, op]: &'a [Value<T>; 4],
         recorded: Option<Time>,
-    ) -> Result<Result<Event, &'a Id>, Rejection> {
+    ) -> Result<Result<Draft<'a>, &'a Id>, Rejection> {
         let op = match op.is_missing() {
             true => idiom.op,
             false => match idiom.words.kind(op.spelling().ok_or(Rejection::UnknownOp)?)? {
@@ -57,7 +74,7 @@ impl Decoder {
                 Kind::Ignored(kind) => return Ok(Err(kind)),
             },
         };
-        let time = match &time {
+        let time = match time {
             Value::Absent | Value::Null => None,
             Value::Time(time) if *time > Time::MIN => Some(*time),
             _ => {
@@ -68,24 +85,23 @@ impl Decoder {
         self.event(op, [src, dst], time, recorded).map(Ok)
     }
 
-    #[inline]
-    pub(super) fn event(
+    #[inline(always)]
+    pub(super) fn event<'a, T: Deref<Target = str>>(
         &self,
         op: Op,
-        [src, dst]: [Value; 2],
+        [src, dst]: [&'a Value<T>; 2],
         stated: Option<Time>,
         recorded: Option<Time>,
-    ) -> Result<Event, Rejection> {
-        let src = src.into_id()?;
-        let dst = if op.has_dst() { dst.into_id()? } else { Id::default() };
+    ) -> Result<Draft<'a>, Rejection> {
+        let (src, dst) = (src.id()?, if op.has_dst() { dst.id()? } else { "" });
         // A wrong clock must not expire the graph, nor outlast the events that follow.
         let time = stated.into_iter().chain(recorded).min();
         let is_future = |time| time > self.clock && time > self.clock + CLOCK_TOLERANCE;
         match (time.is_some_and(is_future), op) {
-            (false, _) => Ok(Event { src, dst, time, op }),
+            (false, _) => Ok(Draft { src, dst, time, op }),
             (true, Op::Add) => Err(Rejection::FutureTime),
             // It may be a user's wish, so it is honoured as of the stream's own now.
-            (true, _) => Ok(Event { src, dst, time: None, op }),
+            (true, _) => Ok(Draft { src, dst, time: None, op }),
         }
     }
 }

@@ -5,15 +5,14 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::value::Value;
+use super::value::{Picked, Value};
 use super::{MAX_EVENT_BYTES, MAX_JSON_DEPTH, Rejection};
-use crate::event::Id;
 
 /// Paths such as `actor.id` or `members.0`, as a tree. Each ends at the slot for its value.
 #[derive(Default)]
 pub struct Paths {
     pub slot: Option<usize>,
-    pub steps: Vec<(Id, Paths)>,
+    pub steps: Vec<(String, Paths)>,
     ignores_case: bool,
 }
 
@@ -42,17 +41,17 @@ impl Paths {
         &mut self.steps[at].1
     }
 
+    #[inline]
     pub fn step(&self, key: &str) -> Option<&Paths> {
-        let find =
-            |is_same: fn(&str, &str) -> bool| self.steps.iter().find(|it| is_same(&it.0, key));
-        let found = find(|a, b| a == b);
-        found
-            .or_else(|| find(str::eq_ignore_ascii_case).filter(|_| self.ignores_case))
-            .map(|it| &it.1)
+        // Keys are short, so a loop beats a call to compare them.
+        let is_same = |name: &str| name.len() == key.len() && name.bytes().eq(key.bytes());
+        let is_alike = |name: &str| self.ignores_case && name.eq_ignore_ascii_case(key);
+        let found = self.steps.iter().find(|step| is_same(&step.0));
+        found.or_else(|| self.steps.iter().find(|step| is_alike(&step.0))).map(|step| &step.1)
     }
 
     /// Fills the `slots` of the paths that the object has. They must be absent before.
-    pub fn pick(&self, bytes: &[u8], slots: &mut [Value]) -> Result<(), Rejection> {
+    pub fn pick<'a>(&self, bytes: &'a [u8], slots: &mut [Picked<'a>]) -> Result<(), Rejection> {
         match bytes.trim_ascii_start() {
             [] => return Err(Rejection::Empty),
             _ if bytes.len() > MAX_EVENT_BYTES => return Err(Rejection::TooLarge),
@@ -78,7 +77,8 @@ fn is_too_deep(json: &str) -> bool {
 }
 
 /// The value that is written as `json`.
-pub fn value(json: &str) -> serde_json::Result<Value> {
+#[inline]
+pub fn value(json: &str) -> serde_json::Result<Picked<'_>> {
     let is_whole = || json.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
     Ok(match json.as_bytes() {
         [b'"', text @ .., _] if !text.contains(&b'\\') => Value::Text(json[1..=text.len()].into()),
@@ -90,12 +90,12 @@ pub fn value(json: &str) -> serde_json::Result<Value> {
     })
 }
 
-struct Picker<'a> {
+struct Picker<'a, 'de> {
     paths: &'a Paths,
-    slots: &'a mut [Value],
+    slots: &'a mut [Picked<'de>],
 }
 
-impl<'de> DeserializeSeed<'de> for Picker<'_> {
+impl<'de> DeserializeSeed<'de> for Picker<'_, 'de> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
@@ -116,14 +116,14 @@ impl<'de> DeserializeSeed<'de> for Picker<'_> {
 }
 
 /// Visits a value that paths go on into.
-impl<'de> Visitor<'de> for Picker<'_> {
-    type Value = Value;
+impl<'de> Visitor<'de> for Picker<'_, 'de> {
+    type Value = Picked<'de>;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("any value")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
         while let Some(step) = object.next_key_seed(Key(self.paths))? {
             match step {
                 Some(paths) => object.next_value_seed(Picker { paths, slots: self.slots })?,
@@ -133,7 +133,7 @@ impl<'de> Visitor<'de> for Picker<'_> {
         Ok(Value::Other)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         for index in 0u32.. {
             let item = match self.paths.step(&compact_str::format_compact!("{index}")) {
                 Some(paths) => list.next_element_seed(Picker { paths, slots: self.slots })?,
@@ -146,28 +146,28 @@ impl<'de> Visitor<'de> for Picker<'_> {
         Ok(Value::Other)
     }
 
-    fn visit_unit<E>(self) -> Result<Value, E> {
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
         Ok(Value::Null)
     }
 
     // One kind of event may have a plain value where another has an object.
-    fn visit_str<E>(self, _: &str) -> Result<Value, E> {
+    fn visit_str<E>(self, _: &str) -> Result<Self::Value, E> {
         Ok(Value::Other)
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Value, E> {
+    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
         Ok(Value::Other)
     }
 
-    fn visit_u64<E>(self, _: u64) -> Result<Value, E> {
+    fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
         Ok(Value::Other)
     }
 
-    fn visit_i64<E>(self, _: i64) -> Result<Value, E> {
+    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
         Ok(Value::Other)
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Value, E> {
+    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
         Ok(Value::Other)
     }
 }
@@ -222,10 +222,14 @@ mod tests {
         let paths = Paths::new(wanted, false);
         for _ in 0..2000 {
             let (json, mut slots) = (any_json(&mut rng, 3), vec![Value::Absent; wanted.len()]);
-            paths.pick(json.to_string().as_bytes(), &mut slots).unwrap();
+            let text = json.to_string();
+            paths.pick(text.as_bytes(), &mut slots).unwrap();
             let walk = |path: &str| json.pointer(&format!("/{}", path.replace('.', "/")));
-            let plain = |found: &Json| value(&found.to_string()).unwrap();
-            assert_eq!(slots, wanted.map(|path| walk(path).map_or(Value::Absent, plain)), "{json}");
+            let found = wanted.map(|path| walk(path).map(Json::to_string));
+            let found = found
+                .each_ref()
+                .map(|it| it.as_ref().map_or(Value::Absent, |it| value(it).unwrap()));
+            assert_eq!(slots, found, "{json}");
         }
     }
 }

@@ -1,5 +1,8 @@
 //! A field's value, whichever format it came in.
 
+use std::borrow::Cow;
+use std::ops::Deref;
+
 use compact_str::ToCompactString;
 
 use super::{MAX_ID_BYTES, Rejection};
@@ -10,35 +13,38 @@ const EXACT_FLOATS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Numbers stay as they were written, so that they keep every digit.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Value {
+pub enum Value<T = Id> {
     #[default]
     Absent,
     Null,
     /// Text, or a whole number.
-    Text(Id),
+    Text(T),
     /// A fraction, `true` or `false`.
-    Literal(Id),
+    Literal(T),
     /// What the format itself calls a time.
     Time(Time),
     /// An object, a list, or anything else without a spelling.
     Other,
 }
 
-impl Value {
-    pub fn whole(number: impl ToCompactString) -> Value {
-        Value::Text(number.to_compact_string())
+/// A value that may be a part of its message.
+pub type Picked<'a> = Value<Cow<'a, str>>;
+
+impl<T: From<Id>> Value<T> {
+    pub fn whole(number: impl ToCompactString) -> Self {
+        Value::Text(number.to_compact_string().into())
     }
 
     /// R and pandas often store whole numbers as floats.
-    pub fn float(number: f64) -> Value {
+    pub fn float(number: f64) -> Self {
         match number.fract() == 0.0 && number.abs() < EXACT_FLOATS {
             true => Value::whole(number as i64),
-            false => Value::Literal(number.to_compact_string()),
+            false => Value::Literal(number.to_compact_string().into()),
         }
     }
 
     /// A number in big-endian two's complement, with `scale` of its digits after the point.
-    pub fn decimal(bytes: &[u8], scale: i32) -> Value {
+    pub fn decimal(bytes: &[u8], scale: i32) -> Self {
         let sign = bytes.first().map_or(0, |&first| i128::from(first.cast_signed() >> 7));
         let number = bytes.iter().fold(sign, |number, &byte| number << 8 | i128::from(byte));
         match scale {
@@ -49,14 +55,27 @@ impl Value {
     }
 
     /// So many days after the Unix epoch.
-    pub fn day(day: i64) -> Value {
+    pub fn day(day: i64) -> Self {
         Value::Time(Time::from_seconds(day.saturating_mul(86_400)))
     }
+}
 
+impl<T: Deref<Target = str>> Value<T> {
     pub fn spelling(&self) -> Option<&str> {
         match self {
             Value::Text(text) | Value::Literal(text) => Some(text),
             _ => None,
+        }
+    }
+
+    pub fn into_owned(self) -> Value {
+        match self {
+            Value::Absent => Value::Absent,
+            Value::Null => Value::Null,
+            Value::Text(text) => Value::Text((*text).into()),
+            Value::Literal(text) => Value::Literal((*text).into()),
+            Value::Time(time) => Value::Time(time),
+            Value::Other => Value::Other,
         }
     }
 
@@ -69,7 +88,7 @@ impl Value {
     }
 
     #[inline]
-    pub fn into_id(self) -> Result<Id, Rejection> {
+    pub fn id(&self) -> Result<&str, Rejection> {
         match self {
             Value::Text(id) if id.len() > MAX_ID_BYTES => Err(Rejection::LongId),
             Value::Text(id) if !id.is_empty() => Ok(id),

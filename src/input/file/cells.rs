@@ -4,11 +4,14 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 use smallvec::SmallVec;
+use wide::i8x16;
 
 use super::error::Fault;
 
 /// Stands for any run of blanks and tabs.
 pub const BLANKS: u8 = b' ';
+
+const LANES: usize = 16;
 
 pub type Cells<'a> = SmallVec<[Cow<'a, str>; 6]>;
 
@@ -31,25 +34,28 @@ impl Splitter {
     /// `cells` is empty before.
     #[inline]
     pub fn split_into<'a>(&mut self, line: &'a str, cells: &mut Cells<'a>) -> Result<(), Fault> {
-        let (separator, mut start, mut quotes) = (self.separator, 0, 0);
-        let other = if separator == BLANKS { b'\t' } else { separator };
-        for (at, byte) in line.bytes().chain([separator]).enumerate() {
+        let (bytes, separator) = (line.as_bytes(), self.separator);
+        let is_separator = |byte| byte == separator || separator == BLANKS && byte == b'\t';
+        let (mut start, mut quotes, mut is_bare) = (0, 0, true);
+        // Most bytes are none of these, so they are sifted out sixteen at a time.
+        for at in marks(bytes, separator) {
+            let byte = bytes.get(at).copied().unwrap_or(separator);
             // A cell within its first two quotes is the only quoting that needs no parser.
-            if (byte == separator || byte == other) && quotes != 1 {
-                let cell = trim(&line[start..at]);
+            if is_separator(byte) && quotes != 1 {
+                let cell = if is_bare { &line[start..at] } else { line[start..at].trim() };
                 match cell.as_bytes() {
                     [] if separator == BLANKS => {}
                     _ if quotes == 0 => cells.push(cell.into()),
                     [b'"', .., b'"'] if quotes == 2 => {
-                        cells.push(trim(&cell[1..cell.len() - 1]).into())
+                        cells.push(cell[1..cell.len() - 1].trim().into())
                     }
                     _ => break,
                 }
-                (start, quotes) = (at + 1, 0);
-            } else if byte == b'"' {
-                quotes += 1;
+                (start, quotes, is_bare) = (at + 1, 0, true);
             } else if byte == 0 {
                 return Err(Fault::NotText);
+            } else {
+                (quotes, is_bare) = (quotes + u32::from(byte == b'"'), false);
             }
         }
         if quotes > 0 {
@@ -82,15 +88,35 @@ impl Splitter {
     }
 }
 
-/// Like `str::trim`, which is slow to find that there is nothing to do.
+/// The places of separators, quotes, blanks, control codes and what is not ASCII; then the end.
 #[inline]
-fn trim(cell: &str) -> &str {
-    let is_tight = |end: Option<&u8>| end.is_some_and(u8::is_ascii_graphic);
-    if is_tight(cell.as_bytes().first()) && is_tight(cell.as_bytes().last()) {
-        cell
-    } else {
-        cell.trim()
-    }
+fn marks(bytes: &[u8], separator: u8) -> impl Iterator<Item = usize> {
+    let sift = move |from: usize| {
+        // The last block overlaps the one before, which spares padding it.
+        let start = from.min(bytes.len().saturating_sub(LANES));
+        let block = bytes[start..]
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(b'a')));
+        let block = i8x16::from(block.map(u8::cast_signed));
+        let is_mark =
+            block.simd_lt(i8x16::splat(b'#' as i8)) | block.simd_eq(i8x16::splat(separator as i8));
+        is_mark.to_bitmask() >> (from - start)
+    };
+    let (mut from, mut bits) = (0, sift(0));
+    std::iter::from_fn(move || {
+        while bits == 0 {
+            from += LANES;
+            if from >= bytes.len() {
+                return None;
+            }
+            bits = sift(from);
+        }
+        let at = from + bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(at)
+    })
+    .chain([bytes.len()])
 }
 
 #[cfg(test)]
@@ -103,7 +129,7 @@ mod tests {
         for _ in 0..2000 {
             let letter = |rng: &mut fastrand::Rng| ['a', 'é', ',', '"', ';'][rng.usize(..5)];
             let cells: Vec<String> =
-                (0..3).map(|_| (0..rng.u32(..4)).map(|_| letter(&mut rng)).collect()).collect();
+                (0..3).map(|_| (0..rng.u32(..9)).map(|_| letter(&mut rng)).collect()).collect();
             let style =
                 if rng.bool() { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
             let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());

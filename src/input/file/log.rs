@@ -17,13 +17,20 @@ use crate::event::{Event, Time};
 
 /// A live stream has no end to wait for, so its times are judged after so many rows.
 const TELLING_ROWS: u64 = 1000;
+const BATCH_ROWS: u64 = 512;
 
 /// An event and its place in the order: its own time, or else that of the row above.
-type Placed = Result<(Time, Event), LogError>;
+type Placed = (Time, Event);
+
+/// Adds to a batch, and tells whether there may be more.
+type Supply = Box<dyn FnMut(&mut Vec<Placed>) -> Result<bool, LogError> + Send>;
 
 /// The events of one or more files, or of standard input.
 pub struct Log {
-    events: Box<dyn Iterator<Item = Placed> + Send>,
+    ready: std::vec::IntoIter<Placed>,
+    rest: Option<Supply>,
+    /// What ends the log, once the events before it are taken.
+    fault: Option<LogError>,
     length: Option<u64>,
     descriptions: Vec<String>,
     skipped: Vec<Arc<AtomicU64>>,
@@ -41,10 +48,20 @@ impl Log {
         let length = logs.iter().map(|log| log.length).sum();
         let descriptions = logs.iter().flat_map(|log| log.descriptions.clone()).collect();
         let skipped = logs.iter().flat_map(|log| log.skipped.clone()).collect();
-        let place = |(file, event): &(usize, Placed)| (event.as_ref().ok().map(|e| e.0), *file);
-        let files = logs.into_iter().enumerate().map(|(at, log)| log.events.map(move |e| (at, e)));
-        let merged = files.kmerge_by(move |a, b| place(a) < place(b)).map(|(_, event)| event);
-        Ok(Log { events: Box::new(merged), length, descriptions, skipped })
+        let place =
+            |(file, event): &(usize, Result<Placed, _>)| (event.as_ref().ok().map(|e| e.0), *file);
+        let files = logs.into_iter().enumerate();
+        let files =
+            files.map(|(at, mut log)| std::iter::from_fn(move || Some((at, log.next_placed()?))));
+        let mut merged = files.kmerge_by(move |a, b| place(a) < place(b));
+        let rest = Box::new(move |batch: &mut Vec<_>| {
+            merged
+                .by_ref()
+                .take(BATCH_ROWS as usize)
+                .try_for_each(|(_, it)| it.map(|it| batch.push(it)))?;
+            Ok(!batch.is_empty())
+        });
+        Ok(Log { length, descriptions, skipped, ..Log::new(Vec::new(), Some(rest)) })
     }
 
     /// Opens a file to be read once, in row order. A fault shows only when it is reached.
@@ -55,13 +72,13 @@ impl Log {
             true => Source::stdin(&reading.into(), false)?,
             false => Source::file(path, &reading.into())?,
         };
-        Ok(Log::once(source, |_| Ok(())))
+        Ok(Log::once(source, BATCH_ROWS, |_| Ok(())))
     }
 
     /// Opens standard input, to be taken as it comes.
     pub fn stdin(reading: impl Into<Reading>) -> Result<Log, LogError> {
         let (reading, opened) = (reading.into(), Instant::now());
-        Ok(Log::once(Source::stdin(&reading, true)?, move |source| {
+        Ok(Log::once(Source::stdin(&reading, true)?, 1, move |source| {
             // It may flow for days.
             source.set_clock(reading.decoder.clock + opened.elapsed());
             if source.extent.rows == TELLING_ROWS { source.check_times() } else { Ok(()) }
@@ -84,55 +101,81 @@ impl Log {
         move || counts.iter().map(|count| count.load(Relaxed)).sum()
     }
 
+    fn new(ready: Vec<Placed>, rest: Option<Supply>) -> Log {
+        let (descriptions, skipped) = Default::default();
+        Log { ready: ready.into_iter(), rest, fault: None, length: None, descriptions, skipped }
+    }
+
     fn once(
-        source: Source,
+        mut source: Source,
+        batch_rows: u64,
         mut before_each: impl FnMut(&mut Source) -> Result<(), LogError> + Send + 'static,
     ) -> Log {
         let (descriptions, skipped) = (vec![source.describe()], vec![source.skipped.clone()]);
-        let mut open = Some(source);
-        let events = std::iter::from_fn(move || {
-            let source = open.as_mut()?;
-            let row = before_each(source).err().map(Err).or_else(|| placed(source));
-            row.or_else(|| open.take()?.conclude().err().map(Err))
+        let rest = Box::new(move |batch: &mut Vec<_>| {
+            before_each(&mut source)?;
+            Ok(fill(&mut source, batch_rows, batch)? || source.conclude().map(|()| false)?)
         });
-        Log { events: Box::new(events), length: None, descriptions, skipped }
+        Log { descriptions, skipped, ..Log::new(Vec::new(), Some(rest)) }
     }
 
     fn in_order(path: &Path, reading: &Reading) -> Result<Log, LogError> {
         let mut source = Source::file(path, reading)?;
         let is_ordered = path.is_file() && {
-            while source.read()?.is_some() && source.extent.falls == 0 {}
+            while source.read(BATCH_ROWS, |_, _| {})? && source.extent.falls == 0 {}
             source.extent.falls == 0
         };
-        let (events, how): (Box<dyn Iterator<Item = _> + Send>, _) = if is_ordered {
-            let mut again = Source::file(path, reading)?;
-            let events = std::iter::from_fn(move || placed(&mut again));
+        let (log, how) = if is_ordered {
             // What is appended meanwhile has not been checked.
-            (Box::new(events.take(source.extent.rows as usize)), "already in order")
+            let (mut again, rows) = (Source::file(path, reading)?, source.extent.rows);
+            let rest = Box::new(move |batch: &mut Vec<_>| {
+                let left = rows - again.extent.rows;
+                Ok(fill(&mut again, left.min(BATCH_ROWS), batch)? && left > BATCH_ROWS)
+            });
+            (Log::new(Vec::new(), Some(rest)), "already in order")
         } else {
             if path.is_file() {
                 source = Source::file(path, reading)?;
             }
-            let mut events: Vec<_> = std::iter::from_fn(|| placed(&mut source)).try_collect()?;
+            let mut events = Vec::new();
+            fill(&mut source, u64::MAX, &mut events)?;
             events.par_sort_by_key(|(time, _)| *time);
-            (Box::new(events.into_iter().map(Ok)), "sorted by time in memory")
+            (Log::new(events, None), "sorted by time in memory")
         };
         source.conclude()?;
         let length = source.extent.rows;
         let descriptions = vec![format!("{}; {length} events, {how}", source.describe())];
-        Ok(Log { events, length: Some(length), descriptions, skipped: vec![source.skipped] })
+        Ok(Log { length: Some(length), descriptions, skipped: vec![source.skipped], ..log })
+    }
+
+    #[inline]
+    fn next_placed(&mut self) -> Option<Result<Placed, LogError>> {
+        if self.ready.len() == 0 {
+            self.refill();
+        }
+        self.ready.next().map(Ok).or_else(|| self.fault.take().map(Err))
+    }
+
+    fn refill(&mut self) {
+        let mut batch = Vec::new();
+        match self.rest.as_mut().map(|rest| rest(&mut batch)) {
+            Some(Ok(true)) | None => {}
+            Some(end) => (self.rest, self.fault) = (None, end.err()),
+        }
+        self.ready = batch.into_iter();
     }
 }
 
-#[inline]
-fn placed(source: &mut Source) -> Option<Placed> {
-    source.read().transpose().map(|event| Ok((source.extent.place(), event?)))
+fn fill(source: &mut Source, most: u64, batch: &mut Vec<Placed>) -> Result<bool, LogError> {
+    batch.reserve(most.min(BATCH_ROWS) as usize);
+    source.read(most, |place, event| batch.push((place, event.into())))
 }
 
 impl Iterator for Log {
     type Item = Result<Event, LogError>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.events.next()?.map(|(_, event)| event))
+        Some(self.next_placed()?.map(|(_, event)| event))
     }
 }

@@ -16,6 +16,7 @@ use super::layout::{self, Doubt, Layout, SAMPLE_ROWS};
 use super::source::Row;
 use crate::event::{Time, TimeUnit};
 use crate::input::Decoder;
+use crate::input::decoder::Draft;
 use crate::input::value::Value;
 
 const BATCH_ROWS: usize = 1024;
@@ -65,7 +66,12 @@ impl Parquet {
     }
 
     #[inline]
-    pub fn read(&mut self, layout: &Layout, decoder: &Decoder) -> Result<Row, Fault> {
+    pub fn read(
+        &mut self,
+        layout: &Layout,
+        decoder: &Decoder,
+        take: &mut impl FnMut(Draft),
+    ) -> Result<Row, Fault> {
         let mut fields = <[Value; 4]>::default();
         for (field, column) in fields.iter_mut().zip(&mut self.columns) {
             let Some(column) = column else { continue };
@@ -75,7 +81,7 @@ impl Parquet {
             *field = value;
         }
         self.row += 1;
-        layout.read(fields, decoder)
+        layout.read(&fields, decoder, take)
     }
 }
 

@@ -15,8 +15,9 @@ use super::layout::{Doubt, Layout};
 use super::lines::Lines;
 use super::parquet::Parquet;
 use super::text::Text;
-use crate::event::{Event, Time};
+use crate::event::Time;
 use crate::input::Decoder;
+use crate::input::decoder::Draft;
 
 /// How much of a bad line is quoted.
 const QUOTED_CHARS: usize = 100;
@@ -27,7 +28,7 @@ type Bytes = BufReader<Box<dyn Read + Send>>;
 
 /// What a row held.
 pub enum Row {
-    Event(Event),
+    Event,
     Ignored,
     /// There is none left.
     End,
@@ -101,21 +102,22 @@ impl Source {
         format!("{}: {}", self.file, self.layout)
     }
 
-    /// The next event, or None at the end.
-    #[inline]
-    pub fn read(&mut self) -> Result<Option<Event>, LogError> {
-        loop {
+    /// Hands up to `most` events to `take`, each with its place in time order. Returns false at the end.
+    pub fn read(&mut self, most: u64, mut take: impl FnMut(Time, Draft)) -> Result<bool, LogError> {
+        let until = self.extent.rows.saturating_add(most);
+        while self.extent.rows < until {
+            let take = &mut |event: Draft| {
+                self.extent.add(event.time);
+                take(self.extent.place(), event);
+            };
             let row = match &mut self.rows {
-                Rows::Text(text) => text.read(&self.layout, &self.decoder),
-                Rows::Parquet(parquet) => parquet.read(&self.layout, &self.decoder),
+                Rows::Text(text) => text.read(&self.layout, &self.decoder, take),
+                Rows::Parquet(parquet) => parquet.read(&self.layout, &self.decoder, take),
             };
             match row {
-                Ok(Row::Event(event)) => {
-                    self.extent.add(event.time);
-                    return Ok(Some(event));
-                }
+                Ok(Row::Event) => {}
                 Ok(Row::Ignored) => self.ignored += 1,
-                Ok(Row::End) => return Ok(None),
+                Ok(Row::End) => return Ok(false),
                 Err(fault) if self.skip_bad && fault.is_of_one_row() => {
                     if self.skipped.fetch_add(1, Relaxed) == 0 {
                         self.first_skipped = Some(self.locate(fault));
@@ -124,6 +126,7 @@ impl Source {
                 Err(fault) => return Err(self.locate(fault)),
             }
         }
+        Ok(true)
     }
 
     /// Fails if the times so far are probably none.

@@ -6,7 +6,8 @@ use super::error::Fault;
 use super::layout::{self, Doubt, Form, Layout, Table};
 use super::lines::{self, Lines};
 use super::source::Row;
-use crate::input::value::Value;
+use crate::input::decoder::Draft;
+use crate::input::value::Picked;
 use crate::input::{Decoder, MAX_EVENT_BYTES};
 
 /// The layout is worked out from this much of a file, or more if that holds no row.
@@ -54,24 +55,29 @@ impl Text {
     }
 
     #[inline]
-    pub fn read(&mut self, layout: &Layout, decoder: &Decoder) -> Result<Row, Fault> {
+    pub fn read(
+        &mut self,
+        layout: &Layout,
+        decoder: &Decoder,
+        take: &mut impl FnMut(Draft),
+    ) -> Result<Row, Fault> {
         while self.lines.advance()? {
             let line = self.lines.line();
             match &mut self.form {
                 Form::Table(table) if table.passes_over(self.lines.number(), line) => {}
                 Form::Table(table) => {
-                    return match read_row(table, line, layout, decoder) {
+                    return match read_row(table, line, layout, decoder, take) {
                         Err(Fault::OpenQuote) => {
-                            read_long_row(table, &mut self.lines, layout, decoder)
+                            read_long_row(table, &mut self.lines, layout, decoder, take)
                         }
                         row => row,
                     };
                 }
                 Form::JsonLines(_) if layout::is_filler(line) => {}
                 Form::JsonLines(paths) => {
-                    let mut fields = <[Value; 4]>::default();
+                    let mut fields = <[Picked; 4]>::default();
                     paths.pick(line, &mut fields)?;
-                    return layout.read(fields, decoder);
+                    return layout.read(&fields, decoder, take);
                 }
             }
         }
@@ -85,10 +91,11 @@ fn read_row(
     line: &[u8],
     layout: &Layout,
     decoder: &Decoder,
+    take: &mut impl FnMut(Draft),
 ) -> Result<Row, Fault> {
     let mut cells = Cells::new();
     table.split(str::from_utf8(line).map_err(|_| Fault::NotText)?, &mut cells)?;
-    layout.read(layout.fields(&cells)?, decoder)
+    layout.read_cells(&cells, decoder, take)
 }
 
 /// Reads a row whose quoted text has line ends. If that fails, only its first line is at fault.
@@ -97,24 +104,31 @@ fn read_long_row(
     lines: &mut Lines,
     layout: &Layout,
     decoder: &Decoder,
+    take: &mut impl FnMut(Draft),
 ) -> Result<Row, Fault> {
     let (first, mut row) = (lines.mark(), Err(Fault::OpenQuote));
     for _ in 1..MOST_ROW_LINES {
-        let known = lines.line().len();
+        let (known, mut is_stray) = (lines.line().len(), false);
+        // An id with a line end means that two stray quotes have swallowed the rows between them.
+        let take = &mut |event: Draft| {
+            is_stray = [event.src, event.dst].iter().any(|id| id.contains(['\n', '\r']));
+            if !is_stray {
+                take(event);
+            }
+        };
         match lines.extend() {
             Ok(true) if !lines.line()[known..].contains(&b'"') => continue,
-            Ok(true) => row = read_row(table, lines.line(), layout, decoder),
+            Ok(true) => row = read_row(table, lines.line(), layout, decoder, take),
             Err(fault @ Fault::Io(_)) => return Err(fault),
             _ => break,
         }
-        match &row {
-            // Two stray quotes have swallowed the rows between them.
-            Ok(Row::Event(it)) if [&it.src, &it.dst].iter().any(|id| id.contains(['\n', '\r'])) => {
+        match row {
+            _ if is_stray => {
                 row = Err(Fault::OpenQuote);
                 break;
             }
             Err(Fault::OpenQuote) => {}
-            // A sound row that is no event: its further lines are no rows either.
+            // Even if it is no event, its further lines are no rows.
             Ok(_) | Err(Fault::Rejected(_)) => return row,
             Err(_) => break,
         }

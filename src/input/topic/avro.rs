@@ -11,7 +11,7 @@ use super::registry::Registry;
 use super::{Halt, Mapping};
 use crate::event::{Time, TimeUnit};
 use crate::input::json::Paths;
-use crate::input::value::Value;
+use crate::input::value::{Picked, Value};
 use crate::input::{MAX_EVENT_BYTES, Rejection};
 
 /// A schema that the registry lacks is not asked for again for so long.
@@ -104,7 +104,7 @@ fn reader(text: &str, references: &[String]) -> Result<Reader, String> {
 }
 
 /// Fills the `slots` of the paths that `avro` has.
-pub fn pick(paths: &Paths, avro: &Avro, slots: &mut [Value]) {
+pub fn pick<'a>(paths: &Paths, avro: &'a Avro, slots: &mut [Picked<'a>]) {
     let mut go_on =
         |key: &str, inner| paths.step(key).into_iter().for_each(|it| pick(it, inner, slots));
     match avro {
@@ -122,7 +122,7 @@ pub fn pick(paths: &Paths, avro: &Avro, slots: &mut [Value]) {
     }
 }
 
-fn value(avro: &Avro) -> Value {
+fn value(avro: &Avro) -> Picked<'_> {
     let time = |count, unit| Value::Time(Time::from_count(count, unit));
     match *avro {
         Avro::Null => Value::Null,

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use crate::input::value::Value;
+use crate::input::value::{Picked, Value};
 
 const EXPECTED: &str = "expected COLUMN = VALUE, != VALUE, in (VALUE, …), is null or is not null, \
                         or several with and between";
@@ -24,7 +24,7 @@ pub(super) struct Test {
 }
 
 impl Test {
-    pub fn holds(&self, value: &Value) -> bool {
+    pub fn holds(&self, value: &Picked) -> bool {
         if self.values.is_empty() {
             return value.is_missing() != self.is_negated;
         }
@@ -40,7 +40,7 @@ impl Test {
     }
 
     /// Whether `value` may be only what Debezium puts for a column that it was not told.
-    pub fn lacks(&self, value: &Value) -> bool {
+    pub fn lacks(&self, value: &Picked) -> bool {
         let wants_a_value = !self.values.is_empty() && !self.is_negated;
         *value == Value::Absent || wants_a_value && value.is_blank() && !self.holds(value)
     }

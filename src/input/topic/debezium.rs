@@ -1,12 +1,12 @@
 //! Debezium's change events: a row before and after, to the ops for leaving and entering.
 
 use itertools::Itertools;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Halt, Mapping, Meaning, RowRule};
-use crate::event::{Id, Op, Time};
+use crate::event::{Event, Id, Op, Time};
 use crate::input::json::Paths;
-use crate::input::value::Value;
+use crate::input::value::{Picked, Value};
 use crate::input::{Decoder, Rejection, Vocabulary};
 
 /// The slots for the change itself. Those of the row before, and then after, follow.
@@ -25,7 +25,10 @@ pub struct Debezium {
 
 /// A row's slots: its own, which tells whether there is one, and then its columns'.
 #[derive(Clone, Copy)]
-struct Row<'a>(&'a [Value]);
+struct Row<'a>(&'a [Picked<'a>]);
+
+/// Ops, each with the row that has its ends.
+type Changes<'a> = SmallVec<[(Op, Row<'a>); 2]>;
 
 impl Debezium {
     pub fn new(mapping: &Mapping, words: Vocabulary) -> Debezium {
@@ -46,8 +49,8 @@ impl Debezium {
         Debezium { paths, rules, columns, words }
     }
 
-    pub fn slots(&self) -> SmallVec<[Value; 12]> {
-        smallvec![Value::Absent; ENVELOPE.len() + 2 * (1 + self.columns.len())]
+    pub fn slots<'a>(&self) -> Vec<Picked<'a>> {
+        vec![Value::Absent; ENVELOPE.len() + 2 * (1 + self.columns.len())]
     }
 
     pub fn tombstone() -> Meaning {
@@ -56,7 +59,7 @@ impl Debezium {
 
     pub fn read(
         &self,
-        slots: &[Value],
+        slots: &[Picked],
         decoder: &Decoder,
         recorded: Option<Time>,
     ) -> Result<Result<Meaning, Halt>, Rejection> {
@@ -71,7 +74,7 @@ impl Debezium {
             ("", ..) if *payload == Value::Null => return Ok(Ok(Debezium::tombstone())),
             ("t", ..) => return Ok(Err(Halt::Truncated)),
             // A message that an application wrote to the database's log.
-            ("m", ..) => vec![],
+            ("m", ..) => Changes::new(),
             ("c" | "r", _, Some(after)) => self.changes(None, Some(after))?,
             ("u", before, Some(after)) => self.update(before, after)?,
             ("d", Some(before), _) if self.is_whole(before) => self.changes(Some(before), None)?,
@@ -81,7 +84,7 @@ impl Debezium {
         // Some connectors date a snapshot's rows with 0.
         let millis = time.spelling().and_then(|it| it.parse().ok()).filter(|&millis| millis > 0);
         let event = |(op, row): (Op, Row)| {
-            decoder.event(op, row.ends(), millis.map(Time::from_millis), recorded)
+            decoder.event(op, row.ends(), millis.map(Time::from_millis), recorded).map(Event::from)
         };
         let events: SmallVec<_> = changes.into_iter().map(event).try_collect()?;
         Ok(Ok(match events.is_empty() {
@@ -94,7 +97,7 @@ impl Debezium {
         &self,
         before: Option<Row<'a>>,
         after: Row<'a>,
-    ) -> Result<Vec<(Op, Row<'a>)>, Rejection> {
+    ) -> Result<Changes<'a>, Rejection> {
         let before = before.filter(|&before| self.is_whole(before));
         let changes = self.changes(before, Some(after))?;
         // Without the old row, one that fails a condition now may or may not have met it.
@@ -110,11 +113,11 @@ impl Debezium {
         &self,
         before: Option<Row<'a>>,
         after: Option<Row<'a>>,
-    ) -> Result<Vec<(Op, Row<'a>)>, Rejection> {
+    ) -> Result<Changes<'a>, Rejection> {
         if after.is_some_and(|row| row.0[3..].contains(&Value::Absent)) {
             return Err(Rejection::MissingColumn);
         }
-        let (mut left, mut entered) = (Vec::new(), Vec::new());
+        let (mut left, mut entered) = (Changes::new(), Changes::new());
         for rule in &self.rules {
             let [was, is] = [before, after].map(|row| row.filter(|&row| self.meets(row, rule)));
             if was.map(Row::ends) != is.map(Row::ends) {
@@ -141,13 +144,13 @@ impl Debezium {
             && !tests.any(|test| test.lacks(self.value(row, &test.column)))
     }
 
-    fn value<'a>(&self, row: Row<'a>, column: &str) -> &'a Value {
+    fn value<'a>(&self, row: Row<'a>, column: &str) -> &'a Picked<'a> {
         &row.0[1 + self.columns.iter().position(|it| it == column).expect("it has a slot")]
     }
 }
 
-impl Row<'_> {
-    fn ends(self) -> [Value; 2] {
-        [self.0[1].clone(), self.0[2].clone()]
+impl<'a> Row<'a> {
+    fn ends(self) -> [&'a Picked<'a>; 2] {
+        [&self.0[1], &self.0[2]]
     }
 }

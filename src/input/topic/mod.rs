@@ -9,12 +9,12 @@ mod registry;
 pub use condition::Condition;
 pub use mapping::{Format, InvalidMapping, Mapping, RowRule};
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::calendar::Calendar;
 use super::decoder::Idiom;
 use super::json::Paths;
-use super::value::Value;
+use super::value::{Picked, Value};
 use super::{Decoder, Rejection, Vocabulary};
 use crate::event::{Event, Id, Time, TimeUnit};
 use avro::Schemas;
@@ -116,21 +116,26 @@ impl Translator {
         recorded: Option<Time>,
         decoder: &Decoder,
     ) -> Result<Meaning, Halt> {
-        let mut pick = |paths: &Paths, slots: &mut [Value]| match &mut self.schemas {
-            Some(schemas) => Ok(schemas.decode(bytes)?.map(|it| avro::pick(paths, &it, slots))),
-            None => Ok(paths.pick(bytes, slots)),
+        if bytes.is_empty() && matches!(self.shape, Shape::Changes(_)) {
+            return Ok(Debezium::tombstone());
+        }
+        let avro = self.schemas.as_mut().map(|schemas| schemas.decode(bytes)).transpose()?;
+        let pick = |paths, slots: &mut _| match &avro {
+            Some(decoded) => {
+                decoded.as_ref().map(|it| avro::pick(paths, it, slots)).map_err(|it| *it)
+            }
+            None => Paths::pick(paths, bytes, slots),
         };
         let meaning = match &self.shape {
             Shape::Events(events) => {
-                let mut fields = <[Value; 4]>::default();
-                pick(&events.paths, &mut fields)?
-                    .and_then(|()| events.read(fields, decoder, recorded))
+                let mut fields = <[Picked; 4]>::default();
+                pick(&events.paths, &mut fields[..])
+                    .and_then(|()| events.read(&fields, decoder, recorded))
                     .map(Ok)
             }
-            Shape::Changes(_) if bytes.is_empty() => Ok(Ok(Debezium::tombstone())),
             Shape::Changes(debezium) => {
                 let mut slots = debezium.slots();
-                pick(&debezium.paths, &mut slots)?
+                pick(&debezium.paths, &mut slots[..])
                     .and_then(|()| debezium.read(&slots, decoder, recorded))
             }
         };
@@ -148,7 +153,7 @@ impl Translator {
 impl Events {
     fn read(
         &self,
-        fields: [Value; 4],
+        fields: &[Picked; 4],
         decoder: &Decoder,
         recorded: Option<Time>,
     ) -> Result<Meaning, Rejection> {
@@ -159,7 +164,7 @@ impl Events {
         let decoder = Decoder { time_unit: self.time_unit.or(decoder.time_unit), ..*decoder };
         match decoder.read(&self.idiom, fields, recorded)? {
             Ok(_) if lacks_time => Err(Rejection::BadTime),
-            Ok(event) => Ok(Meaning::Events { events: smallvec![event], is_snapshot: false }),
+            Ok(event) => Ok(Meaning::Events { events: [event.into()].into(), is_snapshot: false }),
             Err(kind) => Ok(Meaning::Ignored(kind.clone())),
         }
     }

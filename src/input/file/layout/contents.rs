@@ -93,5 +93,5 @@ pub fn without_point(id: &str) -> Option<&str> {
 /// Whether an id reads like `1.79529E+18`, as a spreadsheet saves a long number.
 #[inline]
 pub fn is_rounded(id: &str) -> bool {
-    matches!(id.as_bytes(), [b'1'..=b'9', b'.' | b',', .., b'E', b'+', b'1' | b'2', b'0'..=b'9'])
+    matches!(id.as_bytes(), [b'1'..=b'9', b'.' | b',', .., b'E', b'+', b'0'..=b'2', b'0'..=b'9'])
 }

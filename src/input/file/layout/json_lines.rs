@@ -41,7 +41,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
         let mut row = vec![Value::Absent; names.len()];
         // A bad line is reported when it is read.
         let _ = all.pick(line.as_bytes(), &mut row);
-        row
+        row.into_iter().map(Value::into_owned).collect_vec()
     });
     let rows = rows.collect_vec();
     if let Some(at) = (0..names.len())

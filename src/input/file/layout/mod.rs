@@ -14,6 +14,7 @@ mod table;
 pub use columns::Columns;
 pub use table::Table;
 
+use std::ops::Deref;
 use std::{fmt, io};
 
 use compact_str::format_compact;
@@ -24,8 +25,9 @@ use super::cells::Cells;
 use super::error::Fault;
 use super::extent::Trust;
 use super::source::Row;
+use crate::event::Id;
 use crate::input::Decoder;
-use crate::input::decoder::{FIELDS, Idiom};
+use crate::input::decoder::{Draft, FIELDS, Idiom};
 use crate::input::json::Paths;
 use crate::input::value::Value;
 use declared::Declared;
@@ -163,7 +165,7 @@ impl Layout {
             |&at: &usize| !layout.columns.contains(&Some(at)) && layout.clock != Some(at);
         let ignored = (0..sample.width).filter(is_ignored).map(|at| match &sample.name(at)[..] {
             _ if declared.weight == Some(at) => "weights".into(),
-            name if sample.names.is_empty() => format!("column {name}"),
+            name if sample.names.get(at).is_none_or(String::is_empty) => format!("column {name}"),
             name => name.to_owned(),
         });
         let direction =
@@ -177,41 +179,55 @@ impl Layout {
         Ok(layout)
     }
 
-    /// An event's fields, out of a table's row that has the columns for them.
+    /// Hands the event in a table's row to `take`.
     #[inline]
-    pub fn fields(&self, cells: &Cells) -> Result<[Value; 4], Fault> {
-        if let Some(at) =
-            self.watched.iter().find(|&&at| cells.get(at).is_some_and(|it| names::undoes(it)))
+    pub fn read_cells(
+        &self,
+        cells: &Cells,
+        decoder: &Decoder,
+        take: &mut impl FnMut(Draft),
+    ) -> Result<Row, Fault> {
+        let cell = |at: Option<usize>| Some(&**cells.get(at?)?);
+        if let Some(at) = self.watched.iter().find(|&&at| cell(Some(at)).is_some_and(names::undoes))
         {
             return Err(Fault::StrayOp(at + 1));
         }
-        let cell =
-            |field: usize| self.columns[field].and_then(|at| cells.get(at)).map(|cell| &**cell);
-        if [0, 1].map(cell).into_iter().flatten().any(contents::is_rounded) {
+        let [src, dst, time, op] = self.columns;
+        let (src, dst) = (cell(src), cell(dst));
+        if src.is_some_and(contents::is_rounded) || dst.is_some_and(contents::is_rounded) {
             return Err(Fault::RoundedId);
         }
-        let value =
-            |cell: Option<&str>| cell.map_or(Value::Absent, |cell| Value::Text(cell.into()));
-        let time = match (cell(2), self.clock.and_then(|at| cells.get(at))) {
-            (Some(date), Some(clock)) => Value::Text(format_compact!("{date} {clock}")),
-            (time, _) => value(time),
-        };
-        Ok([value(cell(0)), value(cell(1)), time, value(cell(3).filter(|op| !op.is_empty()))])
+        let joined =
+            cell(self.clock).zip(cell(time)).map(|(clock, date)| format!("{date} {clock}"));
+        let (time, op) = (joined.as_deref().or(cell(time)), cell(op).filter(|op| !op.is_empty()));
+        let value = |cell| Option::map_or(cell, Value::Absent, Value::Text);
+        self.read(&[value(src), value(dst), value(time), value(op)], decoder, take)
     }
 
-    #[inline]
-    pub fn read(&self, fields: [Value; 4], decoder: &Decoder) -> Result<Row, Fault> {
-        let Ok(mut event) = decoder.read(&self.idiom, fields, None)? else {
-            return Ok(Row::Ignored);
-        };
+    /// Hands the event with these `fields` to `take`.
+    #[inline(always)]
+    pub fn read<T: Deref<Target = str>>(
+        &self,
+        fields: &[Value<T>; 4],
+        decoder: &Decoder,
+        take: &mut impl FnMut(Draft),
+    ) -> Result<Row, Fault> {
+        let Ok(event) = decoder.read(&self.idiom, fields, None)? else { return Ok(Row::Ignored) };
         if self.is_bipartite || self.has_points != [false; 2] {
-            let ends = [&mut event.src, &mut event.dst].into_iter();
-            for (id, side, has_point) in itertools::izip!(ends, SIDES, self.has_points) {
-                let plain = contents::without_point(id).filter(|_| has_point).unwrap_or(id);
-                *id = format_compact!("{}{plain}", if self.is_bipartite { side } else { "" });
-            }
+            take(Draft {
+                src: &self.respelled(event.src, 0),
+                dst: &self.respelled(event.dst, 1),
+                ..event
+            });
+        } else {
+            take(event);
         }
-        Ok(Row::Event(event))
+        Ok(Row::Event)
+    }
+
+    fn respelled(&self, id: &str, end: usize) -> Id {
+        let plain = contents::without_point(id).filter(|_| self.has_points[end]).unwrap_or(id);
+        format_compact!("{}{plain}", if self.is_bipartite { SIDES[end] } else { "" })
     }
 }
 

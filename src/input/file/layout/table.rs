@@ -13,6 +13,8 @@ use crate::input::value::Value;
 
 /// A header is looked for in so many rows.
 const TITLE_ROWS: usize = 30;
+/// So many rows below a line show whether it is one.
+const TELLING_ROWS: usize = 50;
 /// NetworkX ends each row with its attributes, as in `1 2 {'weight': 3}`.
 const ATTRIBUTES: &str = " {";
 
@@ -130,34 +132,36 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
 
 /// The index in `body` of its header. What stands above that is a title.
 fn find_header(body: &[Line], reading: &Reading) -> Option<usize> {
-    (0..body.len().min(TITLE_ROWS)).find(|&at| {
-        let (line, below) = (body[at].1, &body[at + 1..]);
+    let candidate = |at: usize| {
+        let (line, below) = (body[at].1, &body[at + 1..body.len().min(at + TELLING_ROWS)]);
         let splitter = &mut Splitter::new(separator(line));
-        let names = cells(splitter, line);
+        let (names, rows) = (cells(splitter, line), rows(splitter, below));
+        let count = |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
         // A title may be a sentence with `from` and `to` in it.
-        let fits_below = below.is_empty() || {
-            let rows = rows(splitter, below);
-            let width = usual(rows.iter().map(Vec::len)).unwrap_or(names.len());
-            splitter.separator != BLANKS && width > 1
-                || usual_separator(below) == BLANKS && width >= names.len()
+        let width = usual(rows.iter().map(Vec::len)).unwrap_or(names.len());
+        let fits_below = match splitter.separator {
+            BLANKS => usual_separator(below) == BLANKS && width >= names.len(),
+            _ => width > 1,
         };
         let is_like_a_row = |(_, above): &Line| {
             let cells = cells(splitter, above);
-            cells.len() == names.len()
-                && cells.iter().filter(|cell| !cell.is_empty()).count() >= names.len().max(3) - 1
+            cells.len() == names.len() && count(&cells) >= names.len().max(3) - 1
         };
-        names.iter().filter(|name| !name.is_empty()).count() >= 2
-            && fits_below
-            && !body[..at].iter().any(is_like_a_row)
-            && is_header(&names, &rows(splitter, below), reading)
-    })
+        let may_be = count(&names) >= 2 && fits_below && !body[..at].iter().any(is_like_a_row);
+        may_be.then_some((at, names, rows))
+    };
+    let candidates = (0..body.len().min(TITLE_ROWS)).filter_map(candidate).collect_vec();
+    let sure = candidates.iter().find(|(_, names, _)| names_the_ends(names, reading));
+    let likely = || candidates.iter().find(|(_, names, rows)| looks_like_a_header(names, rows));
+    sure.or_else(likely).map(|header| header.0)
 }
 
-fn is_header(names: &[String], rows: &[Vec<Value>], reading: &Reading) -> bool {
+fn names_the_ends(names: &[String], reading: &Reading) -> bool {
     let is_given = reading.dialect.columns.as_ref().is_some_and(|given| given.are_named_in(names));
-    if is_given || names::ends(names).iter().all(|end| !end.is_empty()) {
-        return true;
-    }
+    is_given || names::ends(names).iter().all(|end| !end.is_empty())
+}
+
+fn looks_like_a_header(names: &[String], rows: &[Vec<Value>]) -> bool {
     let sample = Sample { names, rows, width: names.len() };
     let texts = || {
         rows.iter()
@@ -192,7 +196,12 @@ fn names_in_comment(comments: &[&str], width: usize, reading: &Reading) -> Vec<S
     let last = comments.iter().rfind(|line| !line.trim().is_empty());
     let line = last.unwrap_or(&"").trim_start_matches(['#', '%', ' ']);
     let names = cells(&mut Splitter::new(separator(line)), line);
-    if names.len() == width && is_header(&names, &[], reading) { names } else { Vec::new() }
+    if names.len() == width && (names_the_ends(&names, reading) || looks_like_a_header(&names, &[]))
+    {
+        names
+    } else {
+        Vec::new()
+    }
 }
 
 fn bare(line: &str) -> &str {
