@@ -71,7 +71,7 @@ impl Check {
                 bail!("run could not read {topic:?} to its end");
             } else if count("rejected") > 0 && count("event") + count("snapshot") == 0 {
                 bail!(
-                    "none of the newest messages of {topic:?} would be an event; see [[input]] in docs/inputs.md"
+                    "none of the newest messages of {topic:?} would be an event; check the format and the paths of its [[input]]"
                 );
             }
         }

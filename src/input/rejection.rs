@@ -29,7 +29,7 @@ pub enum Rejection {
     LongId,
     /// `ts` cannot be read.
     #[error(
-        "the time is not an epoch number or a date in a known form, from 1678 on; see --time-format"
+        "the time is not an epoch number or a date in a known form, from 1678 on; see time-format"
     )]
     BadTime,
     /// An `add` lies in the future.
@@ -39,8 +39,8 @@ pub enum Rejection {
     FutureTime,
     /// `op` is not known.
     #[error(
-        "op is not add, remove, dismiss, block, unblock, hide, unhide or erase, or with ops given, \
-         one of those; list its kind under ops or ignore"
+        "op is not there, or is neither linkcast's own (add, remove, dismiss, block, unblock, hide, \
+         unhide, erase) nor listed under ops or ignore"
     )]
     UnknownOp,
     /// It is not Avro by its schema.
@@ -58,7 +58,7 @@ pub enum Rejection {
     /// A change does not show what the row was before.
     #[error(
         "the change does not show the old row in full; on PostgreSQL, ALTER TABLE … REPLICA \
-         IDENTITY FULL; on MySQL, set binlog_row_image to FULL"
+         IDENTITY FULL; on MySQL, set binlog_row_image to FULL; or the mapping misnames a column"
     )]
     NoOldRow,
 }

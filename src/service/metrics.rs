@@ -182,7 +182,18 @@ impl Metrics {
         }
         self.position.set(&[], position as f64);
         self.events.inc_by(events as u64);
-        rejects.iter().for_each(|reject| self.rejected.with_label_values(&[reject.reason]).inc());
+        for Rejected { reason, detail, topic, partition, offset, .. } in rejects {
+            let count = self.rejected.with_label_values(&[reason]);
+            if count.get() == 0 {
+                tracing::warn!(
+                    topic,
+                    partition,
+                    offset,
+                    "rejected a message, the first for this reason: {detail}"
+                );
+            }
+            count.inc();
+        }
     }
 
     pub fn observe_revisions(&self, revisions: &[Revision]) {

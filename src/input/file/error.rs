@@ -66,12 +66,14 @@ pub enum LogError {
 pub enum Fault {
     #[error(transparent)]
     Rejected(#[from] Rejection),
-    #[error("it has {found} columns, where {expected} are expected")]
+    #[error("{expected} columns are expected, and it has {found}")]
     Columns { found: usize, expected: usize },
     #[error("a quote is not closed")]
     OpenQuote,
-    #[error("a spreadsheet has rounded an id; export the ids again, as text")]
-    RoundedId,
+    #[error(
+        "an id looks like a missing value, or like a number that a spreadsheet has rounded; --columns takes ids as they are"
+    )]
+    DoubtfulId,
     #[error("it is not UTF-8 text; save the file as UTF-8")]
     NotText,
     #[error("column {0} holds an op, but is not read as one; see --columns and --ops")]

@@ -52,8 +52,9 @@ impl Extent {
         let (first, last) = (self.first.seconds(), self.last.seconds());
         let lie_within = |low, high| first >= low && last <= high;
         let has_fractions = first.fract() != 0.0 || last.fract() != 0.0;
-        let is_small =
-            lie_within(-100.0, 100.0) && (self.rows > 500 || has_fractions || first < 0.0);
+        let repeats = self.rows > 20 + 3 * self.rises;
+        let is_small = lie_within(-100.0, 100.0)
+            && (self.rows > 500 || repeats || has_fractions || first < 0.0);
         let runs_forward = self.rows == 1 || self.rises >= (RISES_PER_FALL * self.falls).max(1);
         let likenesses = [
             (lie_within(1900.0, 2100.0), "years; read them so with --time-format %Y"),
@@ -68,7 +69,7 @@ impl Extent {
             ),
             (
                 trust == Trust::Guessed && last < EPOCH && (is_small || !runs_forward),
-                "weights or ratings; leave them out with --columns src,dst",
+                "weights or ids; name the columns that matter, as in --columns src=1,dst=2",
             ),
         ];
         let is_open = trust != Trust::Certain && self.previous.is_some();

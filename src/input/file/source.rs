@@ -151,7 +151,12 @@ impl Source {
     }
 
     fn locate(&self, fault: Fault) -> LogError {
-        let (file, cause) = (self.file.clone(), fault.to_string());
+        let hint = if fault.is_of_one_row() && !self.skip_bad {
+            " (--skip-bad passes over it)"
+        } else {
+            ""
+        };
+        let (file, cause) = (self.file.clone(), format!("{fault}{hint}"));
         match (fault, &self.rows) {
             (Fault::Io(cause), _) => LogError::Unreadable { file, cause },
             (_, Rows::Parquet(parquet)) => LogError::BadRow { file, row: parquet.row, cause },

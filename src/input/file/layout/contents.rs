@@ -31,7 +31,7 @@ impl Look {
         match cell.parse::<f64>().ok().filter(|number| number.is_finite()) {
             Some(number) if number >= EPOCH => Look::Epoch,
             Some(_) => Look::Number,
-            None if cell.is_empty() => Look::Blank,
+            None if cell.is_empty() || is_null(cell) => Look::Blank,
             None if cell.contains(':') && cell.split([':', ' ']).take(2).all(is_clock_part) => {
                 Look::Clock
             }
@@ -90,8 +90,15 @@ pub fn without_point(id: &str) -> Option<&str> {
     (whole.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0')).then_some(whole)
 }
 
-/// Whether an id reads like `1.79529E+18`, as a spreadsheet saves a long number.
+/// How databases, R, pandas and spreadsheets write a missing value.
 #[inline]
-pub fn is_rounded(id: &str) -> bool {
-    matches!(id.as_bytes(), [b'1'..=b'9', b'.' | b',', .., b'E', b'+', b'0'..=b'2', b'0'..=b'9'])
+pub fn is_null(cell: &str) -> bool {
+    matches!(cell, "\\N" | "NULL" | "NA" | "NaN" | "<NA>" | "#N/A")
+}
+
+/// Whether an id is missing, or reads like `1.79529E+18`, as a spreadsheet saves a long number.
+#[inline]
+pub fn is_no_id(id: &str) -> bool {
+    is_null(id)
+        || matches!(id.as_bytes(), [b'1'..=b'9', b'.' | b',', .., b'E', b'+', b'0'..=b'2', _])
 }

@@ -26,9 +26,10 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
     let plain = FIELDS[..2].iter().filter(|_| is_plain).map(|&field| field.to_owned());
     names.extend(plain.chain(given.filter(|it| it.name.contains('.')).map(|it| it.name.clone())));
     let names = names.into_iter().unique_by(|name| name.to_lowercase()).collect_vec();
-    let is_named =
-        names::ends(&names).iter().all(|end| !end.is_empty()) || names::pair(&names).is_some();
-    if reading.dialect.columns.is_none() && !is_named && names::both(&names, ["a", "b"]).is_none() {
+    if reading.dialect.columns.is_none()
+        && !names::has_ends(&names)
+        && names::both(&names, ["a", "b"]).is_none()
+    {
         // Keys have no order to go by.
         return Err(Doubt::Ends(format!(
             "the fields {}",

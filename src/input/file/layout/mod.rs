@@ -50,6 +50,8 @@ pub enum Doubt {
     Binary,
     #[error("it is one JSON array; write one event a line, as `jq -c '.[]'` does")]
     JsonArray,
+    #[error("its rows are in brackets, which would become a part of the ids; take them out")]
+    Brackets,
     #[error("it is a dense matrix; only Matrix Market's coordinate format lists links")]
     DenseMatrix,
     #[error("line {0} has no pair of ids, with blanks, tabs, commas or semicolons between them")]
@@ -94,6 +96,8 @@ pub struct Layout {
     watched: Vec<usize>,
     /// Whether an end's ids are written as `17.0`, although the other's are not.
     has_points: [bool; 2],
+    /// Whether an id that looks like a missing or rounded value is a fault.
+    doubts_ids: bool,
     is_bipartite: bool,
     idiom: Idiom,
     description: String,
@@ -107,6 +111,10 @@ pub fn of_text(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doub
         json_lines::layout(lines, reading)
     } else if marks.next_array() == Some(*b"[{") {
         Err(Doubt::JsonArray)
+    } else if matches!(first.trim().as_bytes(), [b'[', .., b']'] | [b'(', .., b')'])
+        && first.contains(',')
+    {
+        Err(Doubt::Brackets)
     } else {
         table::layout(lines, reading)
     }
@@ -132,9 +140,11 @@ pub fn is_filler(line: &[u8]) -> bool {
     matches!(line, [b'#' | b'%', ..]) || is_blank(line)
 }
 
-/// Spreadsheets save an empty row as its separators.
+/// Spreadsheets save an empty row as its separators. Database shells draw rules, and count rows.
+#[inline]
 fn is_blank(line: &[u8]) -> bool {
-    line.iter().all(|byte| b" \t,;\"".contains(byte))
+    line.iter().all(|byte| b" \t,;\"-+|`".contains(byte))
+        || line[0] == b'(' && line.ends_with(b" rows)")
 }
 
 impl Layout {
@@ -169,11 +179,11 @@ impl Layout {
             name => name.to_owned(),
         });
         let direction =
-            (!declared.is_undirected && !reading.dialect.ends_only).then(|| "direction".into());
+            (!declared.is_undirected && !reading.dialect.ends_only).then(|| "the direction".into());
         let dropped = direction.into_iter().chain(ignored).collect_vec();
         if !dropped.is_empty() {
             let more = if dropped.len() > MOST_NAMED { " and more" } else { "" };
-            text += &format!("; dropped {}{more}", dropped.iter().take(MOST_NAMED).format(", "));
+            text += &format!("; dropped: {}{more}", dropped.iter().take(MOST_NAMED).format(", "));
         }
         layout.description = text;
         Ok(layout)
@@ -194,8 +204,10 @@ impl Layout {
         }
         let [src, dst, time, op] = self.columns;
         let (src, dst) = (cell(src), cell(dst));
-        if src.is_some_and(contents::is_rounded) || dst.is_some_and(contents::is_rounded) {
-            return Err(Fault::RoundedId);
+        if self.doubts_ids
+            && (src.is_some_and(contents::is_no_id) || dst.is_some_and(contents::is_no_id))
+        {
+            return Err(Fault::DoubtfulId);
         }
         let joined =
             cell(self.clock).zip(cell(time)).map(|(clock, date)| format!("{date} {clock}"));

@@ -47,6 +47,7 @@ const PAIRS: &[[&str; 2]] = &[
     ["head", "tail"],
     ["origin", "destination"],
     ["left", "right"],
+    ["aname", "bname"],
 ];
 /// What may come before or after an end's name, or be numbered to name both.
 const USERS: &[&str] =
@@ -103,10 +104,14 @@ pub fn ends(names: &[String]) -> [Vec<usize>; 2] {
 /// Two columns that are named as a pair: `u` and `v`, or `user1` and `user2`.
 pub fn pair(names: &[String]) -> Option<[usize; 2]> {
     let stems = names.iter().map(|name| stem(name)).collect_vec();
-    let numbered = itertools::iproduct!(USERS.iter().chain(&["id"]), [["1", "2"], ["a", "b"]]);
+    let numbered = itertools::iproduct!(USERS.iter().chain(&["id", "v"]), [["1", "2"], ["a", "b"]]);
     let numbered = numbered.map(|(word, marks)| marks.map(|mark| format!("{word}{mark}")));
     let mut pairs = PAIRS.iter().map(|pair| pair.map(String::from)).chain(numbered);
     pairs.find_map(|pair| both(&stems, pair.each_ref().map(|it| &**it)))
+}
+
+pub fn has_ends(names: &[String]) -> bool {
+    ends(names).iter().all(|end| !end.is_empty()) || pair(names).is_some()
 }
 
 pub fn both(names: &[String], pair: [&str; 2]) -> Option<[usize; 2]> {

@@ -12,7 +12,7 @@ use crate::input::file::Reading;
 use crate::input::file::extent::Trust;
 use crate::input::value::Value;
 
-/// A first column that counts up through so many rows is taken for row numbers.
+/// A first column that rises through so many rows is taken for row numbers.
 const COUNTED_ROWS: usize = 8;
 
 /// A table's first rows.
@@ -86,6 +86,7 @@ impl Sample<'_> {
             trust,
             clock,
             watched,
+            doubts_ids: dialect.columns.is_none(),
             has_points: if has_points == [true; 2] { [false; 2] } else { has_points },
             is_bipartite: declared.is_bipartite,
             idiom: Idiom { words, calendar: Calendar::new(format), ..Idiom::default() },
@@ -94,7 +95,7 @@ impl Sample<'_> {
     }
 
     fn found(&self, words: &Vocabulary, ends_only: bool) -> Result<[Option<usize>; 4], Doubt> {
-        let [src, dst] = self.ends(words)?;
+        let [src, dst] = self.ends(words, ends_only)?;
         if ends_only {
             return Ok([Some(src), Some(dst), None, None]);
         }
@@ -108,15 +109,18 @@ impl Sample<'_> {
         Ok([Some(src), Some(dst), time, op])
     }
 
-    fn ends(&self, words: &Vocabulary) -> Result<[usize; 2], Doubt> {
+    fn ends(&self, words: &Vocabulary, ends_only: bool) -> Result<[usize; 2], Doubt> {
         let unclear = || Doubt::Ends(self.list(0..self.width));
-        match names::ends(self.names).each_ref().map(Vec::as_slice) {
-            [&[src], &[dst]] => return Ok([src, dst]),
+        let pair = names::pair(self.names);
+        let named = match names::ends(self.names).each_ref().map(Vec::as_slice) {
+            // Beside `user_id` and `target_id`, a `source` may be the app.
+            [&[src], &[dst]] if pair.is_none_or(|pair| pair == [src, dst]) => Some([src, dst]),
             [[_, ..], [_, ..]] => return Err(unclear()),
-            _ => {}
-        }
-        if let Some(ends) = names::pair(self.names).or(names::both(self.names, ["a", "b"])) {
-            return Ok(ends);
+            _ => pair.or(names::both(self.names, ["a", "b"])),
+        };
+        if let Some(ends) = named {
+            let are_dates = self.width > 2 && ends.iter().any(|&at| self.look(at) == Look::Date);
+            return if are_dates { Err(unclear()) } else { Ok(ends) };
         }
         let times = names::times(self.names);
         let could_be_ids = |&at: &usize| {
@@ -143,7 +147,9 @@ impl Sample<'_> {
             {
                 Err(unclear())
             }
-            [0, _, _, _, ..] if self.rows.len() >= COUNTED_ROWS && self.numbers_its_rows() => {
+            [0, _, third, ..]
+                if (self.width > 3 || ends_only) && !is_explained(&third) && self.has_row_ids() =>
+            {
                 Err(unclear())
             }
             [src, dst, ref rest @ ..] if self.names.is_empty() || rest.iter().all(is_explained) => {
@@ -163,10 +169,14 @@ impl Sample<'_> {
         };
         let suspects = rest.iter().filter(is_suspect).copied().collect_vec();
         match (&named[..], &suspects[..]) {
+            // A `time` of small numbers beside a column of dates may be a duration.
+            (&[time], [_, ..]) if self.look(time) == Look::Number && self.names[time] != "ts" => {
+                Err(Doubt::Time(self.list([time].into_iter().chain(suspects))))
+            }
             (&[time], _) => Ok(Some(time)),
             ([], []) => Ok(None),
-            // Beside two ids, a lone time under any name can only be theirs.
-            ([], &[time]) if rest.len() == 1 => Ok(Some(time)),
+            // Where the ends' names are unknown too, the header is in another language.
+            ([], &[time]) if rest.len() == 1 && !names::has_ends(self.names) => Ok(Some(time)),
             ([], several) | (several, _) => Err(Doubt::Time(self.list(several.iter().copied()))),
         }
     }
@@ -183,10 +193,12 @@ impl Sample<'_> {
         }
     }
 
-    /// The column after a date that has no time of day, if it holds one.
+    /// The column next to a date that has no time of day, if it holds one.
     fn clock_beside(&self, time: usize) -> Option<usize> {
         let is_bare = self.look(time) == Look::Date && !self.texts(time).any(|it| it.contains(':'));
-        Some(time + 1).filter(|&next| is_bare && self.look(next) == Look::Clock)
+        [time + 1, time.saturating_sub(1)]
+            .into_iter()
+            .find(|&at| is_bare && self.look(at) == Look::Clock)
     }
 
     fn holds_ops(&self, at: usize, words: &Vocabulary) -> bool {
@@ -199,6 +211,12 @@ impl Sample<'_> {
         );
         let is_named = self.names.get(at).is_some_and(|name| names::is_of_kinds(name));
         may && known > 0 && (2 * known >= all || is_named && !words.is_empty())
+    }
+
+    /// Whether the first column rises through every row, as a database's own key does.
+    fn has_row_ids(&self) -> bool {
+        let numbers = self.texts(0).map(|cell| cell.parse::<u64>().ok());
+        self.rows.len() >= COUNTED_ROWS && numbers.is_sorted_by(|this, next| this < next)
     }
 
     /// Whether the first column counts up from 0 or 1.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::contents::Look;
+use super::contents::{self, Look};
 use super::declared::Declared;
 use super::roles::Sample;
 use super::{Doubt, Form, Layout, SAMPLE_ROWS, is_blank, is_filler, names};
@@ -145,7 +145,15 @@ fn find_header(body: &[Line], reading: &Reading) -> Option<usize> {
         };
         let is_like_a_row = |(_, above): &Line| {
             let cells = cells(splitter, above);
-            cells.len() == names.len() && count(&cells) >= names.len().max(3) - 1
+            let sample = Sample { names: &[], rows: &rows, width: names.len() };
+            let is_alike = |(at, cell): (usize, &String)| Look::of_text(cell) == sample.look(at);
+            let is_data = |cell: &String| {
+                Look::of_text(cell).is_data()
+                    || rows.iter().flatten().any(|it| it.spelling() == Some(cell))
+            };
+            cells.len() == names.len()
+                && cells.iter().enumerate().all(is_alike)
+                && cells.iter().any(is_data)
         };
         let may_be = count(&names) >= 2 && fits_below && !body[..at].iter().any(is_like_a_row);
         may_be.then_some((at, names, rows))
@@ -186,9 +194,19 @@ fn looks_like_a_header(names: &[String], rows: &[Vec<Value>]) -> bool {
             && is_telling
             && (0..names.len()).any(|at| !names[at].is_empty() && sample.look(at).is_data())
     };
-    !names.iter().any(|name| Look::of_text(name).is_data())
-        && (names::pair(names).is_some() || stands_out())
-        && !names.iter().any(is_a_user)
+    // pandas numbers the columns that have no names, and leaves that of its index empty.
+    let numbers = names.strip_prefix(&[String::new()]).unwrap_or(names);
+    let is_numbered = numbers.iter().enumerate().all(|(at, name)| *name == at.to_string())
+        && (0..names.len()).any(|at| {
+            names[at].is_empty()
+                || matches!(sample.look(at), Look::Word | Look::Date)
+                || at > 1 && sample.look(at) == Look::Epoch
+        })
+        && sample.look(0) != Look::Blank;
+    is_numbered
+        || !names.iter().any(|name| Look::of_text(name).is_data() || contents::is_null(name))
+            && (names::pair(names).is_some() || stands_out())
+            && !names.iter().any(is_a_user)
 }
 
 /// The names in the last comment above the rows, as SNAP gives them.
