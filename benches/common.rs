@@ -8,6 +8,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 /// The benchmark's own arguments.
 pub fn arguments() -> impl Iterator<Item = String> {
@@ -31,6 +33,26 @@ pub fn new_topic() -> Result<(String, String)> {
 pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     values[((values.len() - 1) as f64 * share).round() as usize]
+}
+
+pub fn peak_bytes(process: &Child) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id()))?;
+    Ok(number_after(&status, "VmHWM:").context("there is no peak")? * 1024.0)
+}
+
+/// Reads a topic from its beginning, as fast as librdkafka can.
+pub fn consumer(brokers: &str, topic: &str, partitions: i32) -> Result<BaseConsumer> {
+    let mut config = ClientConfig::new();
+    config
+        .set("bootstrap.servers", brokers)
+        .set("group.id", "bench")
+        .set("enable.auto.commit", "false");
+    let consumer: BaseConsumer =
+        config.set("fetch.queue.backoff.ms", "5").set("fetch.wait.max.ms", "20").create()?;
+    let mut start = TopicPartitionList::new();
+    (0..partitions).try_for_each(|at| start.add_partition_offset(topic, at, Offset::Beginning))?;
+    consumer.assign(&start)?;
+    Ok(consumer)
 }
 
 /// A service that is killed when dropped.
@@ -79,8 +101,7 @@ impl Service {
     }
 
     pub fn peak_bytes(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        Ok(number_after(&status, "VmHWM:").context("there is no peak")? * 1024.0)
+        peak_bytes(&self.process)
     }
 }
 

@@ -53,7 +53,7 @@ impl LogFlags {
             .iter()
             .map(|path| Log::as_written(path, self.reading()).map(described))
             .try_collect()?;
-        thread::scope(|scope| in_batches(logs.into_iter().flatten(), scope).collect())
+        thread::scope(|scope| in_batches(logs.into_iter().flatten(), scope).flatten_ok().collect())
     }
 
     /// The files' names, without their folders.
@@ -81,19 +81,22 @@ fn described(log: Log) -> Log {
 pub fn read_ahead<'scope>(
     log: Log,
     scope: &'scope Scope<'scope, '_>,
-) -> impl Iterator<Item = Result<Event, LogError>> + use<> {
-    if log.length().is_none() { Either::Left(log) } else { Either::Right(in_batches(log, scope)) }
+) -> impl Iterator<Item = Result<Vec<Event>, LogError>> + use<> {
+    match log.length() {
+        None => Either::Left(log.map_ok(|event| vec![event])),
+        Some(_) => Either::Right(in_batches(log, scope)),
+    }
 }
 
-fn in_batches<'scope, I: Iterator<Item = Result<Event, LogError>> + Send + 'scope>(
-    mut events: I,
+fn in_batches<'scope>(
+    mut events: impl Iterator<Item = Result<Event, LogError>> + Send + 'scope,
     scope: &'scope Scope<'scope, '_>,
-) -> impl Iterator<Item = Result<Event, LogError>> + use<I> {
+) -> mpsc::IntoIter<Result<Vec<Event>, LogError>> {
     let (sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
     scope.spawn(move || {
         let batches = std::iter::repeat_with(|| events.by_ref().take(BATCH_EVENTS).try_collect());
         let is_more = |batch: &Result<Vec<Event>, _>| !batch.as_ref().is_ok_and(Vec::is_empty);
         batches.take_while(is_more).try_for_each(|batch| sender.send(batch))
     });
-    batches.into_iter().flatten_ok()
+    batches.into_iter()
 }

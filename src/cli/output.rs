@@ -25,9 +25,12 @@ pub fn json_lines<T: Serialize>(
     out: &mut impl Write,
     values: impl IntoIterator<Item = T>,
 ) -> io::Result<()> {
+    let mut line = Vec::new();
     for value in values {
-        serde_json::to_writer(&mut *out, &value)?;
-        out.write_all(b"\n")?;
+        line.clear();
+        serde_json::to_writer(&mut line, &value)?;
+        line.push(b'\n');
+        out.write_all(&line)?;
     }
     out.flush()
 }

@@ -20,6 +20,7 @@ use super::{Common, WrongCall, lists, measures, summary};
 const EVERY: Span = Span::Events(10_000);
 /// The default for `--boost-every` and `--horizon`.
 const CYCLES: u32 = 10;
+const FORESEEN: usize = 32;
 const QUEUED: usize = 8;
 /// The most cycles in a report.
 const MOST_POINTS: usize = 600;
@@ -118,26 +119,32 @@ impl Replay {
     fn drive(
         &self,
         replay: &mut linkcast::Replay,
-        events: impl Iterator<Item = Result<Event, LogError>>,
+        batches: impl Iterator<Item = Result<Vec<Event>, LogError>>,
         cycles: SyncSender<Vec<Record>>,
         progress: &ProgressBar,
     ) -> anyhow::Result<()> {
         let needing_times = self.engine.needing_times();
         let mut clock = Time::MIN;
-        for event in events {
-            let event = event?;
-            if let (Some(flag), None) = (needing_times, event.time.or(replay.engine().time())) {
-                Err(WrongCall(format!("{flag} is a duration, but the log has no times")))?;
+        for batch in batches {
+            for run in batch?.chunks(FORESEEN) {
+                replay.foresee(run);
+                for event in run {
+                    if let (Some(flag), None) =
+                        (needing_times, event.time.or(replay.engine().time()))
+                    {
+                        Err(WrongCall(format!("{flag} is a duration, but the log has no times")))?;
+                    }
+                    if event.time > Some(clock) {
+                        clock = SystemTime::now().into();
+                        replay.engine_mut().set_clock(clock);
+                    }
+                    if let Some(records) = replay.push(event) {
+                        cycles.send(records)?;
+                        progress.set_position(replay.engine().events());
+                    }
+                    replay.engine().check_size()?;
+                }
             }
-            if event.time > Some(clock) {
-                clock = SystemTime::now().into();
-                replay.engine_mut().set_clock(clock);
-            }
-            if let Some(records) = replay.push(&event) {
-                cycles.send(records)?;
-                progress.set_position(replay.engine().events());
-            }
-            replay.engine().check_size()?;
         }
         Ok(())
     }

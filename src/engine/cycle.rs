@@ -1,5 +1,7 @@
 //! Closing a cycle, in three steps. The long one, ranking, only reads the engine.
 
+use rayon::prelude::*;
+
 use super::{Engine, report};
 use crate::graph::Changes;
 use crate::rank::{Boost, Ranker};
@@ -88,10 +90,11 @@ impl Engine {
         forecasts.offer(position, &lists);
 
         let pages =
-            lists.iter().flat_map(|&(ranking, list)| report::pages(graph.ids(), ranking, list));
+            lists.par_iter().flat_map_iter(|&(by, list)| report::pages(graph.ids(), by, list));
+        let pages: Vec<Body> = pages.map(Body::Top).collect();
         let stats = report::stats(graph.degrees(), settings.parameters.markov_p, self.counts);
         let summaries = [Body::Stats(stats), Body::Quality(self.judge.report(forecasts))];
-        let bodies: Vec<Body> = pages.map(Body::Top).chain(boost_pages).chain(summaries).collect();
+        let bodies: Vec<Body> = pages.into_iter().chain(boost_pages).chain(summaries).collect();
 
         graph.sweep(forecasts.pairs().chain(boost.iter().flat_map(Boost::pairs)));
         bodies.into_iter().map(|body| self.record(body)).collect()

@@ -18,14 +18,18 @@ pub use settings::{MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
 
 use itertools::Itertools;
 use siphasher::sip::SipHasher13;
+use smallvec::SmallVec;
 
 use crate::event::{Event, Op, Position, Time};
-use crate::graph::{Effect, Fact, Graph, Topology};
+use crate::graph::{Effect, Fact, Graph, Pair, Topology};
 use crate::learn::Learner;
 use crate::measure::InvalidSetting;
 use crate::quality::{Forecasts, Judge};
 use crate::rank::{Boost, Ranker, RankingWork};
 use crate::suggest::Suggester;
+
+/// So many events are looked at together.
+const RUN: usize = 32;
 
 /// A graph, its top lists and their quality, kept current as events arrive.
 ///
@@ -92,7 +96,34 @@ impl Engine {
 
     /// Takes events, in their order of arrival. The next cycle shows their effect.
     pub fn apply<'a>(&mut self, events: impl IntoIterator<Item = &'a Event>) {
-        events.into_iter().for_each(|event| self.take(event));
+        let mut events = events.into_iter();
+        loop {
+            let run: SmallVec<[&Event; RUN]> = events.by_ref().take(RUN).collect();
+            self.foresee(run.iter().copied());
+            run.iter().for_each(|event| self.take(event));
+            if run.len() < RUN {
+                return;
+            }
+        }
+    }
+
+    /// Reads what the events will touch, in short loops whose cache misses overlap. Taken one by
+    /// one, each event would wait for a dozen misses in turn.
+    fn foresee<'a>(&self, events: impl Iterator<Item = &'a Event>) {
+        let ids = events.flat_map(|event| [&event.src, &event.dst]);
+        let nodes: SmallVec<[_; 2 * RUN]> = ids.map(|id| self.graph.guess(id)).collect();
+        for &node in nodes.iter().flatten() {
+            self.graph.foresee(node);
+            self.learner.foresee(node);
+            self.judge.foresee(node);
+        }
+        for ends in nodes.as_chunks::<2>().0 {
+            if let &[Some(src), Some(dst)] = ends
+                && src != dst
+            {
+                self.graph.foresee_link(Pair::new(src, dst));
+            }
+        }
     }
 
     /// Tells it the wall clock, so that an event from the future cannot expire the graph.
@@ -100,6 +131,12 @@ impl Engine {
     /// Such an event keeps its time, but moves event time no further than a minute past `clock`.
     pub fn set_clock(&mut self, clock: Time) {
         self.clock = clock;
+    }
+
+    /// Tells it whether a long backlog is still to come. If so, automatic judging saves its effort
+    /// for the newest links, which are the ones that the rolling figures will cover.
+    pub(crate) fn set_far_behind(&mut self, is_far_behind: bool) {
+        self.judge.save_effort(is_far_behind);
     }
 
     /// Sets the secret by which erased ids are hashed. Once one is, its key stays.
@@ -221,7 +258,7 @@ impl Engine {
             }
             if is_in_force {
                 let stamp = self.learner.note_add(&self.graph, fact.ends, self.graph.now());
-                self.graph.stamp(fact.ends, stamp);
+                self.graph.stamp(fact.ends[0], stamp);
             }
         }
         (self.run, self.run_time, self.applied) = (run, None, self.counts.events);

@@ -46,8 +46,13 @@ impl Replay {
                 self.engine.cycle()
             }
         });
-        self.engine.apply([event]);
+        self.engine.take(event);
         records
+    }
+
+    /// Tells it which few events come next. That changes no result, but on a large graph saves time.
+    pub fn foresee(&self, events: &[Event]) {
+        self.engine.foresee(events.iter());
     }
 
     /// Closes the last cycle.

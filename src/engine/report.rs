@@ -11,11 +11,8 @@ pub fn pages(ids: &[Id], measure: Ranking, list: &[Scored]) -> impl Iterator<Ite
     (0..pages).map(move |page| {
         let pairs = list[page * PAGE_SIZE..].iter().take(PAGE_SIZE).map(|scored| {
             let [a, b] = scored.pair.ends().map(|end| &ids[end as usize]);
-            Prediction {
-                a: a.min(b).clone(),
-                b: a.max(b).clone(),
-                score: measure.round(scored.score),
-            }
+            let (a, b) = if a.bytes().le(b.bytes()) { (a, b) } else { (b, a) };
+            Prediction { a: a.clone(), b: b.clone(), score: measure.round(scored.score) }
         });
         Page { measure, page, pages, pairs: pairs.collect() }
     })

@@ -3,10 +3,18 @@
 //! A change costs constant time. Σ ln d is kept in fixed point, so a removal undoes an insert
 //! exactly and nothing drifts.
 
+use std::sync::LazyLock;
+
 use super::Node;
 
 /// The fixed-point scale of Σ ln d.
 const ONE: f64 = (1u64 << 52) as f64;
+
+static LOGS: LazyLock<Vec<u64>> = LazyLock::new(|| (0..1 << 12).map(log).collect());
+
+fn log(degree: u32) -> u64 {
+    (f64::from(degree.max(1)).ln() * ONE) as u64
+}
 
 /// The sums over all nodes from which α_g and the Markov threshold follow.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,7 +28,9 @@ pub struct Totals {
 impl Totals {
     /// Accounts for a node whose degree changes. `max_degree` only rises here.
     pub fn shift(&mut self, from: u32, to: u32) {
-        let log = |degree: u32| u128::from((f64::from(degree.max(1)).ln() * ONE) as u64);
+        let log = |degree: u32| {
+            u128::from(LOGS.get(degree as usize).copied().unwrap_or_else(|| log(degree)))
+        };
         self.nodes = self.nodes + u64::from(to > 0) - u64::from(from > 0);
         self.link_ends = self.link_ends + u64::from(to) - u64::from(from);
         self.log_sum = self.log_sum + log(to) - log(from);

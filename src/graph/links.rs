@@ -23,6 +23,8 @@ pub struct Links {
     links: Vec<Link>,
     index: HashTable<u32>,
     hasher: DefaultHashBuilder,
+    /// The link that was last inserted.
+    latest: usize,
     neighbours: Vec<SmallVec<[Node; 4]>>,
     /// Beside `neighbours` and not among them, since most scans have no use for stamps.
     stamps: Vec<SmallVec<[Stamp; 4]>>,
@@ -74,7 +76,7 @@ impl Links {
         };
         match rayon::join(index, lists) {
             (Some(index), (links, (neighbours, stamps))) => {
-                Links { links, index, hasher, neighbours, stamps }
+                Links { links, index, hasher, latest: 0, neighbours, stamps }
             }
             // No release writes a link twice, so this need not be fast.
             _ => Links::in_bulk(nodes, &given.iter().copied().unique_by(pair).collect_vec(), &[]),
@@ -100,6 +102,14 @@ impl Links {
         &self.stamps[node as usize]
     }
 
+    pub fn foresee(&self, pair: Pair) {
+        let last = |end| (self.neighbours(end).last().copied(), self.stamps(end).last().copied());
+        std::hint::black_box((
+            self.index.find(self.hasher.hash_one(pair), |_| true).is_some(),
+            pair.ends().map(last),
+        ));
+    }
+
     fn find(&self, pair: Pair) -> Option<usize> {
         let found = self.index.find(self.hasher.hash_one(pair), |&at| self.pair(at) == pair);
         found.map(|&at| at as usize)
@@ -116,27 +126,27 @@ impl Links {
 
     /// Adds the link or renews it, and tells whether it is new.
     pub fn insert(&mut self, pair: Pair, time: Time) -> bool {
-        if let Some(at) = self.find(pair) {
-            self.links[at].time = self.links[at].time.max(time);
+        let Links { links, index, hasher, .. } = self;
+        let pair_at = |&at: &u32| links[at as usize].pair;
+        let rehash = |at: &u32| hasher.hash_one(pair_at(at));
+        let entry = index.entry(hasher.hash_one(pair), |at| pair_at(at) == pair, rehash);
+        let next = u32::try_from(links.len()).expect("fewer than 2^32 links");
+        self.latest = *entry.or_insert(next).get() as usize;
+        if let Some(link) = links.get_mut(self.latest) {
+            link.time = link.time.max(time);
             return false;
         }
         let places = pair.both_ways().map(|(end, other)| {
-            let list = &mut self.neighbours[end as usize];
-            list.push(other);
-            self.stamps[end as usize].push(Stamp::default());
-            list.len() as u32 - 1
+            push(&mut self.stamps[end as usize], Stamp::default());
+            push(&mut self.neighbours[end as usize], other)
         });
-        let at = u32::try_from(self.links.len()).expect("fewer than 2^32 links");
-        self.links.push(Link { pair, time, places });
-        let Links { links, index, hasher, .. } = self;
-        let rehash = |&at: &u32| hasher.hash_one(links[at as usize].pair);
-        index.insert_unique(hasher.hash_one(pair), at, rehash);
+        links.push(Link { pair, time, places });
         true
     }
 
-    /// Stamps a link that exists, with `stamp` as `src` saw it.
-    pub fn stamp(&mut self, [src, dst]: [Node; 2], stamp: Stamp) {
-        let link = &self.links[self.find(Pair::new(src, dst)).expect("the link exists")];
+    /// Stamps the link that was last inserted, with `stamp` as `src` saw it.
+    pub fn stamp(&mut self, src: Node, stamp: Stamp) {
+        let link = &self.links[self.latest];
         for (end, place) in link.pair.ends().into_iter().zip(link.places) {
             self.stamps[end as usize][place as usize] =
                 if end == src { stamp } else { stamp.reversed() };
@@ -163,6 +173,15 @@ impl Links {
             }
         }
     }
+}
+
+/// Appends to a list, and returns the place. Lists grow by half, since doubling wastes too much.
+fn push<T>(list: &mut SmallVec<[T; 4]>, value: T) -> u32 {
+    if list.len() == list.capacity() {
+        list.reserve_exact((list.len() / 2).max(4));
+    }
+    list.push(value);
+    list.len() as u32 - 1
 }
 
 /// One list a node, which holds each link's two values at the link's two places.

@@ -29,6 +29,7 @@ pub use node::{Node, Pair};
 pub use stamp::Stamp;
 pub use topology::Topology;
 
+use std::hint::black_box;
 use std::time::Duration;
 
 use hashbrown::HashSet;
@@ -121,6 +122,26 @@ impl Graph {
         self.names.find(id).filter(|&node| !self.is_gone(node))
     }
 
+    /// Likely the node of `id`, for warming the cache.
+    pub fn guess(&self, id: &str) -> Option<Node> {
+        self.names.guess(id)
+    }
+
+    /// Brings into the cache what an event at `node` touches.
+    pub fn foresee(&self, node: Node) {
+        black_box((
+            self.id(node).len(),
+            self.degree(node),
+            self.links.neighbours(node).len(),
+            self.links.stamps(node).len(),
+        ));
+    }
+
+    /// The same for what it takes to link two nodes that were foreseen.
+    pub fn foresee_link(&self, pair: Pair) {
+        self.links.foresee(pair);
+    }
+
     pub fn id(&self, node: Node) -> &Id {
         self.names.id(node)
     }
@@ -196,6 +217,12 @@ impl Graph {
     /// Whether either user's wish keeps the pair out of every list.
     pub fn is_forbidden(&self, pair: Pair) -> bool {
         self.exclusions.forbid(pair)
+    }
+
+    /// Whether the pair is in no list even while it is not linked.
+    #[inline]
+    pub fn is_excluded(&self, pair: Pair) -> bool {
+        self.removals.is_cooling(pair, self.now) || self.is_forbidden(pair)
     }
 
     /// Like `is_linked`, but faster when asked again and again of one `node`.
@@ -274,9 +301,9 @@ impl Graph {
         self.changes.departed.push(user);
     }
 
-    /// Stamps a link that exists, with `stamp` as `ends[0]` saw it.
-    pub fn stamp(&mut self, ends: [Node; 2], stamp: Stamp) {
-        self.links.stamp(ends, stamp);
+    /// Stamps the link that was just made or renewed, with `stamp` as `src` saw it.
+    pub fn stamp(&mut self, src: Node, stamp: Stamp) {
+        self.links.stamp(src, stamp);
     }
 
     /// Up to `most` of a node's neighbours, by and large the newest, with their links' stamps.
@@ -370,9 +397,7 @@ impl Topology for Graph {
     }
 
     fn is_candidate(&self, pair: Pair) -> bool {
-        !self.is_linked(pair)
-            && !self.removals.is_cooling(pair, self.now)
-            && !self.is_forbidden(pair)
+        !self.is_linked(pair) && !self.is_excluded(pair)
     }
 
     fn is_hidden(&self, node: Node) -> bool {

@@ -36,6 +36,11 @@ impl Names {
         self.index.find(self.hasher.hash_one(id), |&node| self.id(node) == id).copied()
     }
 
+    /// Likely the node of `id`. It reads only the index, so it waits for less than `find` does.
+    pub fn guess(&self, id: &str) -> Option<Node> {
+        self.index.find(self.hasher.hash_one(id), |_| true).copied()
+    }
+
     /// The node of `id`, which gets one if it has none.
     pub fn intern(&mut self, id: &Id) -> Node {
         self.find(id).unwrap_or_else(|| {

@@ -131,6 +131,16 @@ impl Learner {
         self.activity.now()
     }
 
+    /// Brings into the cache what an `add` of `user` touches.
+    pub fn foresee(&self, user: Node) {
+        std::hint::black_box(
+            self.activity
+                .habits
+                .get(user as usize)
+                .map(|it| (it.joined, it.heat[0], it.counts[1], it.second)),
+        );
+    }
+
     /// To be called when a user is erased or loses their last link.
     pub fn forget(&mut self, user: Node) {
         self.activity.forget(user);

@@ -1,6 +1,7 @@
 //! The measures: their list, each neighbourhood formula, once, and the two-hop row scan that evaluates them.
 
 mod catalogue;
+mod exp;
 mod parameters;
 mod row;
 mod scorer;

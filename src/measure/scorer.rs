@@ -7,44 +7,39 @@
 use std::ops::AddAssign;
 use std::sync::LazyLock;
 
+use wide::f64x4;
+
+use super::exp::exp;
 use super::{Measure, Parameters, PerMeasure};
 use crate::graph::{Node, Topology, Totals};
 
 const GRID: f64 = 1.0 / (1u64 << 40) as f64;
 
+const LANES: usize = 4;
+
 /// Rounds a term below 4,096 to the grid, by pushing its finer bits out of the mantissa.
+#[inline(always)]
 fn snap(term: f64) -> f64 {
     (term + 4096.0) - 4096.0
 }
 
-/// The terms that depend on a degree alone.
-#[derive(Clone, Copy, Default)]
-struct Terms {
-    log: f64,
-    inverse_log: f64,
-    inverse: f64,
-    inverse_root: f64,
+/// The terms that depend on a degree alone: 1/ln d, 1/d, 1/√d and ln d.
+type Terms = [f64; 4];
+
+#[cold]
+fn terms(degree: u32) -> Terms {
+    let d = f64::from(degree);
+    [1.0 / d.ln(), 1.0 / d, 1.0 / d.sqrt(), d.ln()].map(snap)
 }
 
-impl Terms {
-    fn of(degree: u32) -> Terms {
-        let d = f64::from(degree);
-        let [log, inverse_log, inverse, inverse_root] =
-            [d.ln(), 1.0 / d.ln(), 1.0 / d, 1.0 / d.sqrt()].map(snap);
-        Terms { log, inverse_log, inverse, inverse_root }
-    }
-}
-
-static COMMON_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| (0..1 << 15).map(Terms::of).collect());
+static COMMON_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| (0..1 << 15).map(terms).collect());
 
 /// Sums over a pair's common neighbours. They are four of its scores, and LA's exponent follows.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sums {
     cn: f64,
-    aa: f64,
-    ra: f64,
-    midt: f64,
-    log: f64,
+    /// AA, RA, MIDT and Σ ln d.
+    weighted: [f64; 4],
 }
 
 impl Sums {
@@ -53,18 +48,26 @@ impl Sums {
     }
 
     /// All scores, given the one that is no plain sum.
+    #[inline]
     pub fn with_la(&self, la: f64) -> PerMeasure<f64> {
-        PerMeasure([self.cn, self.aa, self.ra, self.midt, la])
+        let [aa, ra, midt, _] = self.weighted;
+        PerMeasure([self.cn, aa, ra, midt, la])
+    }
+
+    /// A bound on Σ d^-`exponent`, from CN and RA by Hölder's inequality.
+    pub fn most_with(&self, exponent: f64) -> f64 {
+        let rounding = self.cn * GRID;
+        let ra = self.weighted[1] + rounding;
+        self.cn * exp(exponent.min(1.0) * (ra / self.cn).ln()) * (1.0 + 1e-9) + rounding
     }
 }
 
 impl AddAssign for Sums {
+    #[inline(always)]
     fn add_assign(&mut self, other: Sums) {
         self.cn += other.cn;
-        self.aa += other.aa;
-        self.ra += other.ra;
-        self.midt += other.midt;
-        self.log += other.log;
+        self.weighted =
+            (f64x4::from_array(self.weighted) + f64x4::from_array(other.weighted)).to_array();
     }
 }
 
@@ -74,6 +77,8 @@ pub struct Scorer {
     terms: &'static [Terms],
     parameters: Parameters,
     threshold: f64,
+    /// The lowest degree that is not under T.
+    hub_degree: u32,
     /// c / α_g.
     la_scale: f64,
     /// No pair in the graph has a lower LA exponent.
@@ -84,24 +89,34 @@ impl Scorer {
     pub fn new(totals: Totals, parameters: Parameters) -> Scorer {
         let la_scale = totals.alpha_g().map_or(0.0, |alpha_g| parameters.la_c / alpha_g);
         let threshold = totals.threshold(parameters.markov_p).unwrap_or(0.0);
-        let mut scorer =
-            Scorer { terms: &COMMON_TERMS, parameters, threshold, la_scale, least_exponent: 0.0 };
+        let mut scorer = Scorer {
+            terms: &COMMON_TERMS,
+            parameters,
+            threshold,
+            hub_degree: threshold.ceil() as u32,
+            la_scale,
+            least_exponent: 0.0,
+        };
         scorer.least_exponent =
             scorer.exponent(Measure::La, &scorer.term(totals.max_degree().max(2)));
         scorer
     }
 
+    #[inline(always)]
     fn terms(&self, degree: u32) -> Terms {
-        self.terms.get(degree as usize).copied().unwrap_or_else(|| Terms::of(degree))
+        self.terms.get(degree as usize).copied().unwrap_or_else(|| terms(degree))
     }
 
     /// What one common neighbour adds to a pair's sums.
+    #[inline(always)]
     pub fn term(&self, degree: u32) -> Sums {
-        let terms = self.terms(degree);
-        let midt = terms.inverse_root * f64::from(f64::from(degree) < self.threshold);
-        Sums { cn: 1.0, aa: terms.inverse_log, ra: terms.inverse, midt, log: terms.log }
+        // MIDT leaves hubs out. A branch here would be a coin toss.
+        const COUNTED: [f64x4; 2] = [f64x4::from_array([1.0, 1.0, 0.0, 1.0]), f64x4::ONE];
+        let counted = COUNTED[usize::from(degree < self.hub_degree)];
+        Sums { cn: 1.0, weighted: (f64x4::from_array(self.terms(degree)) * counted).to_array() }
     }
 
+    #[inline]
     pub fn sums(&self, degrees: impl Iterator<Item = u32>) -> Sums {
         let mut sums = Sums::default();
         degrees.for_each(|degree| sums += self.term(degree));
@@ -109,7 +124,7 @@ impl Scorer {
     }
 
     /// An adaptive measure's exponent, c·α_l/α_g. α_l is the likeliest under the measure's prior.
-    pub fn exponent(&self, measure: Measure, &Sums { cn: k, log, .. }: &Sums) -> f64 {
+    pub fn exponent(&self, measure: Measure, &Sums { cn: k, weighted: [.., log] }: &Sums) -> f64 {
         let Parameters { prior_alpha: prior, prior_sigma, .. } = self.parameters;
         let larger_root = |a: f64, b: f64, c: f64| ((b * b - 4.0 * a * c).sqrt() - b) / (2.0 * a);
         let variance = prior_sigma * prior_sigma;
@@ -125,12 +140,25 @@ impl Scorer {
     }
 
     /// What one common neighbour adds to LA.
+    #[inline]
     pub fn la_term(&self, degree: u32, exponent: f64) -> f64 {
-        snap((-exponent * self.terms(degree).log).exp())
+        snap(exp(-exponent * self.terms(degree)[3]))
     }
 
     pub fn la(&self, degrees: &[u32], exponent: f64) -> f64 {
-        degrees.iter().map(|&degree| self.la_term(degree, exponent)).sum()
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                let (blocks, rest) = degrees.as_chunks::<LANES>();
+                let mut sums = [0.0; LANES];
+                for block in blocks {
+                    let mut logs = [0.0; LANES];
+                    (0..LANES).for_each(|lane| logs[lane] = self.terms(block[lane])[3]);
+                    (0..LANES).for_each(|lane| sums[lane] += snap(exp(-exponent * logs[lane])));
+                }
+                sums.into_iter().chain(rest.iter().map(|&it| self.la_term(it, exponent))).sum()
+            },
+        )
     }
 
     /// The score, by a measure that [is a sum](Measure::is_sum), of a pair whose common neighbours
@@ -169,7 +197,7 @@ impl Scorer {
             Measure::Pa => ends().iter().product(),
             _ if sums.cn == 0.0 => 0.0,
             _ if measure.is_adaptive() => adaptive(),
-            Measure::Beta => blend * sums.cn + (1.0 - blend) * sums.ra,
+            Measure::Beta => blend * sums.cn + (1.0 - blend) * sums.with_la(0.0)[Measure::Ra],
             Measure::Jaccard => sums.cn / (ends().iter().sum::<f64>() - sums.cn),
             _ => sums.with_la(0.0)[measure],
         }
@@ -213,6 +241,7 @@ impl Scorer {
     /// A scorer whose ceilings also hold after T and α_g have drifted by so much.
     pub fn widened(mut self, threshold_factor: f64, exponent_factor: f64) -> Scorer {
         self.threshold *= threshold_factor;
+        self.hub_degree = self.threshold.ceil() as u32;
         self.least_exponent *= exponent_factor;
         self
     }
@@ -251,6 +280,11 @@ mod tests {
                 let score = scorer.score(measure, &subset);
                 let ceiling: f64 = subset.iter().map(|&d| scorer.ceilings(d)[measure]).sum();
                 assert!(score <= ceiling, "{measure} of {subset:?}");
+                let sums = scorer.sums(subset.iter().copied());
+                assert!(
+                    measure != Measure::La
+                        || score <= sums.most_with(scorer.exponent(measure, &sums))
+                );
                 assert!(score <= scorer.most(measure, &degrees), "{measure} of {subset:?}");
             }
         }

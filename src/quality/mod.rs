@@ -96,6 +96,15 @@ impl Judge {
         self.selection.spend(self.ballot.steps());
     }
 
+    /// Brings into the cache what an `add` of `user` touches.
+    pub fn foresee(&self, user: Node) {
+        std::hint::black_box(self.recency.stamp(user));
+    }
+
+    pub fn save_effort(&mut self, is_saving: bool) {
+        self.selection.is_saving = is_saving;
+    }
+
     /// Ranks `ends[1]` in every way, and leaves the learner's ranking in the ballot.
     fn judge(&mut self, graph: &Graph, boost: Option<&Boost>, learner: &Learner, ends: [Node; 2]) {
         let (verdict, ()) = rayon::join(

@@ -40,12 +40,19 @@ impl FromStr for Judging {
 pub struct Selection {
     judging: Judging,
     credit: i64,
+    /// Whether `Auto` saves its credit for later links.
+    pub is_saving: bool,
     rng: fastrand::Rng,
 }
 
 impl Selection {
     pub fn new(judging: Judging, seed: u64) -> Selection {
-        Selection { judging, credit: MOST_CREDIT, rng: fastrand::Rng::with_seed(seed) }
+        Selection {
+            judging,
+            credit: MOST_CREDIT,
+            is_saving: false,
+            rng: fastrand::Rng::with_seed(seed),
+        }
     }
 
     pub fn is_off(&self) -> bool {
@@ -57,6 +64,7 @@ impl Selection {
         // A share that follows the credit smoothly, unlike a stop at zero, does not skip the rest
         // of a costly user's burst.
         let share = match self.judging {
+            Judging::Auto if self.is_saving => return false,
             Judging::Auto => self.credit as f64 / RESERVE as f64,
             Judging::Share(share) => share,
         };

@@ -1,7 +1,5 @@
 //! Scored pairs and their order.
 
-use std::cmp::Reverse;
-
 use crate::graph::{Node, Pair};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,7 +11,8 @@ pub struct Scored {
 /// Cuts `list` to its best `length` pairs, best first. Among equals, lower nodes come first.
 pub fn keep_best(list: &mut Vec<Scored>, length: usize) {
     // Positive floats are ordered as their bits are.
-    let rank = |scored: &Scored| (Reverse(scored.score.to_bits()), scored.pair);
+    let rank =
+        |scored: &Scored| u128::from(!scored.score.to_bits()) << 64 | u128::from(scored.pair.key());
     if list.len() > length {
         list.select_nth_unstable_by_key(length, rank);
         list.truncate(length);

@@ -16,6 +16,7 @@ pub(crate) use boost::Boost;
 pub use boost::Phases;
 pub(crate) use list::{Scored, best_nodes};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::graph::{Changes, Graph, Topology};
@@ -25,7 +26,7 @@ use ties::Ties;
 use tracker::{FLOORS, Lost, Tracker};
 
 /// A bar starts this close under its list's cut.
-const NARROW_MARGIN: f64 = 0.96;
+const NARROW_MARGIN: f64 = 0.98;
 /// Each time the cut falls through the bar the margin widens by a step, but no further than this.
 const WIDE_MARGIN: f64 = 0.8;
 const MARGIN_STEP: f64 = 0.04;
@@ -100,7 +101,7 @@ impl Ranker {
         }
         let bars = self.bars();
         match &mut self.tracker {
-            Some(tracker) if !tracker.is_worn(&scorer) => tracker.raise_bars(bars),
+            Some(tracker) if !tracker.is_worn() => tracker.raise_bars(bars),
             _ if is_upheaval => {}
             _ if self.pause > 0 => self.pause -= 1,
             _ => self.rebuild(graph, &scorer, bars),
@@ -110,24 +111,58 @@ impl Ranker {
     /// Takes the lists from the tracker, if it can vouch for them.
     fn track(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) -> bool {
         let Some(tracker) = &mut self.tracker else { return false };
-        let mut lists = match tracker.update(graph, scorer, changes) {
-            Ok(lists) => lists,
-            Err(Lost::Drifted) => return false,
+        let (found, mut bars) = (tracker.update(graph, scorer, changes), tracker.bars());
+        let sunk = match found {
+            Ok(lists) => self.take(graph, scorer, lists, bars),
+            Err(Lost::Drifted) => Err(Vec::new()),
             Err(Lost::Crowded) => {
                 self.back_off();
                 return false;
             }
         };
-        let cn = Measure::Cn;
-        self.ties.fill(graph, tracker.bar(cn), &mut lists[cn], self.lengths[cn]);
-        let has_sunk = |&m: &Measure| lists[m].len() < self.lengths[m] && tracker.bar(m) > 0.0;
-        if let Some(measure) = Measure::TRACKED.into_iter().find(has_sunk) {
+        let Err(sunk) = sunk else { return true };
+        for measure in sunk {
             self.margins[measure] = (self.margins[measure] - MARGIN_STEP).max(WIDE_MARGIN);
-            return false;
+            bars[measure] = match (measure, bars[measure] * self.margins[measure]) {
+                // Among low counts, only a search finds the stand-ins for a new cut.
+                (Measure::Cn, bar) if Ties::are_likely_at(bar) => return false,
+                (Measure::Cn, bar) => bar.floor(),
+                (_, bar) => bar,
+            };
+        }
+        // The lists cannot have moved far, so new bounds are likely to find them without a search.
+        self.tracker = None;
+        self.work.rebuilt += 1;
+        let built = Tracker::build(graph, scorer, self.lengths, bars, FLOORS[self.crowding]);
+        match built
+            .and_then(|it| self.tracker.insert(it).update(graph, scorer, &Changes::default()))
+        {
+            Ok(lists) => self.take(graph, scorer, lists, bars).is_ok(),
+            Err(_) => {
+                self.back_off();
+                false
+            }
+        }
+    }
+
+    /// Takes the pairs at or above `bars` for the lists, or names the lists that they do not fill.
+    fn take(
+        &mut self,
+        graph: &Graph,
+        scorer: &Scorer,
+        mut lists: PerMeasure<Vec<Scored>>,
+        bars: PerMeasure<f64>,
+    ) -> Result<(), Vec<Measure>> {
+        let cn = Measure::Cn;
+        self.ties.fill(graph, scorer, bars[cn], &mut lists[cn], self.lengths[cn]);
+        let has_sunk = |&m: &Measure| lists[m].len() < self.lengths[m] && bars[m] > 0.0;
+        let sunk = Measure::TRACKED.into_iter().filter(has_sunk).collect_vec();
+        if !sunk.is_empty() {
+            return Err(sunk);
         }
         (self.lists, self.next_pause) = (lists, 1);
         self.work.tracked += 1;
-        true
+        Ok(())
     }
 
     fn search(&mut self, graph: &Graph, scorer: &Scorer) {

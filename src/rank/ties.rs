@@ -5,10 +5,15 @@
 //! that beat the cut, and the rest of the list is filled from a few pairs known to equal it.
 
 use super::list::Scored;
+use super::search::search;
 use crate::graph::{Commons, Graph, Marks, Pair, Topology};
+use crate::measure::{Measure, Scorer};
 
 /// Above this cut, equal pairs are few enough for the tracker.
 const HIGHEST_CUT: f64 = 4.0;
+
+/// When the stand-ins run out, so many times a list's length are looked for.
+const RESTOCK: usize = 4;
 
 #[derive(Default)]
 pub struct Ties {
@@ -23,6 +28,11 @@ impl Ties {
         length + length / 2 + 8
     }
 
+    /// Whether a cut at this height may call for stand-ins.
+    pub fn are_likely_at(height: f64) -> bool {
+        height < HIGHEST_CUT + 1.0
+    }
+
     /// Takes the pairs of `list` that score `cut`. Returns the bar, if stand-ins are called for.
     pub fn recruit(&mut self, list: &[Scored], cut: f64) -> Option<f64> {
         let equals = list.iter().filter(|scored| scored.score == cut && cut <= HIGHEST_CUT);
@@ -30,19 +40,41 @@ impl Ties {
         (!self.pairs.is_empty()).then_some(cut + 1.0)
     }
 
-    /// Fills up a list that holds every pair at `bar` or above, as far as the stand-ins still tie.
-    pub fn fill(&mut self, graph: &Graph, bar: f64, list: &mut Vec<Scored>, length: usize) {
+    /// Fills up a list that holds every pair at `bar` or above, as far as there are pairs that tie.
+    pub fn fill(
+        &mut self,
+        graph: &Graph,
+        scorer: &Scorer,
+        bar: f64,
+        list: &mut Vec<Scored>,
+        length: usize,
+    ) {
         // Once the bar has been raised, better pairs than these may hide under it.
         if bar != self.score + 1.0 {
             return;
         }
-        let mut shared = Vec::new();
-        let still_ties = |&&pair: &&Pair| {
-            let [a, b] = pair.ends();
-            Commons::of(a, graph, &mut self.marks).with(b, &mut shared);
-            shared.len() as f64 == self.score && graph.is_candidate(pair)
-        };
-        let stand_ins = self.pairs.iter().filter(still_ties).take(length - list.len());
-        list.extend(stand_ins.map(|&pair| Scored { pair, score: self.score }));
+        let wanted = length - list.len();
+        if self.keep_ties(graph, wanted) < wanted {
+            let hints = list.iter().map(|scored| scored.pair).chain(self.pairs.iter().copied());
+            let found = search(graph, scorer, Measure::Cn, RESTOCK * length, hints);
+            self.pairs =
+                found.iter().filter(|it| it.score == self.score).map(|it| it.pair).collect();
+        }
+        list.extend(self.pairs.iter().take(wanted).map(|&pair| Scored { pair, score: self.score }));
+    }
+
+    /// Drops stand-ins that tie no more, until `wanted` are known to. Returns how many are.
+    fn keep_ties(&mut self, graph: &Graph, wanted: usize) -> usize {
+        let (mut shared, mut known) = (Vec::new(), 0);
+        self.pairs.retain(|&pair| {
+            known == wanted || {
+                let [a, b] = pair.ends();
+                Commons::of(a, graph, &mut self.marks).with(b, &mut shared);
+                let ties = shared.len() as f64 == self.score && graph.is_candidate(pair);
+                known += usize::from(ties);
+                ties
+            }
+        });
+        known
     }
 }

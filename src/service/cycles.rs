@@ -30,6 +30,9 @@ const EVENTS_AT_ONCE: usize = 16;
 const SETTLING: Duration = Duration::from_millis(50);
 /// With so many messages or more still to be applied, the service is behind.
 const BEHIND: i64 = 5000;
+const FAR_BEHIND: i64 = 200_000;
+/// While catching up nobody sees the lists, so a cycle is only for the metrics, and this long at least.
+const CATCHING_UP_CYCLE: Duration = Duration::from_secs(30);
 /// No more lists are refreshed while Kafka has yet to take so many slices, so that they never fill
 /// the publisher's queue.
 const UNSENT_SLICES: usize = 3;
@@ -142,18 +145,25 @@ impl<'a> Cycles<'a> {
         } else if self.has_caught_up && self.has_news && self.last_message.elapsed() >= SETTLING {
             self.engine.write().settle();
         }
-        let turn = TURNS[usize::from(self.status.progress().lag() >= BEHIND)];
+        let lag = self.status.progress().lag();
+        let turn = TURNS[usize::from(lag >= BEHIND)];
         let mut runs = events.chunks(EVENTS_AT_ONCE).peekable();
         // Each turn waits for the queries that are running, so a short batch takes just one.
         loop {
-            let (mut engine, start) = (self.engine.write(), Instant::now());
+            let mut engine = self.engine.write();
             engine.set_clock(SystemTime::now().into());
-            while let Some(run) = runs.next_if(|_| start.elapsed() < turn) {
-                match is_snapshot {
-                    true => run.iter().for_each(|row| engine.load(row)),
-                    false => engine.apply(run),
+            engine.set_far_behind(lag >= FAR_BEHIND);
+            let engine = &mut *engine;
+            // From inside the pool, parallel work starts without waking a thread first.
+            rayon::scope(|_| {
+                let start = Instant::now();
+                while let Some(run) = runs.next_if(|_| start.elapsed() < turn) {
+                    match is_snapshot {
+                        true => run.iter().for_each(|row| engine.load(row)),
+                        false => engine.apply(run),
+                    }
                 }
-            }
+            });
             if runs.peek().is_none() {
                 engine.count_rejected(rejects.len() as u64);
                 break;
@@ -227,7 +237,10 @@ impl<'a> Cycles<'a> {
             }
             Span::Time(duration) if self.has_caught_up => since.at.elapsed() >= duration,
             Span::Time(duration) => {
-                since.at.elapsed() >= duration.max(self.last_cycle_took * (1 + READING_PER_CYCLE))
+                since.at.elapsed()
+                    >= duration
+                        .max(CATCHING_UP_CYCLE)
+                        .max(self.last_cycle_took * (1 + READING_PER_CYCLE))
             }
         }
     }

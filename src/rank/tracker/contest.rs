@@ -76,21 +76,21 @@ impl Contest {
             Commons::of(a, graph, marks).with(b, degrees);
             degrees.clone()
         });
-        let level = weights.sum(commons.iter().copied());
-        contender.height = level.peak();
-        if contender.height >= BAR {
-            degrees.clear();
-            degrees.extend(commons.iter().map(|&z| graph.degree(z)));
-            let sums = scorer.sums(degrees.iter().copied());
-            // LA costs an exponential a neighbour.
-            let la_matters = level.lane(Measure::La) >= BAR;
-            let la = if la_matters {
-                scorer.la(degrees, scorer.exponent(Measure::La, &sums))
-            } else {
-                0.0
-            };
-            contender.scores = sums.with_la(la);
-        }
+        degrees.clear();
+        degrees.extend(commons.iter().map(|&z| graph.degree(z)));
+        let sums = scorer.sums(degrees.iter().copied());
+        // LA costs an exponential a neighbour, so a bound decides whether that is worth it.
+        let (exponent, la_bar) = (scorer.exponent(Measure::La, &sums), weights.bar(Measure::La));
+        let la_matters =
+            la_bar.is_finite() && !degrees.is_empty() && sums.most_with(exponent) >= la_bar;
+        contender.scores =
+            sums.with_la(if la_matters { scorer.la(degrees, exponent) } else { 0.0 });
+        let is_in =
+            |measure| !degrees.is_empty() && contender.scores[measure] >= weights.bar(measure);
+        // A pair that stays is scored again whatever its height, so that need not be tight.
+        let stays = la_matters || Measure::TRACKED.into_iter().any(is_in);
+        contender.height =
+            if stays { u16::MAX } else { weights.sum(commons.iter().copied()).peak() };
     }
 }
 

@@ -27,10 +27,6 @@ impl Level {
         Level(lanes.into())
     }
 
-    pub fn lane(self, measure: Measure) -> u16 {
-        self.0.to_array()[measure as usize]
-    }
-
     /// The highest lane.
     pub fn peak(self) -> u16 {
         self.0.to_array().into_iter().fold(0, u16::max)

@@ -29,7 +29,7 @@ use thread_local::ThreadLocal;
 
 use super::list::Scored;
 use crate::graph::{Changes, Graph, Node, Pair, Topology};
-use crate::measure::{Measure, PerMeasure, Scorer};
+use crate::measure::{PerMeasure, Scorer};
 use contest::Contest;
 use heavy::{Heavy, Seat};
 use level::{BAR, Level};
@@ -38,7 +38,7 @@ use watch::{Cause, Report, Scene, Scratch, Watch};
 use weights::Weights;
 
 /// The heights from which pairs may be pooled. A higher floor pools fewer, but rescans more.
-pub const FLOORS: [u16; 3] = [BAR / 20 * 11, BAR / 5 * 4, BAR];
+pub const FLOORS: [u16; 3] = [BAR / 2, BAR / 5 * 4, BAR];
 
 /// The pool may hold so many pairs a place in the lists, and one more for every so many links.
 const POOLED_PER_PLACE: usize = 64;
@@ -88,7 +88,7 @@ impl Tracker {
             pool: Pool::default(),
             capacity: places * POOLED_PER_PLACE + links as usize / LINKS_PER_POOLED,
             contest: Contest::default(),
-            lifetime: links / 2,
+            lifetime: links,
             scratch: ThreadLocal::new(),
         };
         // Each pair is measured from its later seat alone.
@@ -119,17 +119,17 @@ impl Tracker {
         self.contest.hold(graph, scorer, &self.weights, &mut self.pool, self.lengths)
     }
 
-    pub fn bar(&self, measure: Measure) -> f64 {
-        self.weights.bar(measure)
+    pub fn bars(&self) -> PerMeasure<f64> {
+        PerMeasure::from_fn(|measure| self.weights.bar(measure))
     }
 
     pub fn raise_bars(&mut self, bars: PerMeasure<f64>) {
         self.weights.raise_bars(bars);
     }
 
-    /// Whether to rebuild now, while the lists are known, rather than search for them soon.
-    pub fn is_worn(&self, scorer: &Scorer) -> bool {
-        self.lifetime == 0 || !self.weights.cover(&scorer.widened(1.01, 0.999))
+    /// Whether its bounds have loosened so far that it pays to start over.
+    pub fn is_worn(&self) -> bool {
+        self.lifetime == 0
     }
 
     /// Whether a lower floor might fit.

@@ -14,7 +14,9 @@ use crate::graph::{Commons, Graph, Marks, Node, Pair, Topology};
 use crate::measure::Tally;
 use crate::rank::hubs::{self, Centre};
 
-const COUNTERS_PER_LINK: usize = 8;
+const COUNTERS_PER_LINK: usize = 4;
+/// The share of the floor that a scan credits for hubs that it does not walk, and leaves unverified.
+const FREE_SHARE: f64 = 0.25;
 /// What it costs a scan to turn to another list, in steps along one.
 const STEPS_PER_LIST: usize = 16;
 
@@ -163,7 +165,10 @@ impl Watch {
         let mut measured = Vec::new();
         suspects.sort_unstable();
         suspects.dedup();
-        for &x in suspects.iter().filter(|&&x| scene.is_candidate(node, x)) {
+        for &x in suspects
+            .iter()
+            .filter(|&&x| !scene.graph.is_excluded(Pair::new(node, scene.heavy.node(x))))
+        {
             let steps = commons.with(scene.heavy.node(x), shared);
             self.allowance = self.allowance.checked_sub(steps)?;
             let level = scene.weights.sum(shared.iter().copied());
@@ -188,30 +193,40 @@ impl Watch {
         let Scene { graph, weights, heavy, floor, .. } = *scene;
         let node = heavy.node(seat);
         let is_hidden = graph.is_hidden(node);
-        let centres = graph.neighbours(node).map(|z| Centre { node: z, list: heavy.next_to(z) });
-        let mut centres: Vec<_> = centres.collect();
-        centres.retain(|centre| !weights.of(centre.node).is_zero() && !is_hidden);
+        let centre = |z| Centre { node: z, list: heavy.next_to(z) };
+        let mut centres = Vec::with_capacity(graph.degree(node) as usize);
+        // A list that holds only this node leads nowhere.
+        centres.extend(
+            graph.neighbours(node).map(centre).filter(|it| it.list.len() > 1 && !is_hidden),
+        );
         let credit = |hubs: &[Centre]| weights.sum(hubs.iter().map(|hub| hub.node));
         let share = |z| f64::from(weights.of(z).peak()) / f64::from(floor);
         let (passed, walked) =
-            hubs::split(&mut centres, 0.0, share, |hubs| !credit(hubs).reaches(floor));
+            hubs::split(&mut centres, FREE_SHARE, share, |hubs| !credit(hubs).reaches(floor));
 
         levels.make_room(heavy.len());
-        for &Centre { node: z, mut list } in walked {
-            if limit < Seat::MAX {
-                list = &list[..list.partition_point(|&x| x < limit)];
-            }
+        for &Centre { node: z, list } in walked {
             let weight = weights.of(z);
-            levels.add(list.iter().copied(), |level| {
-                std::mem::replace(level, *level + weight).is_zero()
-            });
+            let add = |level: &mut Level| std::mem::replace(level, *level + weight).is_zero();
+            match limit {
+                Seat::MAX => levels.add(list.iter().copied(), add),
+                _ => levels.add(list.iter().copied().take_while(|&x| x < limit), add),
+            }
         }
+        // This spares looking up the links, which most of the highest pairs have.
+        heavy
+            .next_to(node)
+            .iter()
+            .chain([&seat])
+            .for_each(|&x| *levels.get_mut(x) = Level::default());
         let credit = credit(passed);
+        let is_loose = credit.reaches(1 + (FREE_SHARE * f64::from(floor)) as u16);
         let mut commons = Commons::of(node, graph, marks);
         let mut measured = Vec::new();
-        levels.drain(|x, mut level| {
-            if (level + credit).reaches(floor) && x != seat && scene.is_candidate(node, x) {
-                if !passed.is_empty() {
+        levels.drain(|x, walked| {
+            let mut level = walked + credit;
+            if level.reaches(floor) && !graph.is_excluded(Pair::new(node, heavy.node(x))) {
+                if is_loose {
                     commons.with(heavy.node(x), shared);
                     level = weights.sum(shared.iter().copied());
                 }
@@ -223,11 +238,5 @@ impl Watch {
         let steps = walked.iter().map(|centre| centre.list.len() + STEPS_PER_LIST);
         *self = Watch { counters: Vec::new(), allowance: steps.sum::<usize>() + passed.len() };
         Report { raised: None, measured, is_scan: true }
-    }
-}
-
-impl Scene<'_> {
-    fn is_candidate(&self, node: Node, other: Seat) -> bool {
-        self.graph.is_candidate(Pair::new(node, self.heavy.node(other)))
     }
 }

@@ -1,0 +1,48 @@
+//! Every speed and memory target, as one table and one plot.
+//!
+//! Usage: `cargo bench --bench targets -- FOLDER [PART...]`, with `KAFKA_TEST_BROKERS` set, after
+//! `pip install python-graphblas`. The folder holds `facebook-friends`, `mathoverflow` and
+//! `com-dblp`, with any extension. The parts are `lists`, `ra`, `predict`, `churn`, `threads`,
+//! `scale`, `catch-up` and `latency`; by default all.
+//!
+//! The two sides of a ratio run in turns. Where they compute the same, they must agree.
+
+mod broker;
+#[path = "../common.rs"]
+mod common;
+mod logs;
+mod peers;
+mod replays;
+mod table;
+
+use anyhow::{Context, Result};
+
+use logs::Logs;
+use table::Table;
+
+type Part = fn(&Logs, &mut Table) -> Result<()>;
+
+const PARTS: [(&str, Part); 8] = [
+    ("lists", peers::lists),
+    ("ra", peers::ra),
+    ("predict", peers::predict),
+    ("churn", replays::churn),
+    ("threads", replays::threads),
+    ("scale", replays::scale),
+    ("catch-up", broker::catch_up),
+    ("latency", broker::latency),
+];
+
+fn main() -> Result<()> {
+    let mut arguments = common::arguments();
+    let logs = Logs::new(arguments.next().context("name the folder with the real logs")?);
+    let (chosen, mut table): (Vec<String>, _) = (arguments.collect(), Table::start());
+    for (name, part) in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|it| it == name) {
+            part(&logs, &mut table).with_context(|| format!("in {name}"))?;
+        }
+    }
+    let plot = logs::scratch("targets.svg");
+    eprintln!("The plot is in {}", plot.display());
+    Ok(std::fs::write(plot, table.plot())?)
+}
