@@ -18,28 +18,29 @@ const HOPELESS: f64 = 2.0;
 
 /// A neighbour of the scanned node, and the list that the scan would walk there.
 #[derive(Clone, Copy)]
-pub struct Centre<'a> {
+pub struct Centre<'a, Weight> {
     pub node: Node,
+    pub weight: Weight,
     pub list: &'a [u32],
 }
 
 /// Splits `centres` into those to pass over and those to walk.
 ///
-/// `share` is a centre's weight over the bar. Credit makes false hopes, each of which costs an
+/// `share` gives a weight over the bar. Credit makes false hopes, each of which costs an
 /// intersection, so hubs get only `free_share` of the bar unless walking them costs more than
 /// verifying everyone else. Then they get as much as `fall_short` allows.
-pub fn split<'a, 'b>(
-    centres: &'a mut [Centre<'b>],
+pub fn split<'a, 'b, Weight: Copy>(
+    centres: &'a mut [Centre<'b, Weight>],
     free_share: f64,
-    share: impl Fn(Node) -> f64,
-    mut fall_short: impl FnMut(&[Centre]) -> bool,
-) -> (&'a [Centre<'b>], &'a [Centre<'b>]) {
+    share: impl Fn(Weight) -> f64,
+    mut fall_short: impl FnMut(&[Centre<Weight>]) -> bool,
+) -> (&'a [Centre<'b, Weight>], &'a [Centre<'b, Weight>]) {
     let steps: usize = centres.iter().map(|centre| centre.list.len()).sum();
     let hubs = itertools::partition(&mut *centres, |centre| centre.list.len() >= LONG);
     centres[..hubs].sort_unstable_by_key(|hub| Reverse(hub.list.len()));
     let (mut passed, mut credit, mut saved) = (0, 0.0, 0);
     for (count, hub) in (1..).zip(&centres[..hubs]) {
-        credit += share(hub.node);
+        credit += share(hub.weight);
         saved += hub.list.len();
         if credit > HOPELESS {
             break;

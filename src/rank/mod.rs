@@ -32,6 +32,11 @@ const WIDE_MARGIN: f64 = 0.8;
 const MARGIN_STEP: f64 = 0.04;
 /// A cycle that changes more than one link in so many is searched.
 const UPHEAVAL: u64 = 4;
+/// A successor is built over one cycle for every so many links, as long as cycles are small beside
+/// those. A debug build does so on small graphs too, so that the tests meet it.
+const LINKS_PER_PART: usize = if cfg!(debug_assertions) { 50 } else { 100_000 };
+const PART_PER_CHANGE: usize = if cfg!(debug_assertions) { 4 } else { 32 };
+const MOST_PARTS: usize = 24;
 /// The most cycles between two attempts to track a graph whose lists are crowded by ties.
 const LONGEST_PAUSE: u32 = 64;
 
@@ -53,6 +58,8 @@ pub(crate) struct Ranker {
     lengths: PerMeasure<usize>,
     lists: PerMeasure<Vec<Scored>>,
     tracker: Option<Tracker>,
+    /// The next tracker while it is being built, and in how many parts.
+    successor: Option<(Tracker, usize)>,
     ties: Ties,
     margins: PerMeasure<f64>,
     /// How many of the tracker's floors have proved too low for this graph.
@@ -69,6 +76,7 @@ impl Ranker {
             lengths,
             lists: PerMeasure::default(),
             tracker: None,
+            successor: None,
             ties: Ties::default(),
             margins: PerMeasure::from_fn(|_| NARROW_MARGIN),
             crowding: 0,
@@ -90,28 +98,54 @@ impl Ranker {
 
     /// Brings every list up to date.
     pub fn refresh(&mut self, graph: &Graph, changes: &Changes) {
-        if changes.is_empty() {
-            return;
-        }
         let scorer = Scorer::new(graph.totals(), self.parameters);
         let is_upheaval = changes.len() as u64 * UPHEAVAL > graph.totals().links();
-        if is_upheaval || !self.track(graph, &scorer, changes) {
-            self.tracker = None;
+        if changes.is_empty() && (self.tracker.is_some() || self.work.searched == 0) {
+            return;
+        }
+        if is_upheaval || !changes.is_empty() && !self.track(graph, &scorer, changes) {
+            (self.tracker, self.successor) = (None, None);
             self.search(graph, &scorer);
         }
         let bars = self.bars();
+        // Built in one go, a successor would hold up a large graph's lists for seconds.
+        let links = graph.totals().links() as usize;
+        let parts = (links / LINKS_PER_PART.max(PART_PER_CHANGE * changes.len())).min(MOST_PARTS);
+        let is_gradual = parts > 1 && !Ties::are_likely_at(bars[Measure::Cn] - 1.0);
         match &mut self.tracker {
-            Some(tracker) if !tracker.is_worn() => tracker.raise_bars(bars),
+            Some(_) if self.successor.is_some() => self.succeed(graph, &scorer, changes),
+            Some(tracker) if !tracker.is_worn(&scorer) => tracker.raise_bars(bars),
+            Some(_) if is_gradual => {
+                self.successor = Some((self.new_tracker(graph, &scorer, bars), parts))
+            }
             _ if is_upheaval => {}
             _ if self.pause > 0 => self.pause -= 1,
             _ => self.rebuild(graph, &scorer, bars),
         }
     }
 
+    fn new_tracker(&mut self, graph: &Graph, scorer: &Scorer, bars: PerMeasure<f64>) -> Tracker {
+        self.work.rebuilt += 1;
+        Tracker::new(graph, scorer, self.lengths, bars, FLOORS[self.crowding])
+    }
+
+    /// Builds a further part of the successor, which takes over once it is whole.
+    fn succeed(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) {
+        let Some((mut successor, parts)) = self.successor.take() else { return };
+        match successor.follow(graph, scorer, changes).and_then(|()| successor.extend(graph, parts))
+        {
+            Ok(true) => self.tracker = Some(successor),
+            Ok(false) => self.successor = Some((successor, parts)),
+            Err(_) => self.rebuild(graph, scorer, self.bars()),
+        }
+    }
+
     /// Takes the lists from the tracker, if it can vouch for them.
     fn track(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) -> bool {
         let Some(tracker) = &mut self.tracker else { return false };
-        let (found, mut bars) = (tracker.update(graph, scorer, changes), tracker.bars());
+        let found =
+            tracker.follow(graph, scorer, changes).and_then(|()| tracker.lists(graph, scorer));
+        let mut bars = tracker.bars();
         let sunk = match found {
             Ok(lists) => self.take(graph, scorer, lists, bars),
             Err(Lost::Drifted) => Err(Vec::new()),
@@ -131,12 +165,10 @@ impl Ranker {
             };
         }
         // The lists cannot have moved far, so new bounds are likely to find them without a search.
-        self.tracker = None;
-        self.work.rebuilt += 1;
-        let built = Tracker::build(graph, scorer, self.lengths, bars, FLOORS[self.crowding]);
-        match built
-            .and_then(|it| self.tracker.insert(it).update(graph, scorer, &Changes::default()))
-        {
+        (self.tracker, self.successor) = (None, None);
+        let tracker = self.new_tracker(graph, scorer, bars);
+        let tracker = self.tracker.insert(tracker);
+        match tracker.extend(graph, 1).and_then(|_| tracker.lists(graph, scorer)) {
             Ok(lists) => self.take(graph, scorer, lists, bars).is_ok(),
             Err(_) => {
                 self.back_off();
@@ -203,9 +235,9 @@ impl Ranker {
             self.crowding = self.crowding.saturating_sub(1);
         }
         while self.tracker.is_none() && self.pause == 0 {
-            self.work.rebuilt += 1;
-            match Tracker::build(graph, scorer, self.lengths, bars, FLOORS[self.crowding]) {
-                Ok(tracker) => self.tracker = Some(tracker),
+            let mut tracker = self.new_tracker(graph, scorer, bars);
+            match tracker.extend(graph, 1) {
+                Ok(_) => self.tracker = Some(tracker),
                 Err(_) => self.back_off(),
             }
         }

@@ -9,7 +9,6 @@
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
@@ -20,6 +19,7 @@ use super::list::{Scored, cut, keep_best};
 use crate::graph::{Commons, Marks, Node, Pair, Topology};
 use crate::measure::{Measure, Scorer, Tally};
 
+const TABLED_DEGREES: u32 = 4096;
 const LARGEST_WAVE: usize = 1024;
 /// The share of the cut that a scan may credit for hubs it does not walk.
 const FREE_SHARE: f64 = 0.25;
@@ -33,13 +33,12 @@ pub fn search(
     hints: impl Iterator<Item = Pair>,
 ) -> Vec<Scored> {
     let ceiling = |degree| if degree > 1 { scorer.ceilings(degree)[measure] } else { 0.0 };
-    let nodes = (0..graph.node_bound() as Node).into_par_iter();
     let search = Search {
         graph,
         scorer,
         measure,
         length,
-        weights: nodes.map(|node| ceiling(graph.degree(node))).collect(),
+        weights: (0..TABLED_DEGREES.min(graph.node_bound() as u32)).map(ceiling).collect(),
         hints: hints.filter(|&pair| graph.is_candidate(pair)).collect(),
         scratch: ThreadLocal::new(),
     };
@@ -55,10 +54,15 @@ pub fn search(
             return best;
         }
         done = wave.end;
-        let rows: Vec<_> =
-            wave.map(|turn| (turn, index.enter(turn, search.centres(order[turn])))).collect();
+        let (mut earlier, mut start) = (Vec::new(), 0);
+        let rows = wave.map(|turn| {
+            index.reserve(graph.neighbours(order[turn]), &mut earlier);
+            (turn, std::mem::replace(&mut start, earlier.len())..earlier.len())
+        });
+        let rows: Vec<_> = rows.collect();
+        rows.iter().for_each(|(turn, own)| index.enter(*turn, &earlier[own.clone()]));
         let rows = rows.into_par_iter();
-        let rows = rows.map(|(turn, earlier)| search.scan(&order[..=turn], &earlier, &index, cut));
+        let rows = rows.map(|(turn, own)| search.scan(&order[..=turn], &earlier[own], &index, cut));
         let found: Vec<Scored> = rows.flatten_iter().collect();
         if !found.is_empty() {
             best.extend(found);
@@ -72,7 +76,7 @@ struct Search<'a, G> {
     scorer: &'a Scorer,
     measure: Measure,
     length: usize,
-    /// The most that each node adds to a pair of its neighbours.
+    /// The most that a node adds to a pair of its neighbours, by its degree.
     weights: Vec<f64>,
     hints: HashSet<Pair>,
     scratch: ThreadLocal<RefCell<Scratch>>,
@@ -86,9 +90,15 @@ struct Scratch {
 }
 
 impl<G: Topology> Search<'_, G> {
+    #[inline]
+    fn weight(&self, degree: u32) -> f64 {
+        let untabled = || self.scorer.ceilings(degree)[self.measure];
+        self.weights.get(degree as usize).copied().unwrap_or_else(untabled)
+    }
+
     /// The neighbours through which `node` can score.
     fn centres(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.graph.neighbours(node).filter(|&z| self.weights[z as usize] > 0.0)
+        self.graph.neighbours(node).filter(|&z| self.graph.degree(z) > 1)
     }
 
     fn most(&self, centres: impl Iterator<Item = Node>, degrees: &mut Vec<u32>) -> f64 {
@@ -119,7 +129,8 @@ impl<G: Topology> Search<'_, G> {
     fn by_falling_mass(&self, cut: f64) -> (Vec<f64>, Vec<Node>) {
         let nodes = (0..self.graph.node_bound() as Node).into_par_iter();
         let weighed = nodes.map_init(Vec::new, |degrees, node| {
-            let mut mass: f64 = self.graph.neighbours(node).map(|z| self.weights[z as usize]).sum();
+            let mut mass: f64 =
+                self.graph.neighbours(node).map(|z| self.weight(self.graph.degree(z))).sum();
             // LA's weights are only ceilings, which would hide a tie with the cut.
             if self.measure == Measure::La && mass > cut {
                 mass = mass.min(self.most(self.centres(node), degrees));
@@ -136,18 +147,25 @@ impl<G: Topology> Search<'_, G> {
     fn scan(&self, order: &[Node], lists: &[Earlier], index: &Index, cut: f64) -> Vec<Scored> {
         let Scratch { bounds, marks, shared } = &mut *self.scratch.get_or_default().borrow_mut();
         let (&node, earlier) = order.split_last().expect("a node whose turn it is");
-        let weight = |z: Node| self.weights[z as usize];
-        let centre = |(z, span): &Earlier| Centre { node: *z, list: &index.entries[span.clone()] };
-        let mut centres: Vec<Centre> = lists.iter().map(centre).collect();
-        let fall_short = |hubs: &[Centre]| self.most(hubs.iter().map(|z| z.node), shared) <= cut;
+        let centre = |&(node, span): &Earlier| Centre {
+            node,
+            list: index.list(span),
+            weight: self.weight(span.degree),
+        };
+        let mut centres: Vec<_> = Vec::with_capacity(lists.len());
+        centres.extend(
+            lists.iter().filter(|it| it.1.length > 0).map(centre).filter(|it| it.weight > 0.0),
+        );
+        let fall_short =
+            |hubs: &[Centre<f64>]| self.most(hubs.iter().map(|z| z.node), shared) <= cut;
         let (passed, walked) =
-            hubs::split(&mut centres, FREE_SHARE, |z| weight(z) / cut, fall_short);
+            hubs::split(&mut centres, FREE_SHARE, |weight| weight / cut, fall_short);
 
         bounds.make_room(order.len());
         for centre in walked {
-            bounds.spread(centre.list.iter().copied(), weight(centre.node));
+            bounds.spread(centre.list.iter().copied(), centre.weight);
         }
-        let credit: f64 = passed.iter().map(|hub| weight(hub.node)).sum();
+        let credit: f64 = passed.iter().map(|hub| hub.weight).sum();
         let mut commons = Commons::of(node, self.graph, marks);
         let mut found = Vec::new();
         bounds.drain(|turn, bound| {
@@ -166,12 +184,21 @@ impl<G: Topology> Search<'_, G> {
     }
 }
 
-/// A centre, and the entries of its neighbours that had their turn earlier.
-type Earlier = (Node, Range<usize>);
+/// Where the turns of a centre's neighbours stand in the index.
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    length: u32,
+    /// The centre's, which is here to spare a cache miss.
+    degree: u32,
+}
+
+/// A centre, and its neighbours that had their turn earlier.
+type Earlier = (Node, Span);
 
 /// For each node, the turns that its neighbours have had, in order.
 struct Index {
-    spans: Vec<Range<usize>>,
+    spans: Vec<Span>,
     entries: Vec<u32>,
 }
 
@@ -179,22 +206,29 @@ impl Index {
     fn new(graph: &impl Topology, turns: usize) -> Index {
         let mut end = 0;
         let spans = (0..graph.node_bound() as Node).map(|node| {
-            let start = end;
-            end += turns.min(graph.degree(node) as usize);
-            start..start
+            let (start, degree) = (end, graph.degree(node));
+            end += turns.min(degree as usize);
+            Span { start, length: 0, degree }
         });
         Index { spans: spans.collect(), entries: vec![0; end] }
     }
 
-    /// Enters a turn at each of its node's `centres`, and returns what was there before.
-    fn enter(&mut self, turn: usize, centres: impl Iterator<Item = Node>) -> Vec<Earlier> {
-        let mut earlier = Vec::with_capacity(centres.size_hint().1.unwrap_or(0));
-        centres.for_each(|z| {
+    /// Takes the next place at each of a node's `centres`, and adds what is before it to `earlier`.
+    fn reserve(&mut self, centres: impl Iterator<Item = Node>, earlier: &mut Vec<Earlier>) {
+        earlier.extend(centres.map(|z| {
             let span = &mut self.spans[z as usize];
-            earlier.push((z, span.clone()));
-            self.entries[span.end] = turn as u32;
-            span.end += 1;
-        });
-        earlier
+            (z, std::mem::replace(span, Span { length: span.length + 1, ..*span }))
+        }));
+    }
+
+    /// Fills those places. In a loop of their own, these cache misses overlap.
+    fn enter(&mut self, turn: usize, reserved: &[Earlier]) {
+        reserved
+            .iter()
+            .for_each(|(_, it)| self.entries[it.start + it.length as usize] = turn as u32);
+    }
+
+    fn list(&self, span: Span) -> &[u32] {
+        &self.entries[span.start..][..span.length as usize]
     }
 }

@@ -190,6 +190,8 @@ impl<'a> Cycles<'a> {
             tracing::info!(events = self.events(), "caught up");
             self.has_caught_up = true;
             self.cycle(true);
+            // This one sets up the bounds, which the first live events would otherwise wait for.
+            self.cycle(false);
         } else {
             self.engine.write().settle();
             self.has_recalled = self.refresher.recall(&self.engine.read(), self.status)?;

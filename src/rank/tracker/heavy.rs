@@ -22,8 +22,9 @@ pub struct Heavy {
     nodes: Vec<Node>,
     /// An upper bound on each light node's mass.
     masses: Vec<Level>,
-    /// In rising order when built, but not after changes.
     neighbours: Vec<SmallVec<[Seat; 4]>>,
+    /// Whether each of those lists rises, as it does until the first change.
+    pub is_sorted: bool,
     /// Light nodes whose bound has reached the bar.
     doubtful: Vec<Node>,
 }
@@ -43,7 +44,7 @@ impl Heavy {
             SmallVec::from_slice(buffer)
         };
         let neighbours = all().map_init(Vec::new, heavy_neighbours).collect();
-        Heavy { seats, nodes, masses, neighbours, doubtful: Vec::new() }
+        Heavy { seats, nodes, masses, neighbours, is_sorted: true, doubtful: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -62,7 +63,9 @@ impl Heavy {
         &self.neighbours[node as usize]
     }
 
+    /// To be called before any change.
     pub fn make_room(&mut self, node_bound: usize) {
+        self.is_sorted = false;
         self.seats.resize(node_bound, LIGHT);
         self.masses.resize(node_bound, Level::default());
         self.neighbours.resize(node_bound, SmallVec::new());

@@ -58,6 +58,8 @@ pub struct Tracker {
     weights: Weights,
     heavy: Heavy,
     watches: Vec<Watch>,
+    /// While it is being built, the first seat without a watch.
+    unwatched: Option<Seat>,
     pool: Pool,
     capacity: usize,
     contest: Contest,
@@ -68,54 +70,76 @@ pub struct Tracker {
 
 impl Tracker {
     /// `bars` are at most the lists' cuts, and infinite for a measure without a list.
-    pub fn build(
+    ///
+    /// It knows no lists until it has been [extended](Tracker::extend) to the end.
+    pub fn new(
         graph: &Graph,
         scorer: &Scorer,
         lengths: PerMeasure<usize>,
         bars: PerMeasure<f64>,
         floor: u16,
-    ) -> Result<Tracker, Lost> {
+    ) -> Tracker {
         let weights = Weights::new(graph, scorer, bars);
-        let heavy = Heavy::new(graph, &weights);
         let (places, links) = (lengths.0.iter().sum::<usize>(), graph.totals().links());
-        let seats = (0..heavy.len() as Seat).map(|seat| (seat, ())).collect();
-        let mut tracker = Tracker {
+        Tracker {
             lengths,
             floor,
+            heavy: Heavy::new(graph, &weights),
             weights,
-            heavy,
             watches: Vec::new(),
+            unwatched: Some(0),
             pool: Pool::default(),
             capacity: places * POOLED_PER_PLACE + links as usize / LINKS_PER_POOLED,
             contest: Contest::default(),
             lifetime: links,
             scratch: ThreadLocal::new(),
-        };
-        // Each pair is measured from its later seat alone.
-        tracker.visit(graph, seats, |watch, scene, seat, (), scratch| {
-            watch.scan(scene, seat, seat, scratch)
-        })?;
-        Ok(tracker)
+        }
     }
 
-    /// Follows a cycle's changes, and returns the best pairs at or above each bar. A list that
-    /// they fill is exact, and so is one whose bar is zero.
-    pub fn update(
+    /// Starts the watches of a further share of the seats, one in `parts`. Tells whether all have one.
+    pub fn extend(&mut self, graph: &Graph, parts: usize) -> Result<bool, Lost> {
+        let (from, all) = (self.unwatched.unwrap_or(Seat::MAX), self.heavy.len() as Seat);
+        // A scan covers the seats before it, so later ones are dearer and fewer.
+        let share = f64::from(from).hypot(f64::from(all) / (parts as f64).sqrt());
+        let to = all.min((share as Seat).saturating_add(1));
+        self.visit(
+            graph,
+            (from..to).map(|seat| (seat, ())).collect(),
+            |watch, scene, seat, (), scratch| watch.scan(scene, seat, seat, scratch),
+        )?;
+        self.unwatched = (to < all).then_some(to);
+        Ok(to == all)
+    }
+
+    /// Follows a cycle's changes.
+    pub fn follow(
         &mut self,
         graph: &Graph,
         scorer: &Scorer,
         changes: &Changes,
-    ) -> Result<PerMeasure<Vec<Scored>>, Lost> {
+    ) -> Result<(), Lost> {
         if !self.weights.cover(scorer) {
             return Err(Lost::Drifted);
         }
         self.lifetime = self.lifetime.saturating_sub(changes.len() as u64);
         let mut causes = self.absorb(graph, changes);
+        // A seat's first scan will see all that has happened until then.
+        causes.retain(|cause| self.unwatched.is_none_or(|first| cause.0 < first));
         causes.sort_unstable();
         let by_seat = causes.chunk_by(|a, b| a.0 == b.0).map(|causes| (causes[0].0, causes));
         self.visit(graph, by_seat.collect(), |watch, scene, seat, causes, scratch| {
             watch.attend(scene, seat, causes.iter().map(|&(_, cause)| cause), scratch)
-        })?;
+        })
+    }
+
+    /// The best pairs at or above each bar. A list that they fill is exact, and so is one whose
+    /// bar is zero.
+    pub fn lists(
+        &mut self,
+        graph: &Graph,
+        scorer: &Scorer,
+    ) -> Result<PerMeasure<Vec<Scored>>, Lost> {
+        debug_assert!(self.unwatched.is_none());
         self.contest.hold(graph, scorer, &self.weights, &mut self.pool, self.lengths)
     }
 
@@ -127,9 +151,9 @@ impl Tracker {
         self.weights.raise_bars(bars);
     }
 
-    /// Whether its bounds have loosened so far that it pays to start over.
-    pub fn is_worn(&self) -> bool {
-        self.lifetime == 0
+    /// Whether to start on a successor: its bounds have loosened, or will soon fail.
+    pub fn is_worn(&self, scorer: &Scorer) -> bool {
+        self.lifetime == 0 || !self.weights.cover(&scorer.widened(1.01, 0.999))
     }
 
     /// Whether a lower floor might fit.

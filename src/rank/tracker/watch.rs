@@ -181,7 +181,7 @@ impl Watch {
 
     /// Measures the row of `seat`, and starts the watch over.
     ///
-    /// Seats from `limit` on are left out, which needs lists that are still in order.
+    /// Seats from `limit` on are left out.
     pub fn scan(
         &mut self,
         scene: &Scene,
@@ -193,24 +193,26 @@ impl Watch {
         let Scene { graph, weights, heavy, floor, .. } = *scene;
         let node = heavy.node(seat);
         let is_hidden = graph.is_hidden(node);
-        let centre = |z| Centre { node: z, list: heavy.next_to(z) };
+        let centre = |z| Centre { node: z, list: heavy.next_to(z), weight: weights.of(z) };
         let mut centres = Vec::with_capacity(graph.degree(node) as usize);
         // A list that holds only this node leads nowhere.
         centres.extend(
             graph.neighbours(node).map(centre).filter(|it| it.list.len() > 1 && !is_hidden),
         );
-        let credit = |hubs: &[Centre]| weights.sum(hubs.iter().map(|hub| hub.node));
-        let share = |z| f64::from(weights.of(z).peak()) / f64::from(floor);
+        let credit = |hubs: &[Centre<Level>]| hubs.iter().map(|hub| hub.weight).sum::<Level>();
+        let share = |weight: Level| f64::from(weight.peak()) / f64::from(floor);
         let (passed, walked) =
             hubs::split(&mut centres, FREE_SHARE, share, |hubs| !credit(hubs).reaches(floor));
 
         levels.make_room(heavy.len());
-        for &Centre { node: z, list } in walked {
-            let weight = weights.of(z);
+        for &Centre { list, weight, .. } in walked {
             let add = |level: &mut Level| std::mem::replace(level, *level + weight).is_zero();
             match limit {
                 Seat::MAX => levels.add(list.iter().copied(), add),
-                _ => levels.add(list.iter().copied().take_while(|&x| x < limit), add),
+                _ if heavy.is_sorted => {
+                    levels.add(list.iter().copied().take_while(|&x| x < limit), add)
+                }
+                _ => levels.add(list.iter().copied().filter(|&x| x < limit), add),
             }
         }
         // This spares looking up the links, which most of the highest pairs have.
