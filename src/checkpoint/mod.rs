@@ -4,6 +4,8 @@
 //! once. `docs/checkpoints.md` gives the format.
 
 mod envelope;
+#[cfg_attr(not(feature = "s3"), path = "no_remote.rs")]
+mod remote;
 mod sections;
 mod store;
 
@@ -73,6 +75,11 @@ pub struct Landmark {
 }
 
 impl Checkpoint {
+    /// How many messages it has read, over all partitions.
+    fn progress(&self) -> u64 {
+        self.inputs.iter().flat_map(|input| &input.partitions).map(|place| place.next as u64).sum()
+    }
+
     /// The bytes of its file.
     pub fn to_bytes(&self) -> Vec<u8> {
         sections::encode(self)

@@ -8,12 +8,15 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use super::remote::Remote;
 use super::{Checkpoint, Section, Unreadable};
 
 const NEWEST: &str = "checkpoint";
 const PREVIOUS: &str = "checkpoint.previous";
 const UNFINISHED: &str = "checkpoint.unfinished";
 const LOCK: &str = "lock";
+/// The most shared checkpoints that a start tries.
+const FETCHES: usize = 4;
 
 /// A fault of the state folder.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +31,9 @@ pub enum Error {
 
     #[error("cannot write to {folder}: {cause}")]
     CannotWrite { folder: PathBuf, cause: io::Error },
+
+    #[error("cannot use {url}: {cause}")]
+    Remote { url: String, cause: String },
 
     #[error("cannot use {path}: {cause}")]
     Newer { path: PathBuf, cause: Unreadable },
@@ -54,6 +60,7 @@ enum Step {
 pub struct Store {
     folder: PathBuf,
     _lock: File,
+    remote: Option<Remote>,
 }
 
 /// A checkpoint, and where it was found.
@@ -73,14 +80,31 @@ impl Store {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unwritable)?;
         let lock = create_private(&folder.join(LOCK)).map_err(unwritable)?;
         match lock.try_lock() {
-            Ok(()) => Ok(Store { folder: folder.into(), _lock: lock }),
+            Ok(()) => Ok(Store { folder: folder.into(), _lock: lock, remote: None }),
             Err(TryLockError::WouldBlock) => Err(Error::Locked(folder.into())),
             Err(TryLockError::Error(cause)) => Err(unwritable(cause)),
         }
     }
 
-    /// The newest sound checkpoint, if there is any checkpoint at all.
+    /// Makes it share checkpoints with the other replicas at `url`, if there is one.
+    pub(crate) fn with_remote(self, url: Option<&str>, replica: &str) -> Result<Store, Error> {
+        Ok(Store { remote: url.map(|url| Remote::new(url, replica)).transpose()?, ..self })
+    }
+
+    /// The sound checkpoint that has read furthest, if there is any checkpoint at all.
     pub fn load(&self) -> Result<Option<Found>, Error> {
+        let own = self.load_own()?;
+        let Some(remote) = &self.remote else { return Ok(own) };
+        match fetch(remote, own.as_ref().map(|it| it.checkpoint.progress())) {
+            Err(error) if own.is_some() => {
+                tracing::error!("{error}; going on from the state folder");
+                Ok(own)
+            }
+            shared => Ok(shared?.or(own)),
+        }
+    }
+
+    fn load_own(&self) -> Result<Option<Found>, Error> {
         let found = Store::peek(&self.folder)?;
         // Or the next save would keep the damaged file in place of the sound one.
         if found.as_ref().is_some_and(|found| found.path.ends_with(PREVIOUS)) {
@@ -113,13 +137,15 @@ impl Store {
 
     /// Makes `checkpoint` the newest, and returns its size in bytes.
     pub fn save(&self, checkpoint: Checkpoint) -> Result<usize, Error> {
-        let bytes = checkpoint.to_bytes();
+        let (bytes, progress) = (checkpoint.to_bytes(), checkpoint.progress());
         drop(checkpoint);
-        self.write(&bytes, |_| Ok(())).map(|()| bytes.len()).map_err(|cause| {
+        self.write(&bytes, |_| Ok(())).map_err(|cause| {
             // On a full disk, give back what room there was.
             let _ = fs::remove_file(self.folder.join(UNFINISHED));
             Error::CannotWrite { folder: self.folder.clone(), cause }
-        })
+        })?;
+        self.remote.iter().try_for_each(|remote| remote.put(progress, &bytes))?;
+        Ok(bytes.len())
     }
 
     /// `before` lets a test fail any step.
@@ -141,8 +167,28 @@ fn read(path: PathBuf) -> Result<Option<Found>, Error> {
         Ok(None) => return Ok(None),
         Err(cause) => return Err(Error::CannotRead { path, cause }),
     };
-    match Checkpoint::from_bytes(&bytes) {
-        Ok((checkpoint, sections)) => Ok(Some(Found { path, checkpoint, sections })),
+    decode(path, &bytes).map(Some)
+}
+
+/// The best shared checkpoint that has read further than `own`.
+fn fetch(remote: &Remote, own: Option<u64>) -> Result<Option<Found>, Error> {
+    let (mut tried, mut failure) = (Vec::new(), None);
+    // Listed afresh each time: while one is fetched, newer ones may oust it.
+    while tried.len() < FETCHES {
+        let mut better = remote.list()?.into_iter().filter(|it| Some(it.0) > own);
+        let Some((_, name)) = better.find(|it| !tried.contains(&it.1)) else { break };
+        match remote.get(&name).and_then(|bytes| decode(remote.address(&name).into(), &bytes)) {
+            Ok(found) => return Ok(Some(found)),
+            Err(error) => failure = Some(error),
+        }
+        tried.push(name);
+    }
+    failure.map_or(Ok(None), Err)
+}
+
+fn decode(path: PathBuf, bytes: &[u8]) -> Result<Found, Error> {
+    match Checkpoint::from_bytes(bytes) {
+        Ok((checkpoint, sections)) => Ok(Found { path, checkpoint, sections }),
         Err(cause @ Unreadable::Newer(_)) => Err(Error::Newer { path, cause }),
         Err(cause @ Unreadable::Damaged(_)) => Err(Error::Damaged { path, cause }),
     }

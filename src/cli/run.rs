@@ -34,6 +34,9 @@ pub struct Run {
     /// The folder for checkpoints
     #[arg(long, value_name = "DIR", default_value = STATE)]
     state: PathBuf,
+    /// Also keep checkpoints there, for new replicas to start from. AWS_* variables give the access
+    #[arg(long, value_name = "s3://BUCKET/PREFIX")]
+    remote_state: Option<String>,
     /// How often to save one
     #[arg(long, value_name = "DURATION", default_value = "1m")]
     checkpoint_every: humantime::Duration,
@@ -45,9 +48,12 @@ pub struct Run {
     as_of: Option<Time>,
     #[command(flatten)]
     kafka: KafkaFlags,
-    /// The consumer group's name
+    /// The consumer group's name. Replicas with the same one share the users, and take over from each other
     #[arg(long, value_name = "NAME", default_value = "linkcast")]
     group: String,
+    /// This replica's name, which must be its own and stay the same [default: from the host and --state]
+    #[arg(long, value_name = "NAME", value_parser = replica_name)]
+    replica: Option<String>,
     /// Write to PREFIX.predictions, PREFIX.suggestions and PREFIX.rejected [default: the group]
     #[arg(long, value_name = "PREFIX")]
     output: Option<String>,
@@ -82,6 +88,8 @@ impl Run {
         config.topic = self.kafka.topic;
         config.output = self.output.unwrap_or_else(|| self.group.clone());
         config.group = self.group;
+        config.replica = self.replica;
+        config.remote_state = self.remote_state;
         config.every = self.engine.every.unwrap_or(config.every);
         config.boost_every = self.engine.boost_every.unwrap_or(config.boost_every);
         config.refresh_rate = self.refresh_rate;
@@ -97,6 +105,13 @@ impl Run {
         config.translators().map_err(|invalid| WrongCall(invalid.to_string()))?;
         Ok((config, engine))
     }
+}
+
+fn replica_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    (is_plain && (1..=200).contains(&name.len()))
+        .then(|| name.into())
+        .ok_or("expected up to 200 letters, digits and . _ -")
 }
 
 pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::Error;
+use super::group::{Hand, Lease};
 
 /// The largest record that is written: a full page of the longest ids, all escaped.
 pub(super) const MAX_RECORD_BYTES: &str = "4194304";
@@ -22,6 +23,10 @@ const PINNED: &[(&str, &str)] = &[
     ("enable.auto.offset.store", "false"),
     ("enable.partition.eof", "true"),
 ];
+
+/// Nor these, which linkcast sets for each client that needs them.
+const OWN: &[&str] =
+    &["group.id", "group.instance.id", "partition.assignment.strategy", "transactional.id"];
 
 const CONSUMER: &[(&str, &str)] = &[
     ("isolation.level", "read_committed"),
@@ -61,7 +66,7 @@ impl Cluster {
     pub(super) fn warn_of_ignored_properties(&self) {
         for name in self.properties.keys().filter(|name| is_pinned(name)) {
             tracing::warn!(
-                "ignoring the Kafka property {name}: reading each event once rests on it"
+                "ignoring the Kafka property {name}: reading and writing everything once rests on it"
             );
         }
     }
@@ -97,7 +102,7 @@ impl Cluster {
 }
 
 fn is_pinned(name: &str) -> bool {
-    PINNED.iter().any(|pinned| pinned.0 == name.trim_start_matches("topic."))
+    OWN.contains(&name) || PINNED.iter().any(|pinned| pinned.0 == name.trim_start_matches("topic."))
 }
 
 /// Keeps what librdkafka tells only through callbacks.
@@ -105,6 +110,8 @@ fn is_pinned(name: &str) -> bool {
 pub(super) struct Context {
     pub last_complaint: Mutex<Option<(Option<RDKafkaErrorCode>, String)>>,
     pub failed_delivery: Mutex<Option<Error>>,
+    /// None until the group has dealt.
+    pub hand: Mutex<Option<Hand>>,
 }
 
 impl ClientContext for Context {
@@ -125,7 +132,26 @@ impl ClientContext for Context {
     }
 }
 
-impl ConsumerContext for Context {}
+impl ConsumerContext for Context {
+    fn pre_rebalance(&self, _: &BaseConsumer<Context>, rebalance: &Rebalance) {
+        let (Rebalance::Assign(list) | Rebalance::Revoke(list)) = rebalance else { return };
+        let mut hand = self.hand.lock().unwrap();
+        let hand = hand.get_or_insert_default();
+        for place in list.elements().iter().map(|it| (it.topic().to_owned(), it.partition())) {
+            match rebalance {
+                Rebalance::Assign(_) => _ = hand.entry(place).or_default(),
+                _ => hand.remove(&place).flatten().iter().for_each(Lease::end),
+            }
+        }
+    }
+
+    fn post_rebalance(&self, consumer: &BaseConsumer<Context>, rebalance: &Rebalance) {
+        // The partitions only stand for shards, and are not to be read.
+        if let Rebalance::Assign(list) = rebalance {
+            let _ = consumer.pause(list);
+        }
+    }
+}
 
 impl ProducerContext for Context {
     type DeliveryOpaque = ();

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::cluster::Context;
-use super::{Catalog, Cluster, Error, Front};
+use super::{Catalog, Cluster, Error};
 use crate::event::Time;
 use crate::input::Halt;
 
@@ -84,14 +84,6 @@ pub fn list(topic: &str, places: impl IntoIterator<Item = (i32, Offset)>) -> Top
         list.add_partition_offset(topic, partition, offset).expect("no offset is negative");
     }
     list
-}
-
-/// Commits `front` without waiting to hear how that went.
-pub fn commit(consumer: &BaseConsumer<Context>, front: &Front) {
-    for (topic, offsets) in &front.0 {
-        let offsets = offsets.iter().map(|(partition, next)| (partition, Offset::Offset(next)));
-        let _ = consumer.commit(&list(topic, offsets), CommitMode::Async);
-    }
 }
 
 pub fn assign(

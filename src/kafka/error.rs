@@ -49,6 +49,52 @@ pub enum Error {
     #[error("Kafka did not take a record for {topic:?}: {cause}")]
     NotDelivered { topic: String, cause: KafkaError },
 
+    #[error(
+        "{topic:?} has another number of partitions than its lists were written for, so users would \
+         have two; delete it, or choose another --output"
+    )]
+    Repartitioned { topic: String },
+
+    #[error(
+        "cannot join the group {group:?}: {cause}; it takes Kafka 2.3, and the right to read the group and the output topics"
+    )]
+    CannotJoin { group: String, cause: KafkaError },
+
+    #[error(
+        "another replica has joined the group {group:?} as {name:?}; give each its own --replica"
+    )]
+    Namesake { group: String, name: String },
+
     #[error("bad Kafka settings: {0}")]
     Settings(String),
+}
+
+impl Error {
+    /// Whether claiming the shard anew may help, as it does after a fencing or an outage.
+    pub(crate) fn may_pass(&self) -> bool {
+        use rdkafka::error::RDKafkaErrorCode::*;
+        let lasting = [
+            ClusterAuthorizationFailed,
+            InvalidMessage,
+            InvalidRecord,
+            InvalidTransactionTimeout,
+            MessageBatchTooLarge,
+            MessageSizeTooLarge,
+            PolicyViolation,
+            TopicAuthorizationFailed,
+            TransactionalIdAuthorizationFailed,
+            UnknownTopic,
+            UnsupportedFeature,
+        ];
+        match self {
+            Error::NotDelivered { cause: KafkaError::Transaction(cause), .. } => {
+                !lasting.contains(&cause.code())
+            }
+            Error::NotDelivered { cause, .. } | Error::CannotRead { cause, .. } => {
+                cause.rdkafka_error_code().is_none_or(|code| !lasting.contains(&code))
+            }
+            Error::NoBroker { .. } | Error::NoSuchTopic { .. } => true,
+            _ => false,
+        }
+    }
 }

@@ -67,7 +67,9 @@ impl Front {
     /// Moves on to wherever `other` is further.
     pub fn join(&mut self, other: &Front) {
         for (topic, theirs) in &other.0 {
-            self.0.insert(topic.clone(), self.of(topic).join(theirs));
+            if !self.0.get(topic).is_some_and(|own| own.reach(theirs)) {
+                self.0.insert(topic.clone(), self.of(topic).join(theirs));
+            }
         }
     }
 

@@ -1,11 +1,12 @@
 //! The output topics, and the header that says where each record in them came from.
 
 use rdkafka::Message;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::Headers;
 use serde::{Deserialize, Serialize};
 
 use super::cluster::MAX_RECORD_BYTES;
-use super::{Catalog, Error, Front, Offsets};
+use super::{Catalog, Error, Front, Offsets, Shard};
 use crate::event::Id;
 
 pub const HEADER: &str = "linkcast-input";
@@ -27,13 +28,46 @@ pub struct Outputs {
     pub predictions: String,
     pub suggestions: String,
     pub rejected: String,
+    /// How many partitions the suggestions have. Zero if there is no such topic.
+    pub shards: usize,
 }
 
 impl Outputs {
     pub fn with_prefix(prefix: &str) -> Outputs {
         let [predictions, suggestions, rejected] =
             ["predictions", "suggestions", "rejected"].map(|topic| format!("{prefix}.{topic}"));
-        Outputs { predictions, suggestions, rejected }
+        Outputs { predictions, suggestions, rejected, shards: 0 }
+    }
+
+    /// Looks how many shards there are. If it `suggests` nothing, it needs no right to know.
+    pub fn count_shards(&self, catalog: &Catalog, suggests: bool) -> Result<usize, Error> {
+        match catalog.partitions(&self.suggestions) {
+            Err(
+                Error::NoSuchTopic { .. }
+                | Error::CannotRead {
+                    cause: KafkaError::MetadataFetch(RDKafkaErrorCode::TopicAuthorizationFailed),
+                    ..
+                },
+            ) if !suggests => Ok(0),
+            count => Ok(count? as usize),
+        }
+    }
+
+    /// The shard that a partition stands for.
+    pub fn shard(&self, topic: &str, partition: i32) -> Option<Shard> {
+        match partition as usize {
+            0 if topic == self.predictions => Some(Shard::Lead),
+            at if topic == self.suggestions && at < self.shards => Some(Shard::Users(at)),
+            _ => None,
+        }
+    }
+
+    /// The partition that stands for a shard.
+    pub fn place(&self, shard: Shard) -> (&str, usize) {
+        match shard {
+            Shard::Lead => (&self.predictions, 0),
+            Shard::Users(partition) => (&self.suggestions, partition),
+        }
     }
 
     /// Creates the topics where they are missing, and refuses one that would lose records.

@@ -1,23 +1,21 @@
-//! The one owner of the output topics.
+//! Writes the shards that this replica holds, each in transactions of its own.
 //!
-//! Every record's header says how far the input had been read. At start the publisher reads back
-//! what is published, and it writes nothing until the input has been read that far again. So a
-//! restart never steps back in time. Knowing what is published, it also sends only what differs,
-//! and a tombstone for each key that no longer applies.
+//! Every record's header says how far the input had been read. Knowing which predictions are
+//! published, it sends only what differs, and a tombstone for each key that no longer applies. A shard
+//! whose write fails loses its lease, and is claimed and read back anew if it is still this replica's.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use rdkafka::Message;
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 use serde::Serialize;
 
-use super::consuming::scan_all;
 use super::outputs::{HEADER, Provenance};
-use super::writer::Writer;
-use super::{Catalog, Cluster, Error, Front, Outputs};
-use crate::record::{Body, Record};
-use crate::roster::Revision;
+use super::{Error, Front, Outputs, Pen, Shard};
+use crate::record::Record;
+use crate::roster::{Revision, shard_of};
 
 /// Everything that the predictions topic should hold, as of a place in the input.
 pub struct Snapshot {
@@ -25,140 +23,156 @@ pub struct Snapshot {
     pub front: Front,
 }
 
+struct Held {
+    pen: Pen,
+    /// When its open transaction is to be committed, if it has one.
+    due: Option<Instant>,
+}
+
 pub struct Publisher {
-    writer: Writer,
     has_bootstrap: bool,
     outputs: Outputs,
-    /// The substance of each published key.
-    published: BTreeMap<String, Vec<u8>>,
-    /// How far the input had been read by the last publisher.
-    fence: Front,
-    found_bootstrap: bool,
+    held: BTreeMap<Shard, Held>,
 }
 
 impl Publisher {
-    /// Reads back the predictions.
-    pub fn start(
-        cluster: &Cluster,
-        catalog: &Catalog,
-        group: &str,
-        inputs: &[String],
-        has_bootstrap: bool,
-        outputs: Outputs,
-    ) -> Result<Publisher, Error> {
-        let (published, fence, found_bootstrap) = Default::default();
-        let writer = Writer::new(cluster, None)?;
-        let mut publisher =
-            Publisher { writer, has_bootstrap, outputs, published, fence, found_bootstrap };
-        publisher.read_back(cluster, catalog, group)?;
-        let ends = catalog.front(inputs.iter().map(|it| &**it))?;
-        if !ends.reach(&publisher.fence) {
-            let output = publisher.outputs.predictions;
-            return Err(Error::ForeignOutput { output, input: ends.topics() });
-        }
-        Ok(publisher)
+    pub fn new(outputs: Outputs, has_bootstrap: bool) -> Publisher {
+        Publisher { has_bootstrap, outputs, held: BTreeMap::new() }
     }
 
-    /// Whether what was published before came from a graph that began from an export.
-    pub fn found_bootstrap(&self) -> bool {
-        self.found_bootstrap
+    pub fn take(&mut self, pen: Pen) {
+        self.held.insert(pen.shard, Held { pen, due: None }).into_iter().for_each(discard);
     }
 
-    /// Queues the records of `rejects` that an earlier run has not sent.
-    pub fn reject(&self, rejects: &[Record]) -> Result<(), Error> {
-        for record in rejects {
-            if matches!(&record.body, Body::Rejected(at) if at.offset >= self.fence.of(&at.topic).of(at.partition))
-            {
-                let (topic, key) = (&self.outputs.rejected, record.key());
-                self.writer.send(BaseRecord::to(topic).key(&*key).payload(&json(record)[..]))?;
-            }
+    /// How far the predictions go, if they are this replica's to write.
+    pub fn leads(&self) -> Option<&Front> {
+        let lead = self.held.get(&Shard::Lead).filter(|it| !it.pen.lease.has_ended());
+        lead.map(|it| &it.pen.predictions.front)
+    }
+
+    /// Queues users' lists and withdrawals that are as of `front`, to be committed `within` so long.
+    pub fn revise(
+        &mut self,
+        revisions: &[Revision],
+        front: &Front,
+        within: Duration,
+    ) -> Result<(), Error> {
+        let (header, due) = (self.header(front), Instant::now() + within);
+        for revision in revisions {
+            let (key, value) = match revision {
+                Revision::List(record) => (record.key(), Some(json(record))),
+                Revision::Withdrawal(user) => (user.to_string(), None),
+            };
+            self.send(
+                Shard::Users(shard_of(&key, self.outputs.shards)),
+                &header,
+                &key,
+                value.as_deref(),
+                due,
+            )?;
         }
         Ok(())
     }
 
-    /// Brings the predictions topic up to `snapshot`, and returns how many records that took.
-    /// Returns None if the topic is ahead of it.
-    pub fn publish(&mut self, snapshot: &Snapshot) -> Result<Option<usize>, Error> {
-        if !snapshot.front.reach(&self.fence) {
-            return Ok(None);
-        }
-        let mut stale: BTreeSet<String> = self.published.keys().cloned().collect();
+    /// Queues what brings the predictions up to `snapshot`, and returns how many records that is.
+    pub fn predict(&mut self, snapshot: &Snapshot) -> Result<usize, Error> {
+        let lead = self.held.get_mut(&Shard::Lead).map(|it| &mut it.pen.predictions);
+        let Some(published) = lead.filter(|it| snapshot.front.reach(&it.front)) else {
+            return Ok(0);
+        };
+        let mut stale: BTreeSet<String> = published.values.keys().cloned().collect();
         let mut changes = Vec::new();
         for (key, value) in snapshot.records.iter().map(|record| (record.key(), json(record))) {
             stale.remove(&key);
-            if self.published.get(&key).is_none_or(|old| old != substance(&key, &value)) {
+            if published
+                .values
+                .get(&key)
+                .is_none_or(|old| substance(&key, old) != substance(&key, &value))
+            {
+                published.values.insert(key.clone(), value.clone());
                 changes.push((key, Some(value)));
             }
         }
+        published.values.retain(|key, _| !stale.contains(key));
+        published.front = snapshot.front.clone();
         // `stats` goes last, so whoever sees it has seen its cycle.
         changes.extend(stale.into_iter().map(|key| (key, None)));
         changes.sort_by_key(|(key, _)| key == "stats");
-
-        let header = self.header(&snapshot.front);
+        let (header, now) = (self.header(&snapshot.front), Instant::now());
         for (key, value) in &changes {
-            self.send(&self.outputs.predictions, &header, key, value.as_deref())?;
-            self.note(key, value.as_deref());
+            self.send(Shard::Lead, &header, key, value.as_deref(), now)?;
         }
-        self.writer.flush().map(|()| Some(changes.len()))
+        Ok(changes.len())
     }
 
-    /// Queues users' lists and withdrawals that are as of `front`.
-    pub fn revise(&self, revisions: &[Revision], front: &Front) -> Result<(), Error> {
-        let (topic, header) = (&self.outputs.suggestions, self.header(front));
-        revisions.iter().try_for_each(|revision| match revision {
-            Revision::List(record) => self.send(topic, &header, &record.key(), Some(&json(record))),
-            Revision::Withdrawal(user) => self.send(topic, &header, user, None),
-        })
-    }
-
-    /// Waits until the broker has taken all that is queued.
-    pub fn flush(&self) -> Result<(), Error> {
-        self.writer.flush()
+    /// Commits what is due, or `all`. The lead goes last, so once a cycle is out its corrections are too.
+    pub fn commit(&mut self, all: bool) -> Result<(), Error> {
+        self.held.extract_if(.., |_, it| it.pen.lease.has_ended()).for_each(|(_, it)| discard(it));
+        let (now, outputs) = (Instant::now(), &self.outputs);
+        let is_due = |it: &mut Held| it.due.take_if(|due| all || *due <= now).is_some();
+        let due = self.held.values_mut().filter_map(|it| is_due(it).then_some(&it.pen));
+        let (lead, users): (Vec<&Pen>, _) = due.partition(|pen| pen.shard == Shard::Lead);
+        let commit = |pen: &Pen| settle(pen, pen.writer.commit(outputs.place(pen.shard).0));
+        thread::scope(|scope| {
+            let commits: Vec<_> =
+                users.into_iter().map(|pen| scope.spawn(|| commit(pen))).collect();
+            commits.into_iter().try_for_each(|thread| thread.join().expect("it does not panic"))
+        })?;
+        lead.into_iter().try_for_each(commit)
     }
 
     fn header(&self, front: &Front) -> Vec<u8> {
         json(&Provenance::new(front.clone(), self.has_bootstrap))
     }
 
+    /// What is meant for a shard that it no longer holds is left to the next holder.
     fn send(
-        &self,
-        topic: &str,
+        &mut self,
+        shard: Shard,
         header: &[u8],
         key: &str,
         value: Option<&[u8]>,
+        by: Instant,
     ) -> Result<(), Error> {
-        let headers = OwnedHeaders::new().insert(Header { key: HEADER, value: Some(header) });
-        self.writer
-            .send(BaseRecord { payload: value, ..BaseRecord::to(topic).key(key).headers(headers) })
-    }
-
-    fn note(&mut self, key: &str, value: Option<&[u8]>) {
-        match value {
-            Some(value) => self.published.insert(key.into(), substance(key, value).into()),
-            None => self.published.remove(key),
+        let held = self.held.get_mut(&shard).filter(|it| !it.pen.lease.has_ended());
+        let (Some(Held { pen, due }), (topic, partition)) = (held, self.outputs.place(shard))
+        else {
+            return Ok(());
         };
-    }
-
-    /// Learns what is published.
-    fn read_back(
-        &mut self,
-        cluster: &Cluster,
-        catalog: &Catalog,
-        group: &str,
-    ) -> Result<(), Error> {
-        let topic = self.outputs.predictions.clone();
-        scan_all(cluster, catalog, group, &topic, |message| {
-            if let Some((from, key)) = Provenance::of(message) {
-                self.found_bootstrap |= from.bootstrap;
-                self.fence.join(&from.front());
-                self.note(key, message.payload());
-            }
-            true
-        })
+        let begun = if due.is_none() { pen.writer.begin(topic) } else { Ok(()) };
+        *due = Some(due.map_or(by, |due| due.min(by)));
+        let headers = OwnedHeaders::new().insert(Header { key: HEADER, value: Some(header) });
+        let record =
+            BaseRecord { payload: value, ..BaseRecord::to(topic).key(key).headers(headers) };
+        // Whoever made the predictions topic may have given it several partitions.
+        let partition = (shard != Shard::Lead).then_some(partition as i32);
+        settle(pen, begun.and_then(|()| pen.writer.send(BaseRecord { partition, ..record })))
     }
 }
 
-fn json(value: &impl Serialize) -> Vec<u8> {
+impl Drop for Publisher {
+    fn drop(&mut self) {
+        std::mem::take(&mut self.held).into_values().for_each(discard);
+    }
+}
+
+fn settle(pen: &Pen, outcome: Result<(), Error>) -> Result<(), Error> {
+    match outcome {
+        Err(error) if error.may_pass() => {
+            tracing::warn!(shard = %pen.shard, "{error}; it is claimed anew unless another replica has it");
+            pen.lease.end();
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+/// Closing a producer can take a while.
+fn discard(held: Held) {
+    thread::spawn(move || drop(held));
+}
+
+pub(super) fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("records are JSON")
 }
 

@@ -18,7 +18,7 @@ use rdkafka::{Message, Offset};
 use smallvec::SmallVec;
 
 use super::cluster::Context;
-use super::consuming::{assign, commit, halted, recorded, tolerate};
+use super::consuming::{assign, halted, recorded, tolerate};
 use super::{Cluster, Error, Front};
 use crate::checkpoint::{Input, Landmark, Place};
 use crate::event::{Event, Id, Time};
@@ -148,16 +148,11 @@ impl Reader {
     }
 
     /// Where the topics stand after all batches so far.
-    pub fn places(&self) -> Vec<Input> {
+    fn places(&self) -> Vec<Input> {
         let input = |it: &Translator| Input { topic: it.topic().into(), partitions: Vec::new() };
         let mut inputs: Vec<Input> = self.translators.iter().map(input).collect();
         self.partitions.iter().for_each(|it| inputs[it.input].partitions.push(it.place));
         inputs
-    }
-
-    /// Tells lag monitors of `front`. It is never read back, so a failure costs nothing.
-    pub fn commit(&self, front: &Front) {
-        commit(&self.consumer, front);
     }
 
     /// Takes note of the topics' ends, and of partitions that are new.

@@ -11,6 +11,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use super::cluster::Context;
 use super::{Cluster, Error};
 
+const TRANSACTING: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(1);
 
 pub struct Writer(BaseProducer<Context>);
@@ -20,6 +21,27 @@ impl Writer {
     pub fn new(cluster: &Cluster, patience: Option<Duration>) -> Result<Writer, Error> {
         let millis = patience.unwrap_or_default().as_millis().to_string();
         cluster.producer(&[("message.timeout.ms", &millis)]).map(Writer)
+    }
+
+    /// Fences every earlier writer of the `partition`, and aborts what that has left open.
+    pub fn exclusive(cluster: &Cluster, topic: &str, partition: usize) -> Result<Writer, Error> {
+        let id = format!("{topic}-{partition}");
+        let settings = [("transactional.id", &*id), ("linger.ms", "2"), ("retry.backoff.ms", "20")];
+        let writer = Writer(cluster.producer(&settings)?);
+        // Known beforehand, the topic does not hold up the first record.
+        let _ = writer.0.client().fetch_metadata(Some(topic), TRANSACTING);
+        writer.0.init_transactions(TRANSACTING).map_err(|cause| undelivered(topic, cause))?;
+        Ok(writer)
+    }
+
+    pub fn begin(&self, topic: &str) -> Result<(), Error> {
+        self.0.begin_transaction().map_err(|cause| undelivered(topic, cause))
+    }
+
+    pub fn commit(&self, topic: &str) -> Result<(), Error> {
+        // Its own flush would wait in steps of 100 ms.
+        self.flush()?;
+        self.0.commit_transaction(TRANSACTING).map_err(|cause| undelivered(topic, cause))
     }
 
     /// Queues a record, and waits while the queue is full.
@@ -48,4 +70,8 @@ impl Writer {
         self.0.poll(wait);
         self.0.context().failed_delivery.lock().unwrap().take().map_or(Ok(()), Err)
     }
+}
+
+fn undelivered(topic: &str, cause: KafkaError) -> Error {
+    Error::NotDelivered { topic: topic.into(), cause }
 }

@@ -102,15 +102,15 @@ impl Ledger {
         (self.lists[user as usize], self.states[user as usize]) = (words.into(), state);
     }
 
-    /// Makes the audiences of all lists in one go.
-    pub fn gather_audiences(&mut self) {
-        let users = (0..self.lists.len() as Node).into_par_iter();
+    /// Enters the recalled lists of `users` in the audiences, in one go.
+    pub fn gather_audiences(&mut self, users: &[Node]) {
+        let users = users.par_iter().copied();
         let shown =
             users.flat_map_iter(|user| self.entries(user).map(move |entry| (entry.other, user)));
         let mut shown: Vec<(Node, Node)> = shown.collect();
         shown.par_sort_unstable_by_key(|it| it.0);
         for audience in shown.chunk_by(|a, b| a.0 == b.0) {
-            self.audiences[audience[0].0 as usize] = audience.iter().map(|it| it.1).collect();
+            self.audiences[audience[0].0 as usize].extend(audience.iter().map(|it| it.1));
         }
     }
 

@@ -8,9 +8,11 @@ mod agenda;
 mod audit;
 mod ledger;
 mod recall;
+mod share;
 
 pub use agenda::Backlog;
 pub use recall::Recalled;
+pub(crate) use share::shard_of;
 
 use std::collections::BTreeSet;
 
@@ -24,6 +26,7 @@ use crate::record::Record;
 use crate::suggest::{Order, SuggestBy};
 use agenda::{Agenda, Reason};
 use ledger::{Ledger, State};
+use share::Share;
 
 /// Lists are made in parallel rounds that grow to this size, so that dear ones overspend little.
 const LARGEST_ROUND: usize = 128;
@@ -63,6 +66,9 @@ pub struct Budget {
 /// ```
 #[derive(Default)]
 pub struct Roster {
+    /// The users whose lists it keeps, and those of them that the next cycle has to review in full.
+    share: Share,
+    unreviewed: Share,
     ledger: Ledger,
     agenda: Agenda,
     /// Users whose lists the next refresh must replace or withdraw.
@@ -113,6 +119,35 @@ impl Roster {
         revisions
     }
 
+    /// A roster that keeps no user's list until it is given some of so many `shards`.
+    pub(crate) fn sharded(shards: usize) -> Roster {
+        Roster {
+            share: Share::none_of(shards),
+            unreviewed: Share::none_of(shards),
+            ..Roster::default()
+        }
+    }
+
+    /// Takes on a shard whose lists have been recalled. A cycle must follow before any refresh.
+    pub(crate) fn take_on(&mut self, shard: usize) {
+        self.share.set(shard, true);
+        self.unreviewed.set(shard, true);
+    }
+
+    /// Forgets the lists of `shards`, which are someone else's now.
+    pub(crate) fn give_up(&mut self, graph: &Graph, shards: &[usize]) {
+        for &shard in shards {
+            self.share.set(shard, false);
+            self.unreviewed.set(shard, false);
+        }
+        self.make_room(graph);
+        for user in (0..graph.node_bound() as Node).filter(|&it| !self.share.has(|| graph.id(it))) {
+            self.ledger.withdraw(user);
+            self.agenda.cross_off(user);
+        }
+        self.unlisted.retain(|id| self.share.has(|| id));
+    }
+
     /// The lists that wait to be refreshed.
     pub fn backlog(&self) -> Backlog {
         self.agenda.backlog()
@@ -124,21 +159,27 @@ impl Roster {
             return;
         }
         self.make_room(graph);
-        let before = self.events.replace(engine.events());
-        let suspects = if before.is_none() {
-            let users = 0..graph.node_bound() as Node;
+        if self.events.replace(engine.events()).is_some_and(|it| it != engine.events())
+            && !self.share.is_empty()
+        {
+            self.sweep.left = graph.node_bound();
+        }
+        let unreviewed =
+            std::mem::replace(&mut self.unreviewed, Share::none_of(self.share.shards()));
+        let mut suspects = Vec::new();
+        if !self.share.is_within(&unreviewed) {
+            self.schedule(engine, changes);
+            suspects = audit::suspects(graph, &self.ledger, changes);
+        }
+        if !unreviewed.is_empty() {
+            let users =
+                (0..graph.node_bound() as Node).filter(|&it| unreviewed.has(|| graph.id(it)));
             let (new, listed): (Vec<_>, Vec<_>) =
                 users.partition(|&it| self.ledger.state(it) == State::Absent);
-            self.ledger.gather_audiences();
+            self.ledger.gather_audiences(&listed);
             new.iter().chain(&listed).for_each(|&user| self.call(engine, user, Reason::Nearby));
-            listed
-        } else {
-            if before != self.events {
-                self.sweep.left = graph.node_bound();
-            }
-            self.schedule(engine, changes);
-            audit::suspects(graph, &self.ledger, changes)
-        };
+            suspects.extend(listed);
+        }
         for (user, rest) in audit::wrong(graph, &self.ledger, suspects) {
             let is_outdated = self.ledger.state(user) == State::Outdated;
             self.ledger.enter(user, if is_outdated { &[] } else { &rest }, State::Wrong);
@@ -149,10 +190,16 @@ impl Roster {
     /// Queues a user, or withdraws their list if they have no link.
     fn call(&mut self, engine: &Engine, user: Node, reason: Reason) {
         if engine.graph().degree(user) > 0 {
-            self.agenda.add(user, reason, engine.clock());
+            self.queue(engine, user, reason);
         } else if self.ledger.state(user) != State::Absent {
             self.ledger.withdraw(user);
             self.unlisted.insert(engine.graph().id(user).clone());
+        }
+    }
+
+    fn queue(&mut self, engine: &Engine, user: Node, reason: Reason) {
+        if self.share.has(|| engine.graph().id(user)) {
+            self.agenda.add(user, reason, engine.clock());
         }
     }
 
@@ -170,14 +217,14 @@ impl Roster {
     }
 
     fn schedule(&mut self, engine: &Engine, changes: &Changes) {
-        let (graph, now) = (engine.graph(), engine.clock());
+        let graph = engine.graph();
         let changed =
             changes.linked.iter().chain(&changes.reconsidered).flat_map(|pair| pair.ends());
         changed.for_each(|user| self.call(engine, user, Reason::Own));
         let relinked = changes.linked.iter().chain(&changes.unlinked).flat_map(|pair| pair.ends());
         let stirred = relinked.chain(changes.reconsidered_users.iter().copied());
         for friend in stirred.sorted_unstable().dedup().flat_map(|user| graph.neighbours(user)) {
-            self.agenda.add(friend, Reason::Nearby, now);
+            self.queue(engine, friend, Reason::Nearby);
         }
     }
 
@@ -189,7 +236,7 @@ impl Roster {
             }
         }
         while budget.lists > 0 {
-            let user = self.agenda.pop().or_else(|| self.sweep.step(graph, budget))?;
+            let user = self.agenda.pop().or_else(|| self.sweep.step(graph, &self.share, budget))?;
             if graph.degree(user) > 0 {
                 budget.lists -= 1;
                 return Some(user);
@@ -225,9 +272,15 @@ impl Roster {
 }
 
 impl Sweep {
-    fn step(&mut self, graph: &Graph, budget: &mut Budget) -> Option<Node> {
-        (self.left, budget.sweep) = (self.left.checked_sub(1)?, budget.sweep.checked_sub(1)?);
-        self.next = (self.next + 1) % graph.node_bound();
-        Some(self.next as Node)
+    fn step(&mut self, graph: &Graph, share: &Share, budget: &mut Budget) -> Option<Node> {
+        let sweep = budget.sweep.checked_sub(1)?;
+        loop {
+            self.left = self.left.checked_sub(1)?;
+            self.next = (self.next + 1) % graph.node_bound();
+            if share.has(|| graph.id(self.next as Node)) {
+                budget.sweep = sweep;
+                return Some(self.next as Node);
+            }
+        }
     }
 }

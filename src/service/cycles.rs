@@ -6,8 +6,11 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::time::{Duration, Instant, SystemTime};
 
+use itertools::Itertools;
 use parking_lot::RwLock;
 
+use super::membership::News;
+use super::publishing::Output;
 use super::refresher::Refresher;
 use super::saver::Saver;
 use super::status::{NAP, Status};
@@ -15,9 +18,8 @@ use super::{Config, Error};
 use crate::checkpoint::Input;
 use crate::engine::Engine;
 use crate::event::Span;
-use crate::kafka::{Batch, Front, Snapshot};
+use crate::kafka::{Batch, Claim, Front, Lease, Shard, Snapshot};
 use crate::record::{Body, Record};
-use crate::roster::Revision;
 
 /// A span of events is also over once the topic has been quiet for so long.
 const LULL: Duration = Duration::from_secs(1);
@@ -37,15 +39,6 @@ const CATCHING_UP_CYCLE: Duration = Duration::from_secs(30);
 /// the publisher's queue.
 const UNSENT_SLICES: usize = 3;
 
-/// What goes to the publisher.
-pub enum Output {
-    Rejects(Vec<Record>),
-    /// Refreshed lists.
-    Slice(Vec<Revision>, Front),
-    /// With its corrections.
-    Cycle(Vec<Revision>, Snapshot),
-}
-
 /// When something was last done.
 #[derive(Clone, Copy)]
 struct Mark {
@@ -60,7 +53,11 @@ pub struct Cycles<'a> {
     engine: &'a RwLock<Engine>,
     refresher: Refresher,
     places: Vec<Input>,
-    has_recalled: bool,
+    news: Receiver<News>,
+    /// News that cannot be acted on yet.
+    waiting: Option<News>,
+    leases: Vec<(Shard, Lease)>,
+    is_settled: bool,
     has_caught_up: bool,
     last_message: Instant,
     has_news: bool,
@@ -78,6 +75,7 @@ impl<'a> Cycles<'a> {
         engine: &'a RwLock<Engine>,
         refresher: Refresher,
         places: Vec<Input>,
+        news: Receiver<News>,
         outputs: SyncSender<Output>,
     ) -> Cycles<'a> {
         Cycles {
@@ -85,7 +83,10 @@ impl<'a> Cycles<'a> {
             status,
             outputs,
             places,
-            has_recalled: false,
+            news,
+            waiting: None,
+            leases: Vec::new(),
+            is_settled: false,
             has_caught_up: false,
             last_message: Instant::now(),
             has_news: false,
@@ -126,8 +127,8 @@ impl<'a> Cycles<'a> {
                 continue;
             }
             if !self.has_caught_up && progress.lag() == 0 {
-                self.reach_end()?;
-            } else if self.cycle_is_due() {
+                self.reach_end();
+            } else if self.follow_group(&progress.applied) || self.cycle_is_due() {
                 self.cycle(self.boost_is_due());
             } else if self.has_caught_up && progress.unsent_slices < UNSENT_SLICES {
                 self.refresh(events_are_waiting);
@@ -184,26 +185,58 @@ impl<'a> Cycles<'a> {
         }
     }
 
-    /// Reading back takes time, after which there is more to catch up with.
-    fn reach_end(&mut self) -> Result<(), Error> {
-        if self.has_recalled {
-            tracing::info!(events = self.events(), "caught up");
-            self.has_caught_up = true;
-            self.cycle(true);
-            // This one sets up the bounds, which the first live events would otherwise wait for.
-            self.cycle(false);
-        } else {
-            self.engine.write().settle();
-            self.has_recalled = self.refresher.recall(&self.engine.read(), self.status)?;
+    fn reach_end(&mut self) {
+        tracing::info!(events = self.events(), "caught up");
+        self.has_caught_up = true;
+        self.status.update(|progress| progress.has_caught_up = true);
+        self.cycle(true);
+        // This one sets up the bounds, which the first live events would otherwise wait for.
+        self.cycle(false);
+    }
+
+    /// Gives up the shards whose leases have ended, and takes on those that have been claimed.
+    /// Returns whether that calls for a cycle.
+    fn follow_group(&mut self, applied: &Front) -> bool {
+        self.waiting = self.waiting.take().or_else(|| self.news.try_recv().ok());
+        // After the news, since a new claim to a shard comes only once its old lease has ended.
+        let lost: Vec<Shard> =
+            self.leases.extract_if(.., |it| it.1.has_ended()).map(|it| it.0).collect();
+        if !lost.is_empty() {
+            tracing::info!(shards = lost.iter().join(" "), "giving up shards");
+            self.refresher.roster.give_up(self.engine.read().graph(), &of_users(&lost));
+            lost.iter().for_each(|&shard| self.status.metrics.observe_shard(shard, false));
         }
-        Ok(())
+        // What is published may be as new as that, and nothing older must replace it.
+        let is_ripe =
+            |news: &mut News| !matches!(news, News::Claim(it) if !applied.reach(&it.front));
+        match self.waiting.take_if(is_ripe) {
+            None => return false,
+            Some(News::Settled) => self.is_settled = true,
+            Some(News::Claim(Claim { pens, lists, .. })) => {
+                let shards = pens.iter().map(|pen| pen.shard).collect_vec();
+                tracing::info!(
+                    shards = shards.iter().join(" "),
+                    lists = lists.len(),
+                    "taking on shards"
+                );
+                self.engine.write().settle();
+                self.refresher.roster.recall(&self.engine.read(), &lists);
+                of_users(&shards)
+                    .into_iter()
+                    .for_each(|shard| self.refresher.roster.take_on(shard));
+                shards.iter().for_each(|&shard| self.status.metrics.observe_shard(shard, true));
+                self.leases.extend(pens.iter().map(|pen| (pen.shard, pen.lease.clone())));
+                self.hand_over(Output::Pens(pens));
+            }
+        }
+        true
     }
 
     fn refresh(&mut self, events_are_waiting: bool) {
         if !self.refresher.is_due(events_are_waiting) {
             return;
         }
-        let revisions = self.refresher.refresh(&self.engine.read());
+        let revisions = self.refresher.refresh(&self.engine.read(), self.status);
         self.status.update(|progress| {
             progress.unsent_slices += usize::from(!revisions.is_empty());
             progress.backlog = self.refresher.roster.backlog();
@@ -260,9 +293,7 @@ impl<'a> Cycles<'a> {
         let mut cycle = self.engine.write().begin_cycle(rebuild_boost);
         cycle.shows_boost = true;
         cycle.rank(&self.engine.read());
-        if self.has_recalled {
-            self.refresher.roster.review(&self.engine.read(), &cycle.changes);
-        }
+        self.refresher.roster.review(&self.engine.read(), &cycle.changes);
         let records = self.engine.write().end_cycle(cycle);
         let corrections = self.has_caught_up.then(|| self.refresher.correct(&self.engine.read()));
         (self.last_cycle, self.last_cycle_took, self.has_news) = (start, start.at.elapsed(), false);
@@ -273,7 +304,15 @@ impl<'a> Cycles<'a> {
         if let Some(corrections) = corrections {
             self.status.update(|progress| progress.backlog = self.refresher.roster.backlog());
             let front = Front::from(&self.places[..]);
-            self.hand_over(Output::Cycle(corrections, Snapshot { records, front }));
+            let (snapshot, is_settled) = (Snapshot { records, front }, self.is_settled);
+            self.hand_over(Output::Cycle { corrections, snapshot, is_settled });
         }
     }
+}
+
+fn of_users(shards: &[Shard]) -> Vec<usize> {
+    shards
+        .iter()
+        .filter_map(|&shard| if let Shard::Users(at) = shard { Some(at) } else { None })
+        .collect()
 }

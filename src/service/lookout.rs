@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::status::{NAP, Status};
-use crate::kafka::{Catalog, Error};
+use crate::kafka::{Catalog, Error, Outputs};
 
 const ROUND: Duration = Duration::from_millis(500);
 /// After so long without a new message, say so.
@@ -11,7 +11,12 @@ const QUIET: Duration = Duration::from_secs(10);
 /// A topic that is unknown for so long has been deleted.
 const GONE: Duration = Duration::from_secs(30);
 
-pub fn keep(catalog: &Catalog, topics: &[String], status: &Status) -> Result<(), Error> {
+pub fn keep(
+    catalog: &Catalog,
+    topics: &[String],
+    outputs: &Outputs,
+    status: &Status,
+) -> Result<(), Error> {
     let topic = topics.join(", ");
     let mut quiet_since = Some(Instant::now());
     let (mut missing_since, mut was_stuck) = (None, false);
@@ -23,6 +28,11 @@ pub fn keep(catalog: &Catalog, topics: &[String], status: &Status) -> Result<(),
         let before = status.progress();
         if !std::mem::replace(&mut was_stuck, before.output_is_stuck()) && was_stuck {
             tracing::warn!("Kafka is not taking the output; still trying");
+        }
+        if outputs.shards > 0
+            && catalog.partitions(&outputs.suggestions).is_ok_and(|it| it as usize > outputs.shards)
+        {
+            return Err(Error::Repartitioned { topic: outputs.suggestions.clone() });
         }
         match catalog.front(topics.iter().map(|it| &**it)) {
             Ok(ends) => {

@@ -12,6 +12,7 @@ use super::status::Progress;
 use crate::engine::Engine;
 use crate::event::{Id, Time};
 use crate::input::Rejection;
+use crate::kafka::Shard;
 use crate::record::{Body, Figures, Quality, Record, Rejected, Stats};
 use crate::roster::Revision;
 
@@ -27,6 +28,9 @@ const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
 pub struct Metrics {
     registry: Registry,
     pub published: IntCounter,
+    pub refreshed: IntCounter,
+    shards: Reading,
+    held: Reading,
     pub checkpoints: Checkpoints,
     events: IntCounter,
     position: Reading,
@@ -132,6 +136,12 @@ impl Default for Metrics {
             checkpoints,
             position: gauge("position_events", &[], "Events taken, earlier runs included."),
             published: counter("published_total", "Records that the predictions topic took."),
+            refreshed: counter(
+                "suggestions_refreshed_total",
+                "Users' lists that were made anew, sent or not.",
+            ),
+            shards: gauge("shards", &[], "Shards that the group has to hold, the lead included."),
+            held: gauge("shard_held", &["shard"], "1 for each shard that this replica writes."),
             events: counter("events_total", "Well-formed events that this process took."),
             rejected,
             ignored: counters("ignored_total", "kind", "Messages of kinds that do not matter."),
@@ -166,7 +176,8 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn observe_start(&self, is_partial: bool) {
+    pub fn observe_start(&self, is_partial: bool, shards: usize) {
+        self.shards.set(&[], 1.0 + shards as f64);
         self.partial.set(&[], f64::from(is_partial));
     }
 
@@ -194,6 +205,10 @@ impl Metrics {
             }
             count.inc();
         }
+    }
+
+    pub fn observe_shard(&self, shard: Shard, is_held: bool) {
+        self.held.set(&[&shard.to_string()], is_held.then_some(1.0));
     }
 
     pub fn observe_revisions(&self, revisions: &[Revision]) {

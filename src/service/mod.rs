@@ -8,6 +8,7 @@
 //!                                   ↘ saver → state folder
 //! ```
 //!
+//! Beside them, the membership claims the shards of the output that the group deals to this replica.
 //! The cycles' thread is the engine's one writer. Queries read it between short runs of events, and
 //! alongside ranking.
 
@@ -17,8 +18,10 @@ mod error;
 mod history;
 mod http;
 mod lookout;
+mod membership;
 mod metrics;
 mod pipeline;
+mod publishing;
 mod refresher;
 mod saver;
 mod start;
@@ -58,6 +61,8 @@ pub struct Config {
     pub inputs: Vec<Mapping>,
     /// The consumer group's name.
     pub group: String,
+    /// This replica's name within the group. By default it follows from the host and the state folder.
+    pub replica: Option<String>,
     /// The prefix of the output topics.
     pub output: String,
     /// One cycle, in events or wall time.
@@ -70,6 +75,8 @@ pub struct Config {
     pub token: Option<String>,
     /// The folder for checkpoints. Without one, each start reads the whole topic.
     pub state: Option<PathBuf>,
+    /// `s3://BUCKET/PREFIX`, where the replicas share their checkpoints. It needs a state folder.
+    pub remote_state: Option<String>,
     /// From one checkpoint to the next.
     pub checkpoint_every: Duration,
     /// An export of the existing graph, to be loaded once.
@@ -99,6 +106,8 @@ impl Config {
             topic: "edges".into(),
             inputs: Vec::new(),
             group: "linkcast".into(),
+            replica: None,
+            remote_state: None,
             output: "linkcast".into(),
             every: Span::Time(Duration::from_secs(1)),
             boost_every: Span::Time(Duration::from_mins(1)),
@@ -124,6 +133,18 @@ impl Config {
         let repeated = all.iter().map(Translator::topic).duplicates().next().map(String::from);
         let problem = "there are two; give each its own topic".into();
         repeated.map_or(Ok(all), |topic| Err(InvalidMapping { topic, problem }))
+    }
+
+    /// It stays the same across restarts, and differs for a copy of the state folder.
+    fn replica(&self) -> String {
+        self.replica.clone().unwrap_or_else(|| {
+            let folder = self.state.as_ref().and_then(|folder| std::path::absolute(folder).ok());
+            let mark = folder.map_or_else(
+                || fastrand::u32(..),
+                |it| crc32fast::hash(it.as_os_str().as_encoded_bytes()),
+            );
+            format!("{}-{mark:08x}", gethostname::gethostname().display())
+        })
     }
 
     fn decoder(&self) -> Decoder {
@@ -154,7 +175,7 @@ impl Service {
         self.listener.local_addr()
     }
 
-    /// The records of the latest cycle that Kafka has taken.
+    /// The records of the latest cycle. If this replica leads, Kafka has taken them.
     pub fn published(&self) -> watch::Receiver<Vec<Record>> {
         self.status.published.subscribe()
     }

@@ -70,6 +70,9 @@ impl Start {
             }
             (origin.bootstrap, origin.is_partial) = (saved.bootstrap, saved.is_partial);
             tracing::info!(events = facts.events(), "resuming from {}", path.display());
+            // One from another replica is not yet in the state folder.
+            start.is_unsaved =
+                !config.state.as_ref().is_some_and(|folder| path.starts_with(folder));
             engine.restore(facts);
         }
         let export = start.bootstrap(config, engine)?;

@@ -38,7 +38,14 @@ pub struct Progress {
     pub trouble: Option<String>,
     /// Why reading is paused, if it is.
     pub hindrance: Option<String>,
-    /// Whether a cycle has been published.
+    /// Whether the input has been read to its end once.
+    pub has_caught_up: bool,
+    /// How far the predictions go, if this replica writes them.
+    pub led: Option<Front>,
+    /// How far the replica that does has said that they go.
+    pub announced: Front,
+    pub has_published_all: bool,
+    /// Whether it has taken up its shards, and a cycle has been published since.
     pub is_live: bool,
     pub publishing_since: Option<Instant>,
     pub rejects_read: u64,
@@ -65,7 +72,8 @@ impl Status {
                 Some(cause)
             }
             progress if progress.output_is_stuck() => Some("Kafka is not taking the output".into()),
-            Progress { is_live: false, .. } => Some("catching up".into()),
+            Progress { has_caught_up: false, .. } => Some("catching up".into()),
+            Progress { is_live: false, .. } => Some("joining the group".into()),
             _ => None,
         }
     }
@@ -81,6 +89,11 @@ impl Status {
     /// Whether it has been stopping for too long to wait for Kafka any more.
     pub fn has_waited_enough(&self) -> bool {
         self.stopping_since.get().is_some_and(|since| since.elapsed() >= PARTING)
+    }
+
+    /// Whether it is stopping, and has nothing left to write.
+    pub fn is_done(&self) -> bool {
+        self.has_waited_enough() || self.is_stopping() && self.progress.lock().has_published_all
     }
 
     /// Stops the service when the holder ends, however it ends.

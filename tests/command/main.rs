@@ -11,6 +11,7 @@ mod mock;
 mod real;
 mod registry;
 mod replay;
+mod replicas;
 mod service;
 mod settings;
 mod state;

@@ -33,7 +33,10 @@ impl Mock {
     }
 
     pub fn start(&self, flags: &str) -> Running {
-        self.desk.start(&format!("--brokers {} {flags}", self.brokers))
+        // The mock knows no returning members, so in one group each restart would wait out a session.
+        let group = format!("group-{:x}", fastrand::u64(..));
+        let names = [("LINKCAST_GROUP", &*group), ("LINKCAST_OUTPUT", "linkcast")];
+        self.desk.start_with(&format!("--brokers {} {flags}", self.brokers), &names)
     }
 
     pub fn run_through(&self, events: usize, flags: &str) {

@@ -130,7 +130,7 @@ fn a_state_folder_as_a_bootstrap_carries_erasures_and_the_blocks_on_them() {
     }
     send(&mock.brokers, ("later", 0), [edge("secret-id", "b", 2)]);
     let service = mock
-        .start("--topic later --group later --state new --keep 100y --bootstrap linkcast-state");
+        .start("--topic later --output later --state new --keep 100y --bootstrap linkcast-state");
     service.await_events(1);
     assert_eq!(service.get("/v1/users/secret-id/suggestions").0, 404);
     send(&mock.brokers, ("later", 0), [wish("add", "secret-id", "hub")]);

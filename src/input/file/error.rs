@@ -59,6 +59,9 @@ pub enum LogError {
     /// No line is an event.
     #[error("{0} holds no events")]
     Empty(String),
+    /// It names its columns, but has no row.
+    #[error("{0} holds no events, only a header")]
+    HeaderAlone(String),
 }
 
 /// What is wrong with a row.

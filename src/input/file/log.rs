@@ -78,7 +78,17 @@ impl Log {
     /// Opens standard input, to be taken as it comes.
     pub fn stdin(reading: impl Into<Reading>) -> Result<Log, LogError> {
         let (reading, opened) = (reading.into(), Instant::now());
-        Ok(Log::once(Source::stdin(&reading, true)?, 1, move |source| {
+        let source = match Source::stdin(&reading, true) {
+            // A stream may well have nothing new.
+            Err(nothing @ LogError::HeaderAlone(_)) => {
+                return Ok(Log {
+                    descriptions: vec![nothing.to_string()],
+                    ..Log::new(Vec::new(), None)
+                });
+            }
+            source => source?,
+        };
+        Ok(Log::once(source, 1, move |source| {
             // It may flow for days.
             source.set_clock(reading.decoder.clock + opened.elapsed());
             if source.extent.rows == TELLING_ROWS { source.check_times() } else { Ok(()) }

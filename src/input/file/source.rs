@@ -78,6 +78,7 @@ impl Source {
         let (rows, layout) = match opened {
             Ok(opened) => opened,
             Err(Doubt::Empty) => return Err(LogError::Empty(file)),
+            Err(Doubt::HeaderAlone) => return Err(LogError::HeaderAlone(file)),
             Err(Doubt::Io(cause)) => return Err(LogError::Unreadable { file, cause }),
             Err(doubt) => return Err(LogError::Unclear { file, cause: doubt.to_string() }),
         };

@@ -42,10 +42,12 @@ impl Text {
             let end = memchr::memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
             let sample = String::from_utf8_lossy(if is_whole { ahead } else { &ahead[..end] });
             match layout::of_text(&lines::split(&sample).collect::<Vec<_>>(), reading) {
-                Err(Doubt::Empty) if !is_whole && ahead.len() >= MOST_SAMPLE_BYTES => {
+                Err(Doubt::Empty | Doubt::HeaderAlone)
+                    if !is_whole && ahead.len() >= MOST_SAMPLE_BYTES =>
+                {
                     return Err(Doubt::NoRows);
                 }
-                Err(Doubt::Empty) if !is_whole => {
+                Err(Doubt::Empty | Doubt::HeaderAlone) if !is_whole => {
                     wanted = if is_live { ahead.len() + 1 } else { 2 * wanted }
                 }
                 found => break found?,

@@ -44,6 +44,8 @@ const MOST_NAMED: usize = 8;
 pub enum Doubt {
     #[error("it holds no rows")]
     Empty,
+    #[error("it holds no rows below its header")]
+    HeaderAlone,
     #[error("it has no row of under 1 MiB near its start")]
     NoRows,
     #[error("it is a binary file; a log is text or Parquet, plain or compressed with gzip or zstd")]
@@ -155,7 +157,7 @@ impl Layout {
         reading: &Reading,
     ) -> Result<Layout, Doubt> {
         if sample.rows.is_empty() {
-            return Err(Doubt::Empty);
+            return Err(Doubt::HeaderAlone);
         }
         let mut layout = sample.roles(declared, reading)?;
         let roles = FIELDS.iter().zip(layout.columns);

@@ -1,0 +1,241 @@
+//! Several replicas in one group, on a real broker.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures_executor::block_on;
+use itertools::Itertools;
+use linkcast::Time;
+use rdkafka::admin::NewPartitions;
+use serde_json::Value;
+
+use crate::harness::{Running, assert_says, eventually, top_scores};
+use crate::real::{Real, patiently};
+use crate::topics::{history, latest, send, wish};
+
+const ENGINE: &str = "--suggest-by ra --judge 0 --boost off --top 100";
+/// Twelve of users, and the lead.
+const SHARDS: usize = 13;
+
+fn start(real: &Real, name: &str, flags: &str) -> Running {
+    let flags = format!("{ENGINE} --every 100ms --checkpoint-every 1s --state {name} {flags}");
+    real.start(&flags)
+}
+
+fn shards(replica: &Running) -> Vec<String> {
+    let metrics = replica.get("/metrics").1;
+    metrics
+        .lines()
+        .filter(|line| line.starts_with("linkcast_shard_held"))
+        .map(String::from)
+        .collect()
+}
+
+/// Waits until each shard has one holder, and each of `replicas` a fair share.
+#[track_caller]
+fn await_deal(replicas: &[&Running]) {
+    let is_dealt = || {
+        let hands = replicas.iter().map(|it| shards(it)).collect_vec();
+        let all = hands.concat();
+        all.len() == SHARDS
+            && all.iter().all_unique()
+            && hands.iter().all(|it| it.len() >= SHARDS / replicas.len())
+    };
+    assert!(eventually(is_dealt), "{}", replicas.iter().map(|it| it.log()).join("\n"));
+}
+
+fn scores(list: &Value) -> Vec<f64> {
+    list["suggestions"].as_array().unwrap().iter().map(|it| it["score"].as_f64().unwrap()).collect()
+}
+
+/// Waits until the published lists are those of `wanted`, but for moves too small to be sent.
+#[track_caller]
+fn await_lists(real: &Real, wanted: &[Value]) {
+    let users = wanted.iter().filter(|it| it["type"] == "user");
+    let wanted: BTreeMap<_, _> =
+        users.map(|it| (it["user"].as_str().unwrap(), scores(it))).collect();
+    let mut wrong = Vec::new();
+    let agree = eventually(|| {
+        let found = latest(&real.brokers, &format!("{}.suggestions", real.topic));
+        let is_right = |user: &str| {
+            found.get(user).map(scores).zip(wanted.get(user)).is_some_and(|(found, wanted)| {
+                found.len() == wanted.len()
+                    && found.iter().zip(wanted).all(|(a, b)| (b / a - 1.0).abs() <= 0.0501)
+            })
+        };
+        let users = found.keys().map(|it| &**it).chain(wanted.keys().copied());
+        wrong = users.filter(|user| !is_right(user)).map(String::from).collect();
+        wrong.is_empty()
+    });
+    assert!(agree && wanted.len() > 100, "{wrong:?}");
+}
+
+#[test]
+#[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
+fn three_replicas_that_are_killed_frozen_and_replaced_end_as_one_would() {
+    let (real, mut rng) = (Real::new(), fastrand::Rng::with_seed(1));
+    real.create();
+    let generated = real.desk.succeeds("generate --events 12000 --removals 0.15");
+    let rows = generated.lines().map(|row| {
+        let time = row.split(' ').nth(2).unwrap();
+        if rng.u32(..20) > 0 {
+            row.into()
+        } else {
+            format!("{} {} {time} block", rng.u32(..40), rng.u32(40..200))
+        }
+    });
+    let rows: Vec<String> = rows.collect();
+    real.desk.write("log", rows.join("\n"));
+    let mut parts = rows.chunks(2000);
+    let mut under_load = |fault: &mut dyn FnMut()| {
+        real.desk.write("rows", parts.next().unwrap().join("\n"));
+        std::thread::scope(|scope| {
+            scope
+                .spawn(|| real.desk.succeeds(&format!("publish rows --rate 700 {}", real.flags())));
+            std::thread::sleep(Duration::from_millis(rng.u64(500..1500)));
+            fault();
+        });
+        send(&real.brokers, (&real.topic, 0), ["no event"]);
+    };
+
+    let mut replicas = Vec::from(["a", "b", "c"].map(|name| start(&real, name, "")));
+    let deal = |replicas: &[Running]| await_deal(&replicas.iter().collect_vec());
+    let lead = |replicas: &[Running]| {
+        replicas.iter().position(|it| shards(it).concat().contains("lead")).unwrap()
+    };
+    under_load(&mut || deal(&replicas));
+    under_load(&mut || replicas.remove(lead(&replicas)).kill());
+    deal(&replicas);
+    under_load(&mut || replicas.push(start(&real, "d", "")));
+    deal(&replicas);
+    let frozen = replicas.remove(lead(&replicas));
+    under_load(&mut || frozen.signal("STOP"));
+    deal(&replicas);
+    under_load(&mut || frozen.signal("CONT"));
+    replicas.push(frozen);
+    deal(&replicas);
+    under_load(&mut || drop(replicas.remove(0).stop()));
+    deal(&replicas);
+
+    replicas.iter().for_each(|it| it.await_events(rows.len()));
+    let wanted = real.desk.replay(&format!("log --suggest 10 {ENGINE}"));
+    await_lists(&real, &wanted);
+    assert_eq!(
+        top_scores(latest(&real.brokers, &real.predictions()).values()),
+        top_scores(&wanted)
+    );
+    assert_eq!(latest(&real.brokers, &format!("{}.rejected", real.topic)).len(), 6);
+    for topic in [format!("{}.suggestions", real.topic), real.predictions()] {
+        let records = history(&real.brokers, &topic).into_iter();
+        let times = records
+            .filter_map(|(key, it)| Some((key, Time::parse(it["time"].as_str()?, None).unwrap())));
+        times
+            .into_group_map()
+            .iter()
+            .for_each(|(key, times)| assert!(times.is_sorted(), "{key}: {times:?}"));
+    }
+    let answers = replicas.iter().map(|it| it.get("/v1/users/1/suggestions")).collect_vec();
+    assert!(answers.iter().all(|it| it.0 == 200), "{answers:?}");
+}
+
+#[test]
+#[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
+fn a_replica_has_its_shards_back_without_a_session_but_not_beside_a_namesake_or_more_partitions() {
+    let real = Real::new().with_events(1000);
+    // Had it to wait this out, the test would time out.
+    real.desk.write("toml", "[kafka]\nsession.timeout.ms = 200000");
+    let first = start(&real, "a", "--config toml --replica one");
+    first.await_events(1000);
+    first.kill();
+    let second = start(&real, "a", "--config toml --replica one");
+    await_deal(&[&second]);
+    let namesake = start(&real, "b", "--config toml --replica one");
+    assert_says(&second.ends_with(1), "give each its own --replica");
+
+    let topic = format!("{}.suggestions", real.topic);
+    await_lists(&real, &real.desk.replay(&format!("log --suggest 10 {ENGINE}")));
+    block_on(real.admin().create_partitions([&NewPartitions::new(&topic, 13)], &patiently()))
+        .unwrap();
+    for replica in [namesake, start(&real, "a", "")] {
+        assert_says(&replica.ends_with(1), "another number of partitions");
+    }
+}
+
+#[test]
+#[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
+fn a_writer_that_is_fenced_by_mistake_claims_its_shard_anew() {
+    use rdkafka::producer::{BaseProducer, Producer};
+    let real = Real::new().with_events(1000);
+    let replica = start(&real, "a", "");
+    replica.await_events(1000);
+    let mut config = crate::topics::config(&real.brokers);
+    let intruder: BaseProducer =
+        config.set("transactional.id", real.predictions() + "-0").create().unwrap();
+    intruder.init_transactions(crate::topics::TIMEOUT).unwrap();
+    send(&real.brokers, (&real.topic, 0), [wish("add", "x", "y")]);
+    replica.until(|_| latest(&real.brokers, &real.predictions())["stats"]["events"] == 1001);
+    assert_says(&replica.log(), "claimed anew");
+}
+
+#[cfg(feature = "s3")]
+#[test]
+#[ignore = "needs the broker that KAFKA_TEST_BROKERS names, and SeaweedFS as WEED"]
+fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone() {
+    use std::process::{Command, Stdio};
+
+    use crate::harness::{Process, get};
+
+    const ENDPOINT: &str = "http://127.0.0.1:28203";
+    let real = Real::new().with_events(2000);
+    let mut weed = Command::new(std::env::var("WEED").expect("WEED is set"));
+    weed.args(
+        "server -ip=127.0.0.1 -ip.bind=127.0.0.1 -dir=. -s3 -master.port=28200 -volume.port=28201"
+            .split(' '),
+    );
+    weed.args(
+        "-filer.port=28202 -s3.port=28203 -master.port.grpc=28204 -volume.port.grpc=28205"
+            .split(' '),
+    );
+    weed.args("-filer.port.grpc=28206 -s3.port.grpc=28207 -master.volumeSizeLimitMB=16 -master.telemetry=false -s3.port.iceberg=0".split(' '));
+    let access = [
+        ("AWS_ACCESS_KEY_ID", "test"),
+        ("AWS_SECRET_ACCESS_KEY", "testonly"),
+        ("AWS_ENDPOINT", ENDPOINT),
+        ("AWS_ALLOW_HTTP", "true"),
+    ];
+    let _weed = Process(
+        weed.envs(access).current_dir(real.desk.0.path()).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    let bucket = "http://127.0.0.1:28202/buckets/shared/";
+    let make_bucket = || ureq::post(bucket).config().proxy(None).build().send_empty().is_ok();
+    assert!(eventually(|| get(ENDPOINT).is_some() && make_bucket()));
+    let stored = || {
+        let listing = get(&format!("{bucket}state/")).unwrap().1;
+        let names = listing
+            .split(['/', '"', '>', '<', ' ', '\n', '\t'])
+            .filter(|it| it.ends_with(".checkpoint"));
+        names.unique().map(String::from).collect_vec()
+    };
+    let start = |name: &str, flags: &str| {
+        let own = format!(
+            "--group {} --state {name} --replica {name} --checkpoint-every 200ms",
+            real.topic
+        );
+        real.desk.start_with(&format!("{} {own} {ENGINE} {flags}", real.flags()), &access)
+    };
+
+    let remote = "--remote-state s3://shared/state";
+    let departed = start("departed", remote);
+    departed.await_events(2000);
+    departed.stop();
+    (0..4).for_each(|partition| real.delete_before(partition, rdkafka::Offset::End));
+    assert_says(&start("alone", "").ends_with(1), "Kafka has deleted offsets");
+    let fresh = start("fresh", remote).logs("resuming from s3://shared/state/");
+    for count in 1..=3 {
+        send(&real.brokers, (&real.topic, 0), [crate::topics::edge("x", "x", 1)]);
+        fresh.await_events(2000 + count);
+        fresh.until(|_| stored().iter().any(|name| name.contains(&format!("{}-", 2000 + count))));
+    }
+    fresh.until(|_| stored().len() == 2 && stored().iter().all(|name| name.contains("fresh")));
+    await_lists(&real, &real.desk.replay(&format!("log --suggest 10 {ENGINE}")));
+}
