@@ -3,9 +3,8 @@ kind: StatefulSet
 metadata:
   name: linkcast
 spec:
-  # Only one process may write to an output prefix. A StatefulSet ends the old pod before it starts
-  # the new one.
-  replicas: 1
+  # Any number: they share the users. Each holds the whole graph.
+  replicas: 2
   # Under OrderedReady, an unready pod would block the update that repairs it.
   podManagementPolicy: Parallel
   serviceName: linkcast
@@ -22,6 +21,13 @@ spec:
       automountServiceAccountToken: false
       # A Service named linkcast-kafka would inject LINKCAST_KAFKA_* variables, which are settings.
       enableServiceLinks: false
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: linkcast
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -38,7 +44,13 @@ spec:
           envFrom:
             - configMapRef:
                 name: linkcast
+            - secretRef:
+                name: linkcast-s3
+                optional: true
           env:
+            - name: LINKCAST_REPLICA
+              valueFrom:
+                fieldRef: { fieldPath: metadata.name }
             - name: LINKCAST_LISTEN
               value: 0.0.0.0:9464
             # A subfolder, since fsGroup makes the volume's root group-writable.

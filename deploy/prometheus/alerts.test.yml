@@ -302,3 +302,27 @@ tests:
               summary: The state on disk is over 30 minutes old, so a restart has more to read again.
               runbook: docs/operations.md#alerts
       - { alertname: LinkcastCheckpointOld, eval_time: 51m, exp_alerts: [] }
+
+  - name: two replicas, of which one dies, is covered for, and then loses a shard
+    interval: 1m
+    input_series:
+      - series: linkcast_ready{job="linkcast", instance="a"}
+        values: 1x60
+      - series: linkcast_shards{job="linkcast", instance="a"}
+        values: 2x60
+      - series: linkcast_shard_held{job="linkcast", instance="a", shard="lead"}
+        values: 1x60
+      - series: linkcast_shard_held{job="linkcast", instance="b", shard="0"}
+        values: 1x9 stale
+      - series: linkcast_shard_held{job="linkcast", instance="a", shard="0"}
+        values: _x11 1x28 stale
+    alert_rule_test:
+      - { alertname: LinkcastShardUnheld, eval_time: 9m, exp_alerts: [] }
+      - { alertname: LinkcastShardUnheld, eval_time: 20m, exp_alerts: [] }
+      - alertname: LinkcastShardUnheld
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: linkcast, severity: critical }
+            exp_annotations:
+              summary: No replica holds some shard, so its lists are neither refreshed nor corrected.
+              runbook: docs/operations.md#alerts

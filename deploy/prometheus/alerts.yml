@@ -92,3 +92,18 @@ groups:
         annotations:
           summary: The state on disk is over 30 minutes old, so a restart has more to read again.
           runbook: docs/operations.md#alerts
+
+      # A takeover leaves a gap of seconds. A replica that is frozen may count a shard twice, so each counts once.
+      - alert: LinkcastShardUnheld
+        expr: |
+          max by (job) (linkcast_shards{job="linkcast"} and linkcast_ready{job="linkcast"} == 1)
+          unless on (job) (
+            count by (job) (max by (job, shard) (linkcast_shard_held{job="linkcast"}))
+            >= max by (job) (linkcast_shards{job="linkcast"})
+          )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica holds some shard, so its lists are neither refreshed nor corrected.
+          runbook: docs/operations.md#alerts

@@ -8,6 +8,8 @@ rule_files:
 scrape_configs:
   # The alerts select this job by its name.
   - job_name: linkcast
-    static_configs:
-      # The Compose service, or the Kubernetes Service from within its namespace.
-      - targets: ["linkcast:9464"]
+    # The Compose service, or the Kubernetes Service from within its namespace: one address a replica.
+    dns_sd_configs:
+      - names: [linkcast]
+        type: A
+        port: 9464

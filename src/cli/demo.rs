@@ -55,6 +55,8 @@ impl Demo {
         config.boost_every = self.engine.boost_every.unwrap_or(BOOST_EVERY);
         config.token = self.token.read()?;
         config.prepare_outputs = false;
+        // The embedded Kafka's transaction markers have no checksum.
+        config.cluster.properties.insert("check.crcs".into(), "false".into());
         kafka.create_topic(&config.topic, PARTITIONS, 1)?;
         for output in ["predictions", "suggestions", "rejected"] {
             kafka.create_topic(&format!("{}.{output}", config.output), 1, 1)?;

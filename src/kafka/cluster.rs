@@ -133,16 +133,18 @@ impl ClientContext for Context {
 }
 
 impl ConsumerContext for Context {
-    fn pre_rebalance(&self, _: &BaseConsumer<Context>, rebalance: &Rebalance) {
+    fn pre_rebalance(&self, consumer: &BaseConsumer<Context>, rebalance: &Rebalance) {
         let (Rebalance::Assign(list) | Rebalance::Revoke(list)) = rebalance else { return };
-        let mut hand = self.hand.lock().unwrap();
-        let hand = hand.get_or_insert_default();
+        let is_lost = matches!(rebalance, Rebalance::Revoke(_)) && consumer.assignment_lost();
+        let mut dealt = self.hand.lock().unwrap();
+        let hand = dealt.get_or_insert_default();
         for place in list.elements().iter().map(|it| (it.topic().to_owned(), it.partition())) {
             match rebalance {
                 Rebalance::Assign(_) => _ = hand.entry(place).or_default(),
                 _ => hand.remove(&place).flatten().iter().for_each(Lease::end),
             }
         }
+        dealt.take_if(|_| is_lost);
     }
 
     fn post_rebalance(&self, consumer: &BaseConsumer<Context>, rebalance: &Rebalance) {

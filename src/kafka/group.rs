@@ -125,6 +125,17 @@ impl Member {
         Some(leases.collect())
     }
 
+    /// Whether the group has dropped it, or a write to one of its shards has failed.
+    pub fn is_adrift(&self) -> bool {
+        let hand = self.consumer.context().hand.lock().unwrap();
+        hand.as_ref().is_none_or(|hand| hand.values().flatten().any(Lease::has_ended))
+    }
+
+    pub fn end_leases(&self) {
+        let hand = self.consumer.context().hand.lock().unwrap().take();
+        hand.iter().flat_map(Hand::values).flatten().for_each(Lease::end);
+    }
+
     /// Whether the group counts it as a member right now, which only a commit shows.
     pub fn is_confirmed(&self) -> bool {
         // The offset means nothing. This topic is short, so lag monitors will not mind it.

@@ -304,7 +304,8 @@ impl<'a> Cycles<'a> {
         if let Some(corrections) = corrections {
             self.status.update(|progress| progress.backlog = self.refresher.roster.backlog());
             let front = Front::from(&self.places[..]);
-            let (snapshot, is_settled) = (Snapshot { records, front }, self.is_settled);
+            let (snapshot, is_settled) =
+                (Snapshot { records, front }, std::mem::take(&mut self.is_settled));
             self.hand_over(Output::Cycle { corrections, snapshot, is_settled });
         }
     }

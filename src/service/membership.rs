@@ -1,5 +1,6 @@
 //! Joins the group once the replica has caught up, and claims the shards that it is dealt.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::SyncSender;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,6 +11,8 @@ use crate::kafka::{Catalog, Claim, Claimant, Error, Lease, Member, Outputs, Reca
 
 /// How often the lead says how far it has got, and the others ask.
 const GOSSIP: Duration = Duration::from_secs(1);
+/// To be fenced so often within so long means that two replicas have one name.
+const FENCINGS: (usize, Duration) = (3, Duration::from_secs(30));
 const RETRY: Duration = Duration::from_millis(200);
 
 /// What the cycles hear of the group.
@@ -26,40 +29,76 @@ pub fn keep(
     news: SyncSender<News>,
     status: &Status,
 ) -> Result<(), Error> {
-    let Config { cluster, group, .. } = config;
     while !status.progress().has_caught_up {
         if status.is_stopping() {
             return Ok(());
         }
         thread::sleep(NAP);
     }
+    let (name, mut fenced) = (config.replica(), Vec::new());
+    loop {
+        match attend(config, &name, inputs, outputs, &news, status) {
+            // After an outage, a member's own stale request can do that too.
+            Err(namesake @ Error::Namesake { .. }) if !status.is_stopping() => {
+                fenced.retain(|at: &Instant| at.elapsed() < FENCINGS.1);
+                fenced.push(Instant::now());
+                if fenced.len() == FENCINGS.0 {
+                    return Err(namesake);
+                }
+                tracing::warn!(name, "the group has a newer member of this name; joining again");
+                status.update(|progress| progress.is_adrift = true);
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// One membership, from joining until the service is done or the group has ended it.
+fn attend(
+    Config { cluster, group, .. }: &Config,
+    name: &str,
+    inputs: &[String],
+    outputs: &Outputs,
+    news: &SyncSender<News>,
+    status: &Status,
+) -> Result<(), Error> {
     let (member, catalog) =
-        (&Member::join(cluster, group, &config.replica(), outputs)?, &Catalog::new(cluster)?);
+        (&Member::join(cluster, group, name, outputs)?, &Catalog::new(cluster)?);
     let claimant = Claimant { member, recall: Recall { cluster, catalog, group, inputs, outputs } };
+    let has_ended = AtomicBool::new(false);
+    let goes_on = || !has_ended.load(SeqCst) && !status.is_stopping();
     // Claiming and asking both wait on the broker, and the group must be answered meanwhile.
     thread::scope(|scope| {
-        let claims = scope.spawn(|| {
-            let _stop = status.stop_on_drop();
-            claim(&claimant, news, status)
-        });
-        scope.spawn(|| gossip(member, status));
+        let claims =
+            scope.spawn(|| claim(&claimant, news, status, goes_on).inspect_err(|_| status.stop()));
+        scope.spawn(|| gossip(member, status, goes_on));
         let mut outcome = Ok(());
         while outcome.is_ok() && !status.is_done() {
             outcome = member.poll(NAP);
         }
-        status.stop();
+        has_ended.store(true, SeqCst);
         status.progress().led.iter().for_each(|front| member.announce(front));
         // A commit's answer comes only by polling.
         while !claims.is_finished() {
             let _ = member.poll(NAP);
         }
-        outcome.and(claims.join().expect("it does not panic"))
+        member.end_leases();
+        claims.join().expect("it does not panic").and(outcome)
     })
 }
 
-fn claim(claimant: &Claimant, news: SyncSender<News>, status: &Status) -> Result<(), Error> {
+fn claim(
+    claimant: &Claimant,
+    news: &SyncSender<News>,
+    status: &Status,
+    goes_on: impl Fn() -> bool,
+) -> Result<(), Error> {
     let mut is_settled = false;
-    while !status.is_stopping() {
+    while goes_on() {
+        if is_settled && claimant.member.is_adrift() {
+            is_settled = false;
+            status.update(|progress| progress.is_adrift = true);
+        }
         match claimant.member.lease().as_deref() {
             Some([]) if !is_settled => is_settled = news.send(News::Settled).is_ok(),
             None | Some([]) => thread::sleep(NAP),
@@ -89,9 +128,9 @@ fn claim(claimant: &Claimant, news: SyncSender<News>, status: &Status) -> Result
     Ok(())
 }
 
-fn gossip(member: &Member, status: &Status) {
+fn gossip(member: &Member, status: &Status, goes_on: impl Fn() -> bool) {
     let mut last = Instant::now();
-    while !status.is_stopping() {
+    while goes_on() {
         thread::sleep(NAP);
         if last.elapsed() < GOSSIP {
             continue;

@@ -19,7 +19,7 @@ pub enum Output {
     Pens(Vec<Pen>),
     /// Refreshed lists.
     Slice(Vec<Revision>, Front),
-    /// With its corrections, and whether the replica has by now all the shards that it was first dealt.
+    /// With its corrections, and whether the replica has just come to hold all the shards that it was dealt.
     Cycle {
         corrections: Vec<Revision>,
         snapshot: Snapshot,
@@ -38,7 +38,7 @@ pub fn publish(
         let (is_idle, is_over) =
             (first.is_err(), matches!(first, Err(RecvTimeoutError::Disconnected)));
         status.update(|progress| progress.publishing_since = Some(Instant::now()));
-        let (mut slices, mut latest) = (0, None);
+        let (mut slices, mut latest, mut settles) = (0, None, false);
         for output in first.into_iter().chain(outputs.try_iter().take(QUEUED_OUTPUTS)) {
             match output {
                 Output::Rejects(records) => rejects.hold(records),
@@ -55,7 +55,7 @@ pub fn publish(
                     status.metrics.observe_revisions(&corrections);
                     publisher.revise(&corrections, &snapshot.front, Duration::ZERO)?;
                     // A cycle that has been overtaken while Kafka was slow need not be sent.
-                    latest = Some((snapshot, is_settled));
+                    (latest, settles) = (Some(snapshot), settles || is_settled);
                 }
             }
         }
@@ -66,13 +66,13 @@ pub fn publish(
             progress.rejects_delivered += delivered;
             progress.unsent_slices -= slices;
         });
-        let sent = latest.as_ref().map_or(Ok(0), |(snapshot, _)| publisher.predict(snapshot))?;
+        let sent = latest.as_ref().map_or(Ok(0), |snapshot| publisher.predict(snapshot))?;
         publisher.commit(is_idle)?;
         let led = publisher.leads().cloned();
         status.metrics.published.inc_by(if led.is_some() { sent as u64 } else { 0 });
-        if let Some((snapshot, true)) = latest {
+        if let Some(snapshot) = latest.filter(|_| settles || status.progress().is_live) {
             status.published.send_replace(snapshot.records);
-            status.update(|progress| progress.is_live = true);
+            status.update(|it| (it.is_live, it.is_adrift) = (true, it.is_adrift && !settles));
         }
         status.update(|progress| (progress.publishing_since, progress.led) = (None, led));
         if is_over {

@@ -12,7 +12,7 @@ const SLICE_STEPS: u64 = 500_000;
 /// While events are waiting, they get this many times as long as the last slice took.
 const EVENTS_PER_SLICE: u32 = 8;
 /// The work that a cycle's corrections may take, for each second that the cycle covers.
-const CORRECTION_STEPS: f64 = 20e6;
+const CORRECTION_STEPS: f64 = 8e6;
 /// The share of the refresh rate that the sweep may use.
 const SWEEP_SHARE: f64 = 0.1;
 /// An allowance that goes unused for longer than this is lost.

@@ -45,6 +45,8 @@ pub struct Progress {
     /// How far the replica that does has said that they go.
     pub announced: Front,
     pub has_published_all: bool,
+    /// Whether it has lost its place in the group, or a shard that it should hold.
+    pub is_adrift: bool,
     /// Whether it has taken up its shards, and a cycle has been published since.
     pub is_live: bool,
     pub publishing_since: Option<Instant>,
@@ -73,7 +75,9 @@ impl Status {
             }
             progress if progress.output_is_stuck() => Some("Kafka is not taking the output".into()),
             Progress { has_caught_up: false, .. } => Some("catching up".into()),
-            Progress { is_live: false, .. } => Some("joining the group".into()),
+            Progress { is_live: false, .. } | Progress { is_adrift: true, .. } => {
+                Some("joining the group".into())
+            }
             _ => None,
         }
     }

@@ -29,7 +29,7 @@ fn twenty_kills_and_a_broker_restart_end_as_an_undisturbed_run_does() {
             broker.order("start");
         }
         // One kill in five may come while it starts.
-        let service = if round % 5 == 1 { service } else { service.logs("reading") };
+        let service = if round % 5 == 1 { service } else { service.logs("taking on shards") };
         real.desk.write("rows", rows.join("\n"));
         std::thread::scope(|scope| {
             scope.spawn(|| {

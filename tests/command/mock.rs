@@ -34,8 +34,13 @@ impl Mock {
 
     pub fn start(&self, flags: &str) -> Running {
         // The mock knows no returning members, so in one group each restart would wait out a session.
+        // And its transaction markers have no checksum.
         let group = format!("group-{:x}", fastrand::u64(..));
-        let names = [("LINKCAST_GROUP", &*group), ("LINKCAST_OUTPUT", "linkcast")];
+        let names = [
+            ("LINKCAST_GROUP", &*group),
+            ("LINKCAST_OUTPUT", "linkcast"),
+            ("LINKCAST_KAFKA_CHECK_CRCS", "false"),
+        ];
         self.desk.start_with(&format!("--brokers {} {flags}", self.brokers), &names)
     }
 

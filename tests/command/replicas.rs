@@ -150,6 +150,7 @@ fn a_replica_has_its_shards_back_without_a_session_but_not_beside_a_namesake_or_
     let second = start(&real, "a", "--config toml --replica one");
     await_deal(&[&second]);
     let namesake = start(&real, "b", "--config toml --replica one");
+    // They oust each other, until the one that was ousted first gives up.
     assert_says(&second.ends_with(1), "give each its own --replica");
 
     let topic = format!("{}.suggestions", real.topic);

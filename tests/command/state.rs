@@ -150,7 +150,7 @@ fn an_export_carries_links_blocks_and_opt_outs_to_a_new_state() {
 fn offsets_are_committed_for_lag_monitors() {
     let mock = Mock::new();
     send(&mock.brokers, ("edges", 2), [edge("a", "b", 1), edge("b", "c", 2)]);
-    let service = mock.start("");
+    let service = mock.start("--group linkcast");
     let monitor: BaseConsumer = config(&mock.brokers).set("group.id", "linkcast").create().unwrap();
     service.until(|_| {
         let mut partition = TopicPartitionList::new();
