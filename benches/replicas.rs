@@ -64,12 +64,13 @@ fn main() -> Result<()> {
         sleep(LOOK);
     }
     println!(
-        "| Lists a second, one replica | Two | Ratio | From `kill -9` to the first corrections |\n|--:|--:|--:|--:|"
+        "| Lists a second, one replica | Two | Ratio | From `kill -9` to the first corrections | Of which reading back |\n|--:|--:|--:|--:|--:|"
     );
     println!(
-        "| {one:.0} | {two:.0} | {:.2} | {:.1} s |",
+        "| {one:.0} | {two:.0} | {:.2} | {:.1} s | {:.1} s |",
         two / one,
-        killed.elapsed().as_secs_f64()
+        killed.elapsed().as_secs_f64(),
+        first.metric("linkcast_claim_duration_seconds")?
     );
     Ok(())
 }

@@ -91,20 +91,18 @@ impl Store {
         Ok(Store { remote: url.map(|url| Remote::new(url, replica)).transpose()?, ..self })
     }
 
-    /// The sound checkpoint that has read furthest, if there is any checkpoint at all.
-    pub fn load(&self) -> Result<Option<Found>, Error> {
-        let own = self.load_own()?;
-        let Some(remote) = &self.remote else { return Ok(own) };
-        match fetch(remote, own.as_ref().map(|it| it.checkpoint.progress())) {
-            Err(error) if own.is_some() => {
-                tracing::error!("{error}; going on from the state folder");
-                Ok(own)
-            }
-            shared => Ok(shared?.or(own)),
-        }
+    pub(crate) fn is_shared(&self) -> bool {
+        self.remote.is_some()
     }
 
-    fn load_own(&self) -> Result<Option<Found>, Error> {
+    /// The best sound checkpoint that the replicas share, if it has read further than `own`.
+    pub(crate) fn load_shared(&self, own: Option<&Found>) -> Result<Option<Found>, Error> {
+        let own = own.map(|it| it.checkpoint.progress());
+        self.remote.as_ref().map_or(Ok(None), |remote| fetch(remote, own))
+    }
+
+    /// The newest sound checkpoint, if there is any checkpoint at all.
+    pub fn load(&self) -> Result<Option<Found>, Error> {
         let found = Store::peek(&self.folder)?;
         // Or the next save would keep the damaged file in place of the sound one.
         if found.as_ref().is_some_and(|found| found.path.ends_with(PREVIOUS)) {

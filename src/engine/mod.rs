@@ -52,6 +52,8 @@ pub struct Engine {
     applied: u64,
     /// The wall clock, as last told.
     clock: Time,
+    /// The latest time that an event has claimed, which the clock may have held back.
+    furthest: Time,
 }
 
 /// The graph has outgrown a limit.
@@ -90,6 +92,7 @@ impl Engine {
             counts: Counts::default(),
             applied: 0,
             clock: Time::MAX,
+            furthest: Time::MIN,
             settings,
         })
     }
@@ -234,7 +237,14 @@ impl Engine {
             == 1
     }
 
+    /// Settles, and moves event time to where an engine that read the same events only now would have it.
+    pub(crate) fn catch_up_with_clock(&mut self) {
+        self.settle();
+        self.advance(self.furthest);
+    }
+
     fn advance(&mut self, time: Time) {
+        self.furthest = self.furthest.max(time);
         let time = time.min(self.clock + Time::SKEW).max(self.graph.now());
         self.forecasts.settle(&self.graph, Position { time, ..self.position() });
         self.graph.advance(time);

@@ -5,6 +5,7 @@
 //! is published. From then on nobody else can add to that without fencing this writer.
 
 use std::thread;
+use std::time::{Duration, Instant};
 
 use super::recall::{Predictions, Recall};
 use super::writer::Writer;
@@ -28,6 +29,8 @@ pub struct Claim {
     pub pens: Vec<Pen>,
     pub front: Front,
     pub lists: Vec<Recalled>,
+    /// From the start of the claim until these were read back.
+    pub took: Duration,
 }
 
 pub struct Claimant<'a> {
@@ -42,8 +45,9 @@ impl Claimant<'_> {
         leases: &[(Shard, Lease)],
         mut take: impl FnMut(Claim) -> bool,
     ) -> Result<bool, Error> {
+        let start = Instant::now();
         // Asked first too, so that a replica that has woken up does not fence the rightful holder.
-        if !self.member.is_confirmed() {
+        if !self.member.is_confirmed()? {
             return Ok(false);
         }
         let pens: Result<Vec<Pen>, Error> = thread::scope(|scope| {
@@ -52,7 +56,7 @@ impl Claimant<'_> {
             started.into_iter().map(|thread| thread.join().expect("it does not panic")).collect()
         });
         let mut pens = pens?.into_iter().peekable();
-        if !self.member.is_confirmed() {
+        if !self.member.is_confirmed()? {
             return Ok(false);
         }
         let Recall { catalog, outputs, .. } = self.recall;
@@ -75,8 +79,8 @@ impl Claimant<'_> {
                 }
                 some.push(pen);
             }
-            if !take(Claim { pens: some, front: front.clone(), lists: self.recall.lists(&shards)? })
-            {
+            let lists = self.recall.lists(&shards)?;
+            if !take(Claim { pens: some, front: front.clone(), lists, took: start.elapsed() }) {
                 return Ok(false);
             }
         }

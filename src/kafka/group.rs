@@ -137,10 +137,21 @@ impl Member {
     }
 
     /// Whether the group counts it as a member right now, which only a commit shows.
-    pub fn is_confirmed(&self) -> bool {
+    pub fn is_confirmed(&self) -> Result<bool, Error> {
+        use RDKafkaErrorCode::*;
         // The offset means nothing. This topic is short, so lag monitors will not mind it.
         let any = list(&self.outputs.rejected, [(0, Offset::Offset(0))]);
-        self.consumer.commit(&any, CommitMode::Sync).is_ok()
+        match self.consumer.commit(&any, CommitMode::Sync) {
+            Err(
+                cause @ KafkaError::ConsumerCommit(
+                    GroupAuthorizationFailed | TopicAuthorizationFailed,
+                ),
+            ) => Err(self.refused(cause)),
+            Err(KafkaError::ConsumerCommit(UnknownTopicOrPartition)) => {
+                Err(Error::NoSuchTopic { topic: self.outputs.rejected.clone() })
+            }
+            outcome => Ok(outcome.is_ok()),
+        }
     }
 
     /// Tells the other replicas, and lag monitors, how far the predictions go. A failure costs nothing.

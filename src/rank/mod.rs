@@ -32,11 +32,10 @@ const WIDE_MARGIN: f64 = 0.8;
 const MARGIN_STEP: f64 = 0.04;
 /// A cycle that changes more than one link in so many is searched.
 const UPHEAVAL: u64 = 4;
-/// A successor is built over one cycle for every so many links, as long as cycles are small beside
-/// those. A debug build does so on small graphs too, so that the tests meet it.
-const LINKS_PER_PART: usize = if cfg!(debug_assertions) { 50 } else { 100_000 };
-const PART_PER_CHANGE: usize = if cfg!(debug_assertions) { 4 } else { 32 };
-const MOST_PARTS: usize = 24;
+/// A successor is built gradually on a graph of so many links, for so many steps a cycle and a change.
+/// A debug build does so on small graphs too, so that the tests meet it.
+const GRADUAL: (u64, usize, usize) =
+    if cfg!(debug_assertions) { (100, 200, 20) } else { (700_000, 1_000_000, 1000) };
 /// The most cycles between two attempts to track a graph whose lists are crowded by ties.
 const LONGEST_PAUSE: u32 = 64;
 
@@ -58,8 +57,8 @@ pub(crate) struct Ranker {
     lengths: PerMeasure<usize>,
     lists: PerMeasure<Vec<Scored>>,
     tracker: Option<Tracker>,
-    /// The next tracker while it is being built, and in how many parts.
-    successor: Option<(Tracker, usize)>,
+    /// The next tracker while it is being built.
+    successor: Option<Tracker>,
     ties: Ties,
     margins: PerMeasure<f64>,
     /// How many of the tracker's floors have proved too low for this graph.
@@ -109,15 +108,12 @@ impl Ranker {
         }
         let bars = self.bars();
         // Built in one go, a successor would hold up a large graph's lists for seconds.
-        let links = graph.totals().links() as usize;
-        let parts = (links / LINKS_PER_PART.max(PART_PER_CHANGE * changes.len())).min(MOST_PARTS);
-        let is_gradual = parts > 1 && !Ties::are_likely_at(bars[Measure::Cn] - 1.0);
+        let is_gradual =
+            graph.totals().links() >= GRADUAL.0 && !Ties::are_likely_at(bars[Measure::Cn] - 1.0);
         match &mut self.tracker {
             Some(_) if self.successor.is_some() => self.succeed(graph, &scorer, changes),
             Some(tracker) if !tracker.is_worn(&scorer) => tracker.raise_bars(bars),
-            Some(_) if is_gradual => {
-                self.successor = Some((self.new_tracker(graph, &scorer, bars), parts))
-            }
+            Some(_) if is_gradual => self.successor = Some(self.new_tracker(graph, &scorer, bars)),
             _ if is_upheaval => {}
             _ if self.pause > 0 => self.pause -= 1,
             _ => self.rebuild(graph, &scorer, bars),
@@ -131,11 +127,12 @@ impl Ranker {
 
     /// Builds a further part of the successor, which takes over once it is whole.
     fn succeed(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) {
-        let Some((mut successor, parts)) = self.successor.take() else { return };
-        match successor.follow(graph, scorer, changes).and_then(|()| successor.extend(graph, parts))
+        let Some(mut successor) = self.successor.take() else { return };
+        let steps = GRADUAL.1 + GRADUAL.2 * changes.len();
+        match successor.follow(graph, scorer, changes).and_then(|()| successor.extend(graph, steps))
         {
             Ok(true) => self.tracker = Some(successor),
-            Ok(false) => self.successor = Some((successor, parts)),
+            Ok(false) => self.successor = Some(successor),
             Err(_) => self.rebuild(graph, scorer, self.bars()),
         }
     }
@@ -168,7 +165,7 @@ impl Ranker {
         (self.tracker, self.successor) = (None, None);
         let tracker = self.new_tracker(graph, scorer, bars);
         let tracker = self.tracker.insert(tracker);
-        match tracker.extend(graph, 1).and_then(|_| tracker.lists(graph, scorer)) {
+        match tracker.extend(graph, usize::MAX).and_then(|_| tracker.lists(graph, scorer)) {
             Ok(lists) => self.take(graph, scorer, lists, bars).is_ok(),
             Err(_) => {
                 self.back_off();
@@ -236,7 +233,7 @@ impl Ranker {
         }
         while self.tracker.is_none() && self.pause == 0 {
             let mut tracker = self.new_tracker(graph, scorer, bars);
-            match tracker.extend(graph, 1) {
+            match tracker.extend(graph, usize::MAX) {
                 Ok(_) => self.tracker = Some(tracker),
                 Err(_) => self.back_off(),
             }

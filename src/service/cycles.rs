@@ -103,10 +103,11 @@ impl<'a> Cycles<'a> {
     pub fn run(mut self, batches: Receiver<Batch>, mut saver: Option<Saver>) -> Result<(), Error> {
         let outcome = self.follow(batches, &mut saver);
         self.status.stop();
-        let saved = saver.map_or(Ok(()), |saver| saver.finish(self.engine, &self.places));
+        // First, since Kafka is waited for only briefly, and a save may take long.
         if self.has_caught_up && self.has_news && !self.status.has_waited_enough() {
             self.cycle(false);
         }
+        let saved = saver.map_or(Ok(()), |saver| saver.finish(self.engine, &self.places));
         saved.and(outcome)
     }
 
@@ -212,14 +213,15 @@ impl<'a> Cycles<'a> {
         match self.waiting.take_if(is_ripe) {
             None => return false,
             Some(News::Settled) => self.is_settled = true,
-            Some(News::Claim(Claim { pens, lists, .. })) => {
+            Some(News::Claim(Claim { pens, lists, took, .. })) => {
                 let shards = pens.iter().map(|pen| pen.shard).collect_vec();
                 tracing::info!(
                     shards = shards.iter().join(" "),
                     lists = lists.len(),
                     "taking on shards"
                 );
-                self.engine.write().settle();
+                self.engine.write().catch_up_with_clock();
+                self.status.metrics.observe_claim(took);
                 self.refresher.roster.recall(&self.engine.read(), &lists);
                 of_users(&shards)
                     .into_iter()

@@ -31,6 +31,7 @@ pub struct Metrics {
     pub refreshed: IntCounter,
     shards: Reading,
     held: Reading,
+    claim: Reading,
     pub checkpoints: Checkpoints,
     events: IntCounter,
     position: Reading,
@@ -142,6 +143,11 @@ impl Default for Metrics {
             ),
             shards: gauge("shards", &[], "Shards that the group has to hold, the lead included."),
             held: gauge("shard_held", &["shard"], "1 for each shard that this replica writes."),
+            claim: gauge(
+                "claim_duration_seconds",
+                &[],
+                "How long the last shards took to fence and read back.",
+            ),
             events: counter("events_total", "Well-formed events that this process took."),
             rejected,
             ignored: counters("ignored_total", "kind", "Messages of kinds that do not matter."),
@@ -205,6 +211,10 @@ impl Metrics {
             }
             count.inc();
         }
+    }
+
+    pub fn observe_claim(&self, took: Duration) {
+        self.claim.set(&[], took.as_secs_f64());
     }
 
     pub fn observe_shard(&self, shard: Shard, is_held: bool) {

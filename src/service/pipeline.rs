@@ -32,8 +32,8 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
         Store::open(folder)?.with_remote(config.remote_state.as_deref(), &config.replica())
     };
     let store = config.state.as_deref().map(open).transpose()?;
-    let found = store.as_ref().map(Store::load).transpose()?.flatten();
     let catalog = Catalog::new(cluster)?;
+    let found = store.as_ref().map(|store| Start::find(store, &catalog)).transpose()?.flatten();
     let mut start =
         Start::prepare(&config, &catalog, &mut translators, found, &mut engine.write())?;
     let (mut outputs, suggests) =

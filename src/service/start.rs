@@ -24,6 +24,22 @@ pub struct Start {
 }
 
 impl Start {
+    /// Its own checkpoint, or a shared one if it has none or Kafka has deleted what follows that.
+    pub fn find(store: &Store, catalog: &Catalog) -> Result<Option<Found>, Error> {
+        let own = store.load()?;
+        let has_gap = |it: &Input| {
+            catalog
+                .beginnings(&it.topic)
+                .is_ok_and(|first| !Offsets::from(&it.partitions[..]).reach(&first))
+        };
+        if !store.is_shared()
+            || own.as_ref().is_some_and(|own| !own.checkpoint.inputs.iter().any(has_gap))
+        {
+            return Ok(own);
+        }
+        Ok(store.load_shared(own.as_ref())?.or(own))
+    }
+
     /// Fills a new engine.
     pub fn prepare(
         config: &Config,

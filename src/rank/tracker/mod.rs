@@ -96,19 +96,21 @@ impl Tracker {
         }
     }
 
-    /// Starts the watches of a further share of the seats, one in `parts`. Tells whether all have one.
-    pub fn extend(&mut self, graph: &Graph, parts: usize) -> Result<bool, Lost> {
-        let (from, all) = (self.unwatched.unwrap_or(Seat::MAX), self.heavy.len() as Seat);
-        // A scan covers the seats before it, so later ones are dearer and fewer.
-        let share = f64::from(from).hypot(f64::from(all) / (parts as f64).sqrt());
-        let to = all.min((share as Seat).saturating_add(1));
-        self.visit(
-            graph,
-            (from..to).map(|seat| (seat, ())).collect(),
-            |watch, scene, seat, (), scratch| watch.scan(scene, seat, seat, scratch),
-        )?;
-        self.unwatched = (to < all).then_some(to);
-        Ok(to == all)
+    /// Starts the watches of further seats, for about so many `steps`. Tells whether all have one.
+    pub fn extend(&mut self, graph: &Graph, steps: usize) -> Result<bool, Lost> {
+        let (mut left, all) = (steps, self.heavy.len() as Seat);
+        while let Some(from) = self.unwatched.filter(|_| left > 0) {
+            // The first seats are the oldest users, and as a rule the dearest.
+            let to = all.min(from + if steps == usize::MAX { all } else { 1 + from / 32 });
+            let seats = (from..to).map(|seat| (seat, ())).collect();
+            self.visit(graph, seats, |watch, scene, seat, (), scratch| {
+                watch.scan(scene, seat, seat, scratch)
+            })?;
+            let watches = &self.watches[from as usize..to as usize];
+            left = left.saturating_sub(watches.iter().map(|watch| 1 + watch.allowance).sum());
+            self.unwatched = (to < all).then_some(to);
+        }
+        Ok(self.unwatched.is_none())
     }
 
     /// Follows a cycle's changes.

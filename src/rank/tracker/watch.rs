@@ -53,7 +53,7 @@ impl Cause {
 pub struct Watch {
     counters: Vec<u16>,
     /// The steps that the last scan took, less those spent on single pairs since.
-    allowance: usize,
+    pub allowance: usize,
 }
 
 /// What a watch found, for the pool to take in.
