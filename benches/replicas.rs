@@ -16,7 +16,6 @@ use linkcast::{Event, Time};
 use common::Service;
 
 const SHARDS: usize = 13;
-const MEASURING: Duration = Duration::from_secs(10);
 const LOOK: Duration = Duration::from_millis(20);
 
 fn main() -> Result<()> {
@@ -79,7 +78,9 @@ fn held(replica: &Service) -> Result<usize> {
     Ok(replica.get("metrics")?.matches("\nlinkcast_shard_held").count())
 }
 
+/// Over one round of all users, since some lists are much dearer than others.
 fn rate(replicas: &[&Service]) -> Result<f64> {
+    let users = replicas[0].metric("linkcast_nodes")?;
     let total = || {
         replicas
             .iter()
@@ -87,6 +88,8 @@ fn rate(replicas: &[&Service]) -> Result<f64> {
             .sum::<Result<f64>>()
     };
     let (before, start) = (total()?, Instant::now());
-    sleep(MEASURING);
+    while total()? - before < users {
+        sleep(10 * LOOK);
+    }
     Ok((total()? - before) / start.elapsed().as_secs_f64())
 }
