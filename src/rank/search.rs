@@ -10,7 +10,7 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use thread_local::ThreadLocal;
 
@@ -33,12 +33,15 @@ pub fn search(
     hints: impl Iterator<Item = Pair>,
 ) -> Vec<Scored> {
     let ceiling = |degree| if degree > 1 { scorer.ceilings(degree)[measure] } else { 0.0 };
+    let degrees = (0..graph.node_bound() as Node).map(|node| graph.degree(node));
+    let hubs = degrees.filter(|&degree| degree >= TABLED_DEGREES);
     let search = Search {
         graph,
         scorer,
         measure,
         length,
         weights: (0..TABLED_DEGREES.min(graph.node_bound() as u32)).map(ceiling).collect(),
+        hub_weights: hubs.map(|degree| (degree, ceiling(degree))).collect(),
         hints: hints.filter(|&pair| graph.is_candidate(pair)).collect(),
         scratch: ThreadLocal::new(),
     };
@@ -78,6 +81,8 @@ struct Search<'a, G> {
     length: usize,
     /// The most that a node adds to a pair of its neighbours, by its degree.
     weights: Vec<f64>,
+    /// The same for the few higher degrees that occur.
+    hub_weights: HashMap<u32, f64>,
     hints: HashSet<Pair>,
     scratch: ThreadLocal<RefCell<Scratch>>,
 }
@@ -92,7 +97,7 @@ struct Scratch {
 impl<G: Topology> Search<'_, G> {
     #[inline]
     fn weight(&self, degree: u32) -> f64 {
-        let untabled = || self.scorer.ceilings(degree)[self.measure];
+        let untabled = || self.hub_weights[&degree];
         self.weights.get(degree as usize).copied().unwrap_or_else(untabled)
     }
 
