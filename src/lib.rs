@@ -45,6 +45,7 @@ mod learn;
 
 mod suggest;
 
+mod processor;
 mod quality;
 
 mod engine;

@@ -8,7 +8,7 @@ use linkcast::record::{Ranking, Record};
 use linkcast::{Engine, Id, Judging, Reach, Settings, SuggestBy, study};
 
 use super::flags::ListFlags;
-use super::logs::LogFlags;
+use super::logs::{LogFlags, read_ahead};
 use super::{Common, lists, measures, output};
 
 #[derive(Args)]
@@ -85,10 +85,15 @@ impl Predict {
         settings.quality_window = 0;
         let mut engine = Engine::new(settings)?;
         engine.set_clock(SystemTime::now().into());
-        for event in output::progress(log.length(), "events").wrap_iter(log) {
-            engine.apply([&event?]);
-            engine.check_size()?;
-        }
+        let progress = output::progress(log.length(), "events");
+        std::thread::scope(|scope| {
+            read_ahead(log, scope).try_for_each(|batch| {
+                engine.apply(&batch?);
+                progress.set_position(engine.events());
+                anyhow::Ok(engine.check_size()?)
+            })
+        })?;
+        progress.finish_and_clear();
         engine.settle();
         if trains {
             tracing::info!("learned from {} links", engine.lessons());

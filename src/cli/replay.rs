@@ -10,7 +10,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use linkcast::input::LogError;
 use linkcast::record::{Body, Record};
-use linkcast::{Event, Reach, Settings, Span, Time};
+use linkcast::{Event, Reach, Settings, Span};
 
 use super::flags::EngineFlags;
 use super::logs::{LogFlags, read_ahead};
@@ -20,7 +20,6 @@ use super::{Common, WrongCall, lists, measures, summary};
 const EVERY: Span = Span::Events(10_000);
 /// The default for `--boost-every` and `--horizon`.
 const CYCLES: u32 = 10;
-const FORESEEN: usize = 32;
 const QUEUED: usize = 8;
 /// The most cycles in a report.
 const MOST_POINTS: usize = 600;
@@ -124,27 +123,16 @@ impl Replay {
         progress: &ProgressBar,
     ) -> anyhow::Result<()> {
         let needing_times = self.engine.needing_times();
-        let mut clock = Time::MIN;
         for batch in batches {
-            for run in batch?.chunks(FORESEEN) {
-                replay.foresee(run);
-                for event in run {
-                    if let (Some(flag), None) =
-                        (needing_times, event.time.or(replay.engine().time()))
-                    {
-                        Err(WrongCall(format!("{flag} is a duration, but the log has no times")))?;
-                    }
-                    if event.time > Some(clock) {
-                        clock = SystemTime::now().into();
-                        replay.engine_mut().set_clock(clock);
-                    }
-                    if let Some(records) = replay.push(event) {
-                        cycles.send(records)?;
-                        progress.set_position(replay.engine().events());
-                    }
-                    replay.engine().check_size()?;
-                }
+            let batch = batch?;
+            let time = batch.first().and_then(|event| event.time).or(replay.engine().time());
+            if let (Some(flag), None) = (needing_times, time) {
+                Err(WrongCall(format!("{flag} is a duration, but the log has no times")))?;
             }
+            replay.engine_mut().set_clock(SystemTime::now().into());
+            replay.push_all(&batch).try_for_each(|records| cycles.send(records))?;
+            progress.set_position(replay.engine().events());
+            replay.engine().check_size()?;
         }
         Ok(())
     }

@@ -24,8 +24,7 @@ impl Cycle {
         self.ranker.refresh(graph, &self.changes);
         let Some(boost) = &mut self.boost else { return };
         if self.rebuilds_boost {
-            let added = self.ranker.best(boost.phases.first, settings.boost_links());
-            boost.rebuild(graph, settings.parameters, added, settings.top);
+            boost.rebuild(graph, &self.ranker, settings.boost_links(), settings.top);
         }
         self.shows_boost |= self.rebuilds_boost || boost.prune(graph, &self.changes);
     }

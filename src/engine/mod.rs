@@ -102,7 +102,9 @@ impl Engine {
         let mut events = events.into_iter();
         loop {
             let run: SmallVec<[&Event; RUN]> = events.by_ref().take(RUN).collect();
-            self.foresee(run.iter().copied());
+            if run.len() > 1 {
+                self.foresee(run.iter().copied());
+            }
             run.iter().for_each(|event| self.take(event));
             if run.len() < RUN {
                 return;
@@ -268,7 +270,7 @@ impl Engine {
             }
             if is_in_force {
                 let stamp = self.learner.note_add(&self.graph, fact.ends, self.graph.now());
-                self.graph.stamp(fact.ends[0], stamp);
+                self.graph.stamp(fact.ends, stamp);
             }
         }
         (self.run, self.run_time, self.applied) = (run, None, self.counts.events);

@@ -1,6 +1,6 @@
 //! Cuts a log into cycles, by its own events and times.
 
-use super::Engine;
+use super::{Engine, RUN};
 use crate::event::{Event, Position, Span, Time};
 use crate::record::Record;
 
@@ -50,9 +50,15 @@ impl Replay {
         records
     }
 
-    /// Tells it which few events come next. That changes no result, but on a large graph saves time.
-    pub fn foresee(&self, events: &[Event]) {
-        self.engine.foresee(events.iter());
+    /// Takes events as [`Replay::push`] does, but faster on a large graph, and gives the records of
+    /// each cycle that they close. They are taken only as the cycles are asked for.
+    pub fn push_all(&mut self, events: &[Event]) -> impl Iterator<Item = Vec<Record>> {
+        events.iter().enumerate().filter_map(|(at, event)| {
+            if at % RUN == 0 {
+                self.engine.foresee(events[at..].iter().take(RUN));
+            }
+            self.push(event)
+        })
     }
 
     /// Closes the last cycle.

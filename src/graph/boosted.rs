@@ -48,7 +48,12 @@ impl ExtraLinks {
         Boosted { real, extra: self }
     }
 
-    fn at(&self, node: Node) -> &[Node] {
+    /// Each node that has had an extra link, with its extra neighbours.
+    pub fn lists(&self) -> impl Iterator<Item = (Node, &[Node])> {
+        self.lists.iter().map(|(node, list)| (*node, &list[..]))
+    }
+
+    pub fn at(&self, node: Node) -> &[Node] {
         match self.places.get(node as usize) {
             None | Some(0) => &[],
             Some(&place) => &self.lists[place as usize - 1].1,
@@ -74,8 +79,19 @@ impl Topology for Boosted<'_> {
         self.real.neighbours(node).chain(self.extra.at(node).iter().copied())
     }
 
+    fn foresee_neighbours(&self, node: Node) {
+        self.real.foresee_neighbours(node);
+    }
+
     fn is_linked(&self, pair: Pair) -> bool {
         self.real.is_linked(pair) || self.extra.pairs.contains(&pair)
+    }
+
+    fn has_neighbour(&self, node: Node, other: Node) -> bool {
+        self.real.has_neighbour(node, other)
+            || self.extra.at(other).len().min(self.extra.at(node).len()) > 0
+                && node != other
+                && self.extra.pairs.contains(&Pair::new(node, other))
     }
 
     fn is_candidate(&self, pair: Pair) -> bool {

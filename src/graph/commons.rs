@@ -1,6 +1,6 @@
 //! The common neighbours of one node with each of several others.
 
-use super::{Node, Pair, Topology};
+use super::{Node, Topology};
 
 /// About how many steps along a list cost as much as one look-up of a link.
 const LOOKUP_COST: u32 = 16;
@@ -47,8 +47,7 @@ impl<'a, G: Topology> Commons<'a, G> {
     }
 
     fn look_up(&self, small: Node, large: Node, found: &mut Vec<Node>) -> usize {
-        let is_shared = |&z: &Node| z != large && self.graph.is_linked(Pair::new(z, large));
-        found.extend(self.graph.neighbours(small).filter(is_shared));
+        found.extend(self.graph.neighbours(small).filter(|&z| self.graph.has_neighbour(large, z)));
         self.graph.degree(small) as usize * LOOKUP_COST as usize
     }
 

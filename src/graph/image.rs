@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::erasures::{Erasure, ErasureKey};
 use super::links::Links;
 use super::names::Names;
-use super::{Degrees, Fact, Graph, Node, Stamp};
+use super::{Degrees, Fact, Graph, Node, Pair, Stamp};
 use crate::event::{Id, Time};
 
 /// What a graph knows that cannot be worked out again.
@@ -51,11 +51,13 @@ impl Graph {
         }
         let nodes = image.users.len();
         self.links = Links::in_bulk(nodes, &image.links, &image.stamps);
-        let degrees = (0..nodes as Node).map(|node| self.links.neighbours(node).len() as u32);
+        let degrees = (0..nodes as Node).map(|node| self.links.of(node).neighbours().len() as u32);
         self.degrees = Degrees::from_each(degrees.collect());
         self.names = Names::from_ids(image.users, |node| self.erasures.contains(node));
         if let Some(keep) = self.keep {
-            self.links.iter().for_each(|(pair, time)| self.expiries.set(time + keep, pair));
+            for &([a, b], time) in &image.links {
+                self.expiries.set(time + keep, Pair::new(a, b));
+            }
         }
         self.changes.filled = image.links.len();
     }

@@ -1,200 +1,152 @@
-//! Adjacency lists, and each link's time and stamps. Every operation takes constant time, even at a hub.
+//! Adjacency lists, and each link's time and stamp.
+//!
+//! A link takes 28 bytes: a neighbour and its number at each end, and under that number the time and
+//! the stamp. There is no table of all links, to fill memory or to stall while it is rehashed.
 
-use std::hash::BuildHasher;
-
-use hashbrown::hash_table::Entry;
-use hashbrown::{DefaultHashBuilder, HashTable};
-use itertools::Itertools;
-use rayon::prelude::*;
-use smallvec::{SmallVec, smallvec};
-
+use super::adjacency::{Adjacency, Number};
 use super::{Node, Pair, Stamp};
 use crate::event::Time;
+use crate::processor::{prefetch, prefetch_list};
 
-struct Link {
-    pair: Pair,
-    time: Time,
-    /// Where the link stands in each end's list, so that unlinking needs no search.
-    places: [u32; 2],
-}
+/// So many links are foreseen together when they come in bulk.
+const RUN: usize = 32;
 
 #[derive(Default)]
 pub struct Links {
-    links: Vec<Link>,
-    index: HashTable<u32>,
-    hasher: DefaultHashBuilder,
+    lists: Vec<Adjacency>,
+    times: Vec<Time>,
+    /// As the lower end saw it.
+    stamps: Vec<Stamp>,
+    /// The numbers of removed links, for the next to take.
+    vacant: Vec<Number>,
     /// The link that was last inserted.
     latest: usize,
-    neighbours: Vec<SmallVec<[Node; 4]>>,
-    /// Beside `neighbours` and not among them, since most scans have no use for stamps.
-    stamps: Vec<SmallVec<[Stamp; 4]>>,
 }
 
 impl Links {
     pub fn make_room_for(&mut self, node: Node) {
-        if node as usize >= self.neighbours.len() {
-            self.neighbours.resize(node as usize + 1, SmallVec::new());
-            self.stamps.resize(node as usize + 1, SmallVec::new());
+        if node as usize >= self.lists.len() {
+            self.lists.resize_with(node as usize + 1, Adjacency::default);
         }
     }
 
-    /// Builds from what [`Links::to_vecs`] gave. Short loops let the processor overlap their cache misses.
+    /// Builds from what [`Links::to_vecs`] gave.
     pub fn in_bulk(nodes: usize, given: &[([Node; 2], Time)], stamps: &[Stamp]) -> Links {
-        let hasher = DefaultHashBuilder::default();
-        let pair = |&([a, b], _): &([Node; 2], Time)| Pair::new(a, b);
-        let index = || {
-            let mut index = HashTable::with_capacity(given.len());
-            let pair = |&at: &u32| pair(&given[at as usize]);
-            let hash = |at: &u32| hasher.hash_one(pair(at));
-            for at in 0..given.len() as u32 {
-                match index.entry(hash(&at), |other| pair(other) == pair(&at), hash) {
-                    Entry::Vacant(entry) => entry.insert(at),
-                    Entry::Occupied(_) => return None,
-                };
+        let mut degrees = vec![0u32; nodes];
+        given.iter().flat_map(|link| link.0).for_each(|end| degrees[end as usize] += 1);
+        let lists = degrees.into_iter().map(|degree| Adjacency::with_room(degree as usize));
+        let mut links = Links { lists: lists.collect(), ..Links::default() };
+        let mut stamps = stamps.iter();
+        for run in given.chunks(RUN) {
+            run.iter().flat_map(|link| link.0).for_each(|end| links.foresee_list(end));
+            run.iter().for_each(|&([a, b], _)| links.foresee(Pair::new(a, b)));
+            for &([a, b], time) in run {
+                links.insert(Pair::new(a, b), time);
+                links.stamp([a, b], stamps.next().copied().unwrap_or_default());
             }
-            Some(index)
-        };
-        let lists = || {
-            let mut degrees = vec![0; nodes];
-            let mut next_place = |end: Node| {
-                degrees[end as usize] += 1;
-                degrees[end as usize] - 1
-            };
-            let link = |link @ &(_, time): &_| Link {
-                pair: pair(link),
-                time,
-                places: pair(link).ends().map(&mut next_place),
-            };
-            let links: Vec<Link> = given.iter().map(link).collect();
-            let ends = links.iter().map(|link| [link.pair.ends()[1], link.pair.ends()[0]]);
-            let stamps = stamps.iter().map(|&stamp| [stamp, stamp.reversed()]);
-            let lists = rayon::join(
-                || spread(&degrees, links.iter().zip(ends)),
-                || spread(&degrees, links.iter().zip(stamps)),
-            );
-            (links, lists)
-        };
-        match rayon::join(index, lists) {
-            (Some(index), (links, (neighbours, stamps))) => {
-                Links { links, index, hasher, latest: 0, neighbours, stamps }
+        }
+        links
+    }
+
+    /// The links by their numbers, and their stamps as the lower ends saw them.
+    pub fn to_vecs(&self) -> (Vec<([Node; 2], Time)>, Vec<Stamp>) {
+        let mut links: Vec<_> = self.times.iter().map(|&time| ([0; 2], time)).collect();
+        for (node, list) in (0..).zip(&self.lists) {
+            for (&other, &number) in list.neighbours().iter().zip(list.numbers()) {
+                if node < other {
+                    links[number as usize].0 = [node, other];
+                }
             }
-            // No release writes a link twice, so this need not be fast.
-            _ => Links::in_bulk(nodes, &given.iter().copied().unique_by(pair).collect_vec(), &[]),
+        }
+        let is_used = |link: &([Node; 2], Time)| link.0 != [0; 2];
+        let stamps = links.iter().zip(&self.stamps).filter(|it| is_used(it.0)).map(|it| *it.1);
+        let stamps = stamps.collect();
+        links.retain(is_used);
+        (links, stamps)
+    }
+
+    pub fn of(&self, node: Node) -> &Adjacency {
+        &self.lists[node as usize]
+    }
+
+    /// The last `most` of a node's neighbours, each with its link's stamp as the node saw it.
+    pub fn last(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
+        let list = self.of(node);
+        let start = list.neighbours().len().saturating_sub(most);
+        let links = list.neighbours()[start..].iter().zip(&list.numbers()[start..]);
+        links.map(move |(&other, &number)| {
+            (other, seen([node, other], self.stamps[number as usize]))
+        })
+    }
+
+    /// Brings into the cache where a node's list is.
+    pub fn foresee_list(&self, node: Node) {
+        prefetch(&self.lists, node as usize);
+    }
+
+    /// The same for what it takes to link two nodes whose lists were foreseen.
+    pub fn foresee(&self, pair: Pair) {
+        prefetch_list(self.shorter(pair).0.neighbours());
+        for list in pair.ends().map(|end| self.of(end)) {
+            prefetch(list.neighbours(), list.neighbours().len());
+            prefetch(list.numbers(), list.numbers().len());
         }
     }
 
-    /// The links, and their stamps as the lower ends saw them.
-    pub fn to_vecs(&self) -> (Vec<([Node; 2], Time)>, Vec<Stamp>) {
-        let stamp = |link: &Link| self.stamps(link.pair.ends()[0])[link.places[0] as usize];
-        self.links.par_iter().map(|link| ((link.pair.ends(), link.time), stamp(link))).unzip()
+    /// The list of the end with fewer links, and the other end.
+    fn shorter(&self, pair: Pair) -> (&Adjacency, Node) {
+        let [a, b] = pair.both_ways().map(|(end, other)| (self.of(end), other));
+        std::cmp::min_by_key(a, b, |(list, _)| list.neighbours().len())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Pair, Time)> {
-        self.links.iter().map(|link| (link.pair, link.time))
-    }
-
-    pub fn neighbours(&self, node: Node) -> &[Node] {
-        &self.neighbours[node as usize]
-    }
-
-    /// In the order of [`Links::neighbours`].
-    pub fn stamps(&self, node: Node) -> &[Stamp] {
-        &self.stamps[node as usize]
-    }
-
-    pub fn foresee(&self, pair: Pair) {
-        let last = |end| (self.neighbours(end).last().copied(), self.stamps(end).last().copied());
-        std::hint::black_box((
-            self.index.find(self.hasher.hash_one(pair), |_| true).is_some(),
-            pair.ends().map(last),
-        ));
+    pub fn contains(&self, pair: Pair) -> bool {
+        let (list, other) = self.shorter(pair);
+        list.contains(other)
     }
 
     fn find(&self, pair: Pair) -> Option<usize> {
-        let found = self.index.find(self.hasher.hash_one(pair), |&at| self.pair(at) == pair);
-        found.map(|&at| at as usize)
-    }
-
-    fn pair(&self, at: u32) -> Pair {
-        self.links[at as usize].pair
+        let (list, other) = self.shorter(pair);
+        list.find(other).map(|number| number as usize)
     }
 
     /// When the link was last added, if it exists.
     pub fn time(&self, pair: Pair) -> Option<Time> {
-        self.find(pair).map(|at| self.links[at].time)
+        self.find(pair).map(|number| self.times[number])
     }
 
     /// Adds the link or renews it, and tells whether it is new.
     pub fn insert(&mut self, pair: Pair, time: Time) -> bool {
-        let Links { links, index, hasher, .. } = self;
-        let pair_at = |&at: &u32| links[at as usize].pair;
-        let rehash = |at: &u32| hasher.hash_one(pair_at(at));
-        let entry = index.entry(hasher.hash_one(pair), |at| pair_at(at) == pair, rehash);
-        let next = u32::try_from(links.len()).expect("fewer than 2^32 links");
-        self.latest = *entry.or_insert(next).get() as usize;
-        if let Some(link) = links.get_mut(self.latest) {
-            link.time = link.time.max(time);
+        if let Some(number) = self.find(pair) {
+            (self.latest, self.times[number]) = (number, time.max(self.times[number]));
             return false;
         }
-        let places = pair.both_ways().map(|(end, other)| {
-            push(&mut self.stamps[end as usize], Stamp::default());
-            push(&mut self.neighbours[end as usize], other)
+        let number = self.vacant.pop().unwrap_or_else(|| {
+            self.times.push(time);
+            self.stamps.push(Stamp::default());
+            Number::try_from(self.times.len() - 1).expect("fewer than 2^32 links")
         });
-        links.push(Link { pair, time, places });
+        self.latest = number as usize;
+        (self.times[self.latest], self.stamps[self.latest]) = (time, Stamp::default());
+        for (end, other) in pair.both_ways() {
+            self.lists[end as usize].push(other, number);
+        }
         true
     }
 
-    /// Stamps the link that was last inserted, with `stamp` as `src` saw it.
-    pub fn stamp(&mut self, src: Node, stamp: Stamp) {
-        let link = &self.links[self.latest];
-        for (end, place) in link.pair.ends().into_iter().zip(link.places) {
-            self.stamps[end as usize][place as usize] =
-                if end == src { stamp } else { stamp.reversed() };
-        }
+    /// Stamps the link that was last inserted, with `stamp` as the first of its `ends` saw it.
+    pub fn stamp(&mut self, ends: [Node; 2], stamp: Stamp) {
+        self.stamps[self.latest] = seen(ends, stamp);
     }
 
     /// Removes a link that exists.
     pub fn remove(&mut self, pair: Pair) {
-        let Links { links, index, hasher, .. } = self;
-        let entry = index.find_entry(hasher.hash_one(pair), |&at| links[at as usize].pair == pair);
-        let (at, _) = entry.expect("the link exists").remove();
-        let link = links.swap_remove(at as usize);
-        if let Some(moved) = links.get(at as usize) {
-            let was_at = |&old: &u32| old as usize == links.len();
-            *index.find_mut(hasher.hash_one(moved.pair), was_at).expect("links are indexed") = at;
-        }
-        for (end, place) in pair.ends().into_iter().zip(link.places) {
-            let list = &mut self.neighbours[end as usize];
-            list.swap_remove(place as usize);
-            self.stamps[end as usize].swap_remove(place as usize);
-            if let Some(&moved) = list.get(place as usize) {
-                let at = self.find(Pair::new(end, moved)).expect("neighbours are linked");
-                self.links[at].places[usize::from(end > moved)] = place;
-            }
-        }
+        let [number, _] =
+            pair.both_ways().map(|(end, other)| self.lists[end as usize].remove(other));
+        self.vacant.push(number);
     }
 }
 
-/// Appends to a list, and returns the place. Lists grow by half, since doubling wastes too much.
-fn push<T>(list: &mut SmallVec<[T; 4]>, value: T) -> u32 {
-    if list.len() == list.capacity() {
-        list.reserve_exact((list.len() / 2).max(4));
-    }
-    list.push(value);
-    list.len() as u32 - 1
-}
-
-/// One list a node, which holds each link's two values at the link's two places.
-fn spread<'a, T: Copy + Default>(
-    degrees: &[u32],
-    values: impl Iterator<Item = (&'a Link, [T; 2])>,
-) -> Vec<SmallVec<[T; 4]>> {
-    let mut lists: Vec<SmallVec<_>> =
-        degrees.iter().map(|&degree| smallvec![T::default(); degree as usize]).collect();
-    for (link, values) in values {
-        for (end, place, value) in itertools::izip!(link.pair.ends(), link.places, values) {
-            lists[end as usize][place as usize] = value;
-        }
-    }
-    lists
+/// Turns a stamp as the lower end saw it into the same as `node` did, and back.
+fn seen([node, other]: [Node; 2], stamp: Stamp) -> Stamp {
+    std::hint::select_unpredictable(node < other, stamp, stamp.reversed())
 }

@@ -3,6 +3,7 @@
 //! The graph is undirected and simple. For each pair the latest timestamp wins, whatever the order
 //! of arrival; on a tie, the later arrival.
 
+mod adjacency;
 mod alarms;
 mod boosted;
 mod changes;
@@ -29,12 +30,12 @@ pub use node::{Node, Pair};
 pub use stamp::Stamp;
 pub use topology::Topology;
 
-use std::hint::black_box;
 use std::time::Duration;
 
 use hashbrown::HashSet;
 
 use crate::event::{Id, Op, Time};
+use crate::processor::{prefetch, prefetch_list};
 use alarms::Alarms;
 use erasures::Erasures;
 use exclusions::Exclusions;
@@ -43,8 +44,6 @@ use removals::Removals;
 
 /// Fewer unused names than this are not worth a sweep.
 const FEW_NAMES: usize = 64;
-/// To look through so many neighbours is faster than to miss the cache in the table of links.
-const SHORT_LIST: usize = 128;
 
 pub struct Graph {
     names: Names,
@@ -129,12 +128,9 @@ impl Graph {
 
     /// Brings into the cache what an event at `node` touches.
     pub fn foresee(&self, node: Node) {
-        black_box((
-            self.id(node).len(),
-            self.degree(node),
-            self.links.neighbours(node).len(),
-            self.links.stamps(node).len(),
-        ));
+        prefetch(self.ids(), node as usize);
+        prefetch(self.degrees.by_node(), node as usize);
+        self.links.foresee_list(node);
     }
 
     /// The same for what it takes to link two nodes that were foreseen.
@@ -225,14 +221,6 @@ impl Graph {
         self.removals.is_cooling(pair, self.now) || self.is_forbidden(pair)
     }
 
-    /// Like `is_linked`, but faster when asked again and again of one `node`.
-    pub fn has_neighbour(&self, node: Node, other: Node) -> bool {
-        match self.links.neighbours(node) {
-            short if short.len() <= SHORT_LIST => short.contains(&other),
-            _ => node != other && self.is_linked(Pair::new(node, other)),
-        }
-    }
-
     /// Whether `other` may be suggested to `user`.
     pub fn may_suggest(&self, user: Node, other: Node) -> bool {
         user != other
@@ -301,16 +289,20 @@ impl Graph {
         self.changes.departed.push(user);
     }
 
-    /// Stamps the link that was just made or renewed, with `stamp` as `src` saw it.
-    pub fn stamp(&mut self, src: Node, stamp: Stamp) {
-        self.links.stamp(src, stamp);
+    /// Stamps the link that was just made or renewed, with `stamp` as the first end saw it.
+    pub fn stamp(&mut self, ends: [Node; 2], stamp: Stamp) {
+        self.links.stamp(ends, stamp);
     }
 
     /// Up to `most` of a node's neighbours, by and large the newest, with their links' stamps.
     pub fn newest(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
-        let (neighbours, stamps) = (self.links.neighbours(node), self.links.stamps(node));
-        let start = neighbours.len().saturating_sub(most);
-        neighbours[start..].iter().copied().zip(stamps[start..].iter().copied())
+        self.links.last(node, most)
+    }
+
+    /// Brings the start of those into the cache, if they are all of the node's neighbours.
+    pub fn foresee_newest(&self, node: Node) {
+        self.foresee_neighbours(node);
+        prefetch_list(self.links.of(node).numbers());
     }
 
     /// Moves event time up to `time`, if that is later.
@@ -389,11 +381,19 @@ impl Topology for Graph {
     }
 
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.links.neighbours(node).iter().copied()
+        self.links.of(node).neighbours().iter().copied()
+    }
+
+    fn foresee_neighbours(&self, node: Node) {
+        prefetch_list(self.links.of(node).neighbours());
     }
 
     fn is_linked(&self, pair: Pair) -> bool {
-        self.links.time(pair).is_some()
+        self.links.contains(pair)
+    }
+
+    fn has_neighbour(&self, node: Node, other: Node) -> bool {
+        self.links.of(node).contains(other)
     }
 
     fn is_candidate(&self, pair: Pair) -> bool {

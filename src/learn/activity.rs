@@ -7,6 +7,7 @@ use wide::f32x4;
 
 use crate::event::Time;
 use crate::graph::{Node, Stamp};
+use crate::processor::prefetch;
 
 /// Past so many users, an `add` is less than a tick.
 const USERS_AT_FULL_SPEED: f64 = 65_536.0;
@@ -70,6 +71,11 @@ impl Activity {
 
     pub fn of(&self, user: Node) -> Habits {
         self.habits.get(user as usize).copied().unwrap_or_default()
+    }
+
+    /// Brings a user's habits into the cache. They may lie across two lines.
+    pub fn foresee(&self, user: Node) {
+        [0, 1].into_iter().for_each(|next| prefetch(&self.habits, user as usize + next));
     }
 
     /// Moves the clock on by one `add`, in a network of so many users.

@@ -100,7 +100,8 @@ impl Learner {
 
         let near =
             survey.reached().filter(|(_, paths)| self.crowd.is_some() || paths.mutual() > 0.0);
-        let promise = near.map(|(other, paths)| {
+        let near: Vec<_> = near.inspect(|&(other, _)| self.activity.foresee(other)).collect();
+        let promise = near.into_iter().map(|(other, paths)| {
             let heat = self.activity.of(other).rough_heat(now);
             (other, f64::from(paths.closeness() * (0.5 + heat).sqrt()))
         });
@@ -133,12 +134,7 @@ impl Learner {
 
     /// Brings into the cache what an `add` of `user` touches.
     pub fn foresee(&self, user: Node) {
-        std::hint::black_box(
-            self.activity
-                .habits
-                .get(user as usize)
-                .map(|it| (it.joined, it.heat[0], it.counts[1], it.second)),
-        );
+        self.activity.foresee(user);
     }
 
     /// To be called when a user is erased or loses their last link.

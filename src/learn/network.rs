@@ -6,6 +6,7 @@
 use std::array::from_fn;
 
 use super::features::{OF_CANDIDATE, OF_USER, RA};
+use crate::processor::vectorised;
 
 const HIDDEN: usize = 32;
 /// The weights lie in one list: a row of `HIDDEN` for each feature, the output's row, the bypass.
@@ -59,9 +60,15 @@ impl Network {
     pub fn answer(&self, question: &Question) -> Vec<f32> {
         let start = self.sum([0.0; HIDDEN], 0, &question.user);
         let (output, bypass) = (&self.weights[OUTPUT_AT..BYPASS_AT], &self.weights[BYPASS_AT..]);
-        let logit =
-            |features: &_| dot(&self.hidden(start, features), output) + dot(features, bypass);
-        let mut shares: Vec<f32> = question.candidates.iter().map(logit).collect();
+        let mut shares = vec![0.0; question.candidates.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (logit, features) in shares.iter_mut().zip(question.candidates) {
+                    *logit = dot(&self.hidden(start, features), output) + dot(features, bypass);
+                }
+            },
+        );
         let highest = shares.iter().copied().fold(f32::MIN, f32::max);
         shares.iter_mut().for_each(|share| *share = (*share - highest).exp());
         let total: f32 = shares.iter().sum();
@@ -122,14 +129,18 @@ impl Network {
         }
     }
 
+    #[inline(always)]
     fn hidden(&self, start: Layer, candidate: &[f32; OF_CANDIDATE]) -> Layer {
         self.sum(start, OF_USER, candidate).map(|unit| if unit > 0.0 { unit } else { 0.0 })
     }
 
     /// Adds each feature's row, from `first_row` on, to `sum`.
+    #[inline(always)]
     fn sum(&self, mut sum: Layer, first_row: usize, features: &[f32]) -> Layer {
         let rows = &self.weights.as_chunks::<HIDDEN>().0[first_row..];
-        rows.iter().zip(features).for_each(|(row, &x)| add(&mut sum, x, row));
+        for (row, &x) in rows.iter().zip(features) {
+            add(&mut sum, x, row);
+        }
         sum
     }
 }
@@ -141,6 +152,7 @@ fn add<const N: usize>(sum: &mut [f32], factor: f32, terms: &[f32; N]) {
 }
 
 /// Eight running sums, so that the compiler may use vectors.
+#[inline(always)]
 fn dot<const N: usize>(a: &[f32; N], b: &[f32]) -> f32 {
     let pairs = a.as_chunks::<8>().0.iter().zip(b[..N].as_chunks::<8>().0);
     pairs.fold([0.0; 8], |sums, (a, b)| from_fn(|at| sums[at] + a[at] * b[at])).iter().sum()

@@ -6,6 +6,8 @@
 use wide::f32x4;
 
 use crate::graph::{Graph, Node, Stamp, Topology};
+use crate::measure::Sparse;
+use crate::processor::ahead;
 use crate::rank::best_nodes;
 
 /// The most friends that are walked through.
@@ -52,11 +54,10 @@ impl Paths {
 /// Scratch space, which is reused from walk to walk.
 #[derive(Default)]
 pub struct Survey {
-    /// Each node's place in `found`, plus one; zero if it has none.
-    places: Vec<u32>,
-    found: Vec<Node>,
-    paths: Vec<Paths>,
-    /// The places before this are of those who were [set aside](Survey::set_aside).
+    paths: Sparse<Paths>,
+    /// The links that are being followed.
+    links: Vec<(Node, Stamp)>,
+    /// So many of the first nodes are those who were [set aside](Survey::set_aside).
     open: usize,
     /// The links followed.
     pub steps: usize,
@@ -65,9 +66,7 @@ pub struct Survey {
 impl Survey {
     /// Walks from `user`. Its friends and `others` are not among those who are [`Survey::reached`].
     pub fn walk(&mut self, graph: &Graph, user: Node, others: &[Node], now: Stamp) {
-        self.found.drain(..).for_each(|node| self.places[node as usize] = 0);
-        self.paths.clear();
-        self.places.resize(graph.node_bound(), 0);
+        self.paths.reset(graph.node_bound());
         let mut friends: Vec<_> = graph.newest(user, FRIENDS).collect();
         self.set_aside(friends.iter().map(|friend| friend.0).chain([user]));
         let first_non_friend = self.open;
@@ -77,7 +76,8 @@ impl Survey {
         friends.sort_by_cached_key(|&(friend, _)| graph.degree(friend));
         self.steps = 0;
         let mut shares = Vec::with_capacity(friends.len());
-        for (done, &(friend, stamp)) in friends.iter().enumerate() {
+        for (done, &(friend, stamp)) in ahead(&friends, |it| graph.foresee_newest(it.0)).enumerate()
+        {
             shares.push((WEDGES - self.steps) / (friends.len() - done));
             self.through_friend(graph, friend, stamp, shares[done], now);
         }
@@ -92,17 +92,17 @@ impl Survey {
 
     /// Everyone whom a path led to.
     pub fn reached(&self) -> impl Iterator<Item = (Node, &Paths)> {
-        self.found.iter().copied().zip(&self.paths).skip(self.open)
+        self.paths.iter().skip(self.open)
     }
 
     /// The paths to someone who was reached or set aside.
     pub fn to(&self, node: Node) -> &Paths {
-        &self.paths[self.places[node as usize] as usize - 1]
+        self.paths.get(node)
     }
 
     fn set_aside(&mut self, nodes: impl Iterator<Item = Node>) {
-        nodes.for_each(|node| _ = self.entry(node));
-        self.open = self.found.len();
+        nodes.for_each(|node| self.paths.add(1, [(node, ())].into_iter(), |_, ()| {}));
+        self.open = self.paths.nodes().len();
     }
 
     fn through_friend(
@@ -130,9 +130,10 @@ impl Survey {
 
     fn through_acquaintances(&mut self, graph: &Graph, first: usize, now: Stamp) {
         let root = |node| (graph.degree(node) as f32).sqrt();
-        let near = self.found.iter().zip(&self.paths).skip(first);
-        let near = near.map(|(&node, paths)| (node, f64::from(paths.closeness() / root(node))));
-        for (node, closeness) in best_nodes(near, ACQUAINTANCES, |_| true) {
+        let near = self.paths.iter().skip(first);
+        let near = near.map(|(node, paths)| (node, f64::from(paths.closeness() / root(node))));
+        let closest = best_nodes(near, ACQUAINTANCES, |_| true);
+        for &(node, closeness) in ahead(&closest, |it| graph.foresee_newest(it.0)) {
             let weight = closeness as f32 / root(node);
             self.follow(graph, node, LINKS_EACH, |paths, stamp| {
                 let fresh = freshness(stamp, now).as_array()[2];
@@ -142,18 +143,11 @@ impl Survey {
     }
 
     fn follow(&mut self, graph: &Graph, from: Node, most: usize, add: impl Fn(&mut Paths, Stamp)) {
-        self.steps += most.min(graph.degree(from) as usize);
-        graph.newest(from, most).for_each(|(node, stamp)| add(self.entry(node), stamp));
-    }
-
-    fn entry(&mut self, node: Node) -> &mut Paths {
-        let place = &mut self.places[node as usize];
-        if *place == 0 {
-            self.found.push(node);
-            self.paths.push(Paths::default());
-            *place = self.found.len() as u32;
-        }
-        &mut self.paths[*place as usize - 1]
+        // Gathered first, so that the cache misses for their stamps overlap.
+        self.links.clear();
+        self.links.extend(graph.newest(from, most));
+        self.steps += self.links.len();
+        self.paths.add(self.links.len(), self.links.iter().copied(), add);
     }
 }
 

@@ -5,12 +5,14 @@ mod exp;
 mod parameters;
 mod row;
 mod scorer;
+mod sparse;
 mod tally;
 
 pub use catalogue::{Measure, Reach, UnknownMeasure};
 pub use parameters::{InvalidSetting, Parameter, Parameters};
 pub(crate) use row::Row;
 pub(crate) use scorer::Scorer;
+pub(crate) use sparse::Sparse;
 pub(crate) use tally::Tally;
 
 use std::ops::{Index, IndexMut};

@@ -1,8 +1,9 @@
 //! One node's exact scores with every node two hops away, at a cost of one step a wedge.
 
 use super::scorer::Sums;
-use super::{Measure, PerMeasure, Scorer, Tally};
+use super::{Measure, PerMeasure, Scorer, Sparse};
 use crate::graph::{Node, Topology};
+use crate::processor::ahead;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -15,7 +16,9 @@ struct Cell {
 #[derive(Default)]
 pub struct Row {
     node: Node,
-    cells: Tally<Cell>,
+    /// The neighbours through which it scores.
+    centres: Vec<Node>,
+    cells: Sparse<Cell>,
 }
 
 impl Row {
@@ -27,14 +30,13 @@ impl Row {
     /// Scores `node` with everyone, by `measure` and by all that are not adaptive.
     pub fn scan(&mut self, graph: &impl Topology, scorer: &Scorer, node: Node, measure: Measure) {
         self.node = node;
-        self.cells.drain(|_, _| {});
-        self.cells.make_room(graph.node_bound());
-        for z in centres(graph, node) {
-            let term = scorer.term(graph.degree(z));
-            self.cells.add(graph.neighbours(z), |cell| {
-                cell.sums += term;
-                cell.sums.count() == 1.0
-            });
+        self.cells.reset(graph.node_bound());
+        self.centres.clear();
+        self.centres.extend(graph.neighbours(node).filter(|&z| graph.degree(z) > 1));
+        for &z in ahead(&self.centres, |&z| graph.foresee_neighbours(z)) {
+            let (degree, beyond) = (graph.degree(z), graph.neighbours(z).map(|x| (x, ())));
+            let term = scorer.term(degree);
+            self.cells.add(degree as usize, beyond, |cell, ()| cell.sums = cell.sums + term);
         }
         self.fit(graph, scorer, measure);
     }
@@ -44,8 +46,8 @@ impl Row {
         if !measure.is_adaptive() {
             return;
         }
-        self.cells.update(|cell| cell.adaptive = 0.0);
-        for z in centres(graph, self.node) {
+        self.cells.values_mut().iter_mut().for_each(|cell| cell.adaptive = 0.0);
+        for &z in &self.centres {
             let degree = graph.degree(z);
             let alone = scorer.la_term(degree, scorer.exponent(measure, &scorer.term(degree)));
             graph.neighbours(z).for_each(|x| {
@@ -60,7 +62,7 @@ impl Row {
 
     /// Every node with a common neighbour, the scanned node and its neighbours included.
     pub fn reached(&self) -> &[Node] {
-        self.cells.touched()
+        self.cells.nodes()
     }
 
     /// The tracked measures' scores, after a scan for LA.
@@ -84,8 +86,4 @@ impl Row {
             || [self.node, other].map(|end| graph.degree(end)),
         )
     }
-}
-
-fn centres(graph: &impl Topology, node: Node) -> impl Iterator<Item = Node> {
-    graph.neighbours(node).filter(|&z| graph.degree(z) > 1)
 }

@@ -4,7 +4,7 @@
 //! 8,192, so they serve as fixed point that cannot overflow: the order of summing does not show,
 //! and pairs with like neighbours tie exactly.
 
-use std::ops::AddAssign;
+use std::ops::Add;
 use std::sync::LazyLock;
 
 use wide::f64x4;
@@ -12,10 +12,11 @@ use wide::f64x4;
 use super::exp::exp;
 use super::{Measure, Parameters, PerMeasure};
 use crate::graph::{Node, Topology, Totals};
+use crate::processor::vectorised;
 
 const GRID: f64 = 1.0 / (1u64 << 40) as f64;
 
-const LANES: usize = 4;
+const LANES: usize = 8;
 
 /// Rounds a term below 4,096 to the grid, by pushing its finer bits out of the mantissa.
 #[inline(always)]
@@ -30,6 +31,10 @@ type Terms = [f64; 4];
 fn terms(degree: u32) -> Terms {
     let d = f64::from(degree);
     [1.0 / d.ln(), 1.0 / d, 1.0 / d.sqrt(), d.ln()].map(snap)
+}
+
+fn floors(threshold: f64) -> f64x4 {
+    f64x4::from_array([0.0, 0.0, snap(1.0 / threshold.ceil().sqrt()), 0.0])
 }
 
 static COMMON_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| (0..1 << 15).map(terms).collect());
@@ -62,12 +67,13 @@ impl Sums {
     }
 }
 
-impl AddAssign for Sums {
+impl Add for Sums {
+    type Output = Sums;
+
     #[inline(always)]
-    fn add_assign(&mut self, other: Sums) {
-        self.cn += other.cn;
-        self.weighted =
-            (f64x4::from_array(self.weighted) + f64x4::from_array(other.weighted)).to_array();
+    fn add(self, other: Sums) -> Sums {
+        let weighted = f64x4::from_array(self.weighted) + f64x4::from_array(other.weighted);
+        Sums { cn: self.cn + other.cn, weighted: weighted.to_array() }
     }
 }
 
@@ -77,8 +83,8 @@ pub struct Scorer {
     terms: &'static [Terms],
     parameters: Parameters,
     threshold: f64,
-    /// The lowest degree that is not under T.
-    hub_degree: u32,
+    /// A term counts if it is above these. Only MIDT's is ever not: that of a degree of T or more.
+    floors: f64x4,
     /// c / α_g.
     la_scale: f64,
     /// No pair in the graph has a lower LA exponent.
@@ -93,7 +99,7 @@ impl Scorer {
             terms: &COMMON_TERMS,
             parameters,
             threshold,
-            hub_degree: threshold.ceil() as u32,
+            floors: floors(threshold),
             la_scale,
             least_exponent: 0.0,
         };
@@ -110,17 +116,25 @@ impl Scorer {
     /// What one common neighbour adds to a pair's sums.
     #[inline(always)]
     pub fn term(&self, degree: u32) -> Sums {
-        // MIDT leaves hubs out. A branch here would be a coin toss.
-        const COUNTED: [f64x4; 2] = [f64x4::from_array([1.0, 1.0, 0.0, 1.0]), f64x4::ONE];
-        let counted = COUNTED[usize::from(degree < self.hub_degree)];
-        Sums { cn: 1.0, weighted: (f64x4::from_array(self.terms(degree)) * counted).to_array() }
+        let terms = f64x4::from_array(self.terms(degree));
+        Sums { cn: 1.0, weighted: (terms & terms.simd_gt(self.floors)).to_array() }
     }
 
-    #[inline]
-    pub fn sums(&self, degrees: impl Iterator<Item = u32>) -> Sums {
-        let mut sums = Sums::default();
-        degrees.for_each(|degree| sums += self.term(degree));
-        sums
+    #[inline(never)]
+    pub fn sums(&self, degrees: &[u32]) -> Sums {
+        let sum = |sums, &degree| sums + self.term(degree);
+        // Split, since the call for a degree beyond the table keeps the sums out of registers.
+        let tabled = degrees.iter().take_while(|&&it| (it as usize) < self.terms.len());
+        match tabled.fold(Sums::default(), sum) {
+            all if all.cn as usize == degrees.len() => all,
+            _ => self.sums_with_giants(degrees),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn sums_with_giants(&self, degrees: &[u32]) -> Sums {
+        degrees.iter().fold(Sums::default(), |sums, &degree| sums + self.term(degree))
     }
 
     /// An adaptive measure's exponent, c·α_l/α_g. α_l is the likeliest under the measure's prior.
@@ -146,17 +160,24 @@ impl Scorer {
     }
 
     pub fn la(&self, degrees: &[u32], exponent: f64) -> f64 {
-        pulp::Arch::new().dispatch(
+        if degrees.len() < LANES / 2 {
+            return degrees.iter().map(|&degree| self.la_term(degree, exponent)).sum();
+        }
+        vectorised(
             #[inline(always)]
             || {
-                let (blocks, rest) = degrees.as_chunks::<LANES>();
                 let mut sums = [0.0; LANES];
-                for block in blocks {
-                    let mut logs = [0.0; LANES];
-                    (0..LANES).for_each(|lane| logs[lane] = self.terms(block[lane])[3]);
-                    (0..LANES).for_each(|lane| sums[lane] += snap(exp(-exponent * logs[lane])));
+                for block in degrees.chunks(8 * LANES) {
+                    // Those that pad the last vector add nothing.
+                    let mut powers = [[f64::NEG_INFINITY; LANES]; 8];
+                    for (power, &degree) in powers.as_flattened_mut().iter_mut().zip(block) {
+                        *power = -exponent * self.terms(degree)[3];
+                    }
+                    for powers in &powers[..block.len().div_ceil(LANES)] {
+                        (0..LANES).for_each(|lane| sums[lane] += snap(exp(powers[lane])));
+                    }
                 }
-                sums.into_iter().chain(rest.iter().map(|&it| self.la_term(it, exponent))).sum()
+                sums.into_iter().sum()
             },
         )
     }
@@ -180,7 +201,7 @@ impl Scorer {
     }
 
     fn with_ends(&self, measure: Measure, degrees: &[u32], ends: impl Fn() -> [u32; 2]) -> f64 {
-        let sums = self.sums(degrees.iter().copied());
+        let sums = self.sums(degrees);
         self.combine(measure, &sums, || self.la(degrees, self.exponent(measure, &sums)), ends)
     }
 
@@ -241,7 +262,7 @@ impl Scorer {
     /// A scorer whose ceilings also hold after T and α_g have drifted by so much.
     pub fn widened(mut self, threshold_factor: f64, exponent_factor: f64) -> Scorer {
         self.threshold *= threshold_factor;
-        self.hub_degree = self.threshold.ceil() as u32;
+        self.floors = floors(self.threshold);
         self.least_exponent *= exponent_factor;
         self
     }
@@ -280,7 +301,7 @@ mod tests {
                 let score = scorer.score(measure, &subset);
                 let ceiling: f64 = subset.iter().map(|&d| scorer.ceilings(d)[measure]).sum();
                 assert!(score <= ceiling, "{measure} of {subset:?}");
-                let sums = scorer.sums(subset.iter().copied());
+                let sums = scorer.sums(&subset);
                 assert!(
                     measure != Measure::La
                         || score <= sums.most_with(scorer.exponent(measure, &sums))

@@ -35,17 +35,6 @@ impl<T: Copy + Default> Tally<T> {
         &mut self.values[index as usize]
     }
 
-    /// Changes every value that was added to.
-    pub fn update(&mut self, change: impl Fn(&mut T)) {
-        self.touched[..self.count]
-            .iter()
-            .for_each(|&index| change(&mut self.values[index as usize]));
-    }
-
-    pub fn touched(&self) -> &[u32] {
-        &self.touched[..self.count]
-    }
-
     /// Hands over every value that was added to, and clears it.
     pub fn drain(&mut self, mut take: impl FnMut(u32, T)) {
         for &index in &self.touched[..std::mem::take(&mut self.count)] {

@@ -17,6 +17,7 @@ use hashbrown::HashSet;
 use crate::graph::{Fact, Graph, Node, Pair, Topology};
 use crate::learn::{Ballot, Learner};
 use crate::measure::{Measure, Parameters};
+use crate::processor::prefetch;
 use crate::rank::{Boost, Phases};
 use crate::record::{Figures, Quality, Ranking};
 use recency::Recency;
@@ -98,7 +99,7 @@ impl Judge {
 
     /// Brings into the cache what an `add` of `user` touches.
     pub fn foresee(&self, user: Node) {
-        std::hint::black_box(self.recency.stamp(user));
+        prefetch(self.recency.stamps(), user as usize);
     }
 
     pub fn save_effort(&mut self, is_saving: bool) {

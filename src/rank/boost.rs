@@ -3,10 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::list::Scored;
-use super::search::search;
+use super::Ranker;
+use super::list::{Scored, cut};
+use super::search::{best_among, search};
 use crate::graph::{Changes, ExtraLinks, Graph, Pair, Topology};
-use crate::measure::{Measure, Parameters, Scorer, UnknownMeasure};
+use crate::measure::{Measure, Scorer, UnknownMeasure};
 
 /// The measures of a two-phase list, written `S1+S2`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,12 +49,20 @@ impl Boost {
         Boost { phases, added: Vec::new(), list: None, links: ExtraLinks::default() }
     }
 
-    pub fn rebuild(&mut self, graph: &Graph, with: Parameters, added: &[Scored], length: usize) {
-        self.added = added.to_vec();
-        self.links = ExtraLinks::new(added.iter().map(|link| link.pair), graph.node_bound());
+    /// Adds the best `links` pairs by phase one, as the `ranker` has them for the graph as it is.
+    pub fn rebuild(&mut self, graph: &Graph, ranker: &Ranker, links: usize, length: usize) {
+        let Phases { first, second } = self.phases;
+        self.added = ranker.best(first, links).to_vec();
+        self.links = ExtraLinks::new(self.added.iter().map(|link| link.pair), graph.node_bound());
         let boosted = self.links.over(graph);
-        let scorer = Scorer::new(boosted.totals(), with);
-        self.list = Some(search(&boosted, &scorer, self.phases.second, length, self.pairs()));
+        let scorer = Scorer::new(boosted.totals(), ranker.parameters);
+        if let Some((hopefuls, bar)) = ranker.hopefuls(graph, &self.links, &scorer, second) {
+            let list = best_among(&boosted, &scorer, second, length, hopefuls);
+            if cut(self.list.insert(list), length) >= bar {
+                return;
+            }
+        }
+        self.list = Some(search(&boosted, &scorer, second, length, self.pairs()));
     }
 
     /// Drops the listed pairs that have been linked, excluded or erased. Tells whether a

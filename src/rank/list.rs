@@ -8,11 +8,14 @@ pub struct Scored {
     pub score: f64,
 }
 
+/// Lower for a higher score, and then for a lower key. Positive floats are ordered as their bits are.
+fn rank(score: f64, key: u64) -> u128 {
+    u128::from(!score.to_bits()) << 64 | u128::from(key)
+}
+
 /// Cuts `list` to its best `length` pairs, best first. Among equals, lower nodes come first.
 pub fn keep_best(list: &mut Vec<Scored>, length: usize) {
-    // Positive floats are ordered as their bits are.
-    let rank =
-        |scored: &Scored| u128::from(!scored.score.to_bits()) << 64 | u128::from(scored.pair.key());
+    let rank = |scored: &Scored| rank(scored.score, scored.pair.key());
     if list.len() > length {
         list.select_nth_unstable_by_key(length, rank);
         list.truncate(length);
@@ -32,7 +35,7 @@ pub fn best_nodes(
     length: usize,
     eligible: impl Fn(Node) -> bool,
 ) -> Vec<(Node, f64)> {
-    let rank = |(node, score): (Node, f64)| u128::from(!score.to_bits()) << 64 | u128::from(node);
+    let rank = |(node, score): (Node, f64)| rank(score, node.into());
     let unrank = |&rank: &u128| (rank as Node, f64::from_bits(!(rank >> 64) as u64));
     let mut ranks: Vec<u128> = scores.filter(|&(_, score)| score > 0.0).map(rank).collect();
     let (mut list, mut rest, mut round) = (Vec::new(), &mut ranks[..], length);

@@ -6,9 +6,12 @@
 
 mod boost;
 mod hubs;
+mod index;
 mod list;
 pub(crate) mod personal;
 mod search;
+#[cfg(test)]
+mod tests;
 mod ties;
 mod tracker;
 
@@ -19,7 +22,7 @@ pub(crate) use list::{Scored, best_nodes};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::graph::{Changes, Graph, Topology};
+use crate::graph::{Changes, ExtraLinks, Graph, Pair, Topology};
 use crate::measure::{Measure, Parameters, PerMeasure, Scorer};
 pub(crate) use search::search;
 use ties::Ties;
@@ -32,10 +35,6 @@ const WIDE_MARGIN: f64 = 0.8;
 const MARGIN_STEP: f64 = 0.04;
 /// A cycle that changes more than one link in so many is searched.
 const UPHEAVAL: u64 = 4;
-/// A successor is built gradually on a graph of so many links, for so many steps a cycle and a change.
-/// A debug build does so on small graphs too, so that the tests meet it.
-const GRADUAL: (u64, usize, usize) =
-    if cfg!(debug_assertions) { (100, 200, 20) } else { (700_000, 1_000_000, 1000) };
 /// The most cycles between two attempts to track a graph whose lists are crowded by ties.
 const LONGEST_PAUSE: u32 = 64;
 
@@ -50,6 +49,13 @@ pub struct RankingWork {
     pub rebuilt: u64,
 }
 
+/// On which graphs a tracker's successor is built gradually, and how fast.
+struct Pace {
+    least_links: u64,
+    steps_per_cycle: usize,
+    steps_per_change: usize,
+}
+
 /// Keeps one exact top list a measure.
 pub(crate) struct Ranker {
     parameters: Parameters,
@@ -59,6 +65,7 @@ pub(crate) struct Ranker {
     tracker: Option<Tracker>,
     /// The next tracker while it is being built.
     successor: Option<Tracker>,
+    pace: Pace,
     ties: Ties,
     margins: PerMeasure<f64>,
     /// How many of the tracker's floors have proved too low for this graph.
@@ -76,6 +83,7 @@ impl Ranker {
             lists: PerMeasure::default(),
             tracker: None,
             successor: None,
+            pace: Pace { least_links: 700_000, steps_per_cycle: 1_000_000, steps_per_change: 1000 },
             ties: Ties::default(),
             margins: PerMeasure::from_fn(|_| NARROW_MARGIN),
             crowding: 0,
@@ -95,6 +103,18 @@ impl Ranker {
         self.work
     }
 
+    /// A bar, and pairs among which is every one that reaches it on the graph with `extra` links.
+    fn hopefuls(
+        &self,
+        graph: &Graph,
+        extra: &ExtraLinks,
+        scorer: &Scorer,
+        measure: Measure,
+    ) -> Option<(Vec<Pair>, f64)> {
+        let tracker = self.tracker.as_ref()?;
+        Some((tracker.hopefuls(graph, extra, scorer, measure)?, tracker.bars()[measure]))
+    }
+
     /// Brings every list up to date.
     pub fn refresh(&mut self, graph: &Graph, changes: &Changes) {
         let scorer = Scorer::new(graph.totals(), self.parameters);
@@ -108,8 +128,8 @@ impl Ranker {
         }
         let bars = self.bars();
         // Built in one go, a successor would hold up a large graph's lists for seconds.
-        let is_gradual =
-            graph.totals().links() >= GRADUAL.0 && !Ties::are_likely_at(bars[Measure::Cn] - 1.0);
+        let is_gradual = graph.totals().links() >= self.pace.least_links
+            && !Ties::are_likely_at(bars[Measure::Cn] - 1.0);
         match &mut self.tracker {
             Some(_) if self.successor.is_some() => self.succeed(graph, &scorer, changes),
             Some(tracker) if !tracker.is_worn(&scorer) => tracker.raise_bars(bars),
@@ -128,7 +148,7 @@ impl Ranker {
     /// Builds a further part of the successor, which takes over once it is whole.
     fn succeed(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) {
         let Some(mut successor) = self.successor.take() else { return };
-        let steps = GRADUAL.1 + GRADUAL.2 * changes.len();
+        let steps = self.pace.steps_per_cycle + self.pace.steps_per_change * changes.len();
         match successor.follow(graph, scorer, changes).and_then(|()| successor.extend(graph, steps))
         {
             Ok(true) => self.tracker = Some(successor),
@@ -165,7 +185,7 @@ impl Ranker {
         (self.tracker, self.successor) = (None, None);
         let tracker = self.new_tracker(graph, scorer, bars);
         let tracker = self.tracker.insert(tracker);
-        match tracker.extend(graph, usize::MAX).and_then(|_| tracker.lists(graph, scorer)) {
+        match tracker.complete(graph).and_then(|()| tracker.lists(graph, scorer)) {
             Ok(lists) => self.take(graph, scorer, lists, bars).is_ok(),
             Err(_) => {
                 self.back_off();
@@ -233,8 +253,8 @@ impl Ranker {
         }
         while self.tracker.is_none() && self.pause == 0 {
             let mut tracker = self.new_tracker(graph, scorer, bars);
-            match tracker.extend(graph, usize::MAX) {
-                Ok(_) => self.tracker = Some(tracker),
+            match tracker.complete(graph) {
+                Ok(()) => self.tracker = Some(tracker),
                 Err(_) => self.back_off(),
             }
         }

@@ -15,9 +15,11 @@ use rayon::prelude::*;
 use thread_local::ThreadLocal;
 
 use super::hubs::{self, Centre};
+use super::index::{self, Earlier, Index, Wave};
 use super::list::{Scored, cut, keep_best};
 use crate::graph::{Commons, Marks, Node, Pair, Topology};
 use crate::measure::{Measure, Scorer, Tally};
+use crate::processor::{ahead, prefetch, prefetch_list};
 
 const TABLED_DEGREES: u32 = 4096;
 const LARGEST_WAVE: usize = 1024;
@@ -42,36 +44,73 @@ pub fn search(
         length,
         weights: (0..TABLED_DEGREES.min(graph.node_bound() as u32)).map(ceiling).collect(),
         hub_weights: hubs.map(|degree| (degree, ceiling(degree))).collect(),
-        hints: hints.filter(|&pair| graph.is_candidate(pair)).collect(),
+        hints: hints.collect(),
         scratch: ThreadLocal::new(),
     };
-    let mut best = search.score_hints();
+    let mut best =
+        best_among(graph, scorer, measure, length, search.hints.iter().copied().collect());
     let (masses, order) = search.by_falling_mass(cut(&best, length));
-    let mut index = Index::new(graph, order.len());
-    let mut done = 0;
+    let (mut spans, mut index) = index::new(graph, order.len());
+    let mut wave = Wave::default();
     loop {
-        let cut = cut(&best, length);
+        let (cut, done) = (cut(&best, length), wave.turns.end);
         let hopeful = masses.partition_point(|&mass| mass > cut);
-        let wave = done..hopeful.min(done + (4 + done / 4).min(LARGEST_WAVE));
-        if wave.is_empty() {
-            return best;
-        }
-        done = wave.end;
-        let (mut earlier, mut start) = (Vec::new(), 0);
-        let rows = wave.map(|turn| {
-            index.reserve(graph.neighbours(order[turn]), &mut earlier);
-            (turn, std::mem::replace(&mut start, earlier.len())..earlier.len())
-        });
-        let rows: Vec<_> = rows.collect();
-        rows.iter().for_each(|(turn, own)| index.enter(*turn, &earlier[own.clone()]));
-        let rows = rows.into_par_iter();
-        let rows = rows.map(|(turn, own)| search.scan(&order[..=turn], &earlier[own], &index, cut));
-        let found: Vec<Scored> = rows.flatten_iter().collect();
+        let next = done..hopeful.clamp(done, done + (4 + done / 4).min(LARGEST_WAVE));
+        index.enter(&wave);
+        let rows = wave.rows().take_while(|&(turn, _)| turn < hopeful).collect::<Vec<_>>();
+        let scan = |(turn, earlier)| search.scan(&order[..=turn], earlier, &index, cut);
+        // Reserving is serial, so it is done beside the wave before.
+        let (next, found): (_, Vec<Scored>) = rayon::join(
+            || spans.reserve(graph, &order, next),
+            || rows.into_par_iter().flat_map_iter(scan).collect(),
+        );
         if !found.is_empty() {
             best.extend(found);
             keep_best(&mut best, length);
         }
+        if next.turns.is_empty() {
+            return best;
+        }
+        wave = next;
     }
+}
+
+/// The best `length` candidates among `pairs`, which may repeat.
+pub fn best_among(
+    graph: &impl Topology,
+    scorer: &Scorer,
+    measure: Measure,
+    length: usize,
+    mut pairs: Vec<Pair>,
+) -> Vec<Scored> {
+    pairs.sort_unstable();
+    pairs.dedup();
+    let scratch = ThreadLocal::<RefCell<Scratch>>::new();
+    let rows = pairs.par_chunk_by(|a, b| a.ends()[0] == b.ends()[0]).flat_map_iter(|row| {
+        let Scratch { marks, shared, .. } = &mut *scratch.get_or_default().borrow_mut();
+        let mut commons = Commons::of(row[0].ends()[0], graph, marks);
+        let scored = row.iter().filter(|&&pair| graph.is_candidate(pair)).map(|&pair| Scored {
+            pair,
+            score: score(graph, scorer, measure, &mut commons, pair.ends()[1], shared),
+        });
+        scored.filter(|scored| scored.score > 0.0).collect::<Vec<_>>()
+    });
+    let mut best = rows.collect();
+    keep_best(&mut best, length);
+    best
+}
+
+fn score<G: Topology>(
+    graph: &G,
+    scorer: &Scorer,
+    measure: Measure,
+    commons: &mut Commons<G>,
+    other: Node,
+    shared: &mut Vec<Node>,
+) -> f64 {
+    commons.with(other, shared);
+    shared.iter_mut().for_each(|z| *z = graph.degree(*z));
+    scorer.score(measure, shared)
 }
 
 struct Search<'a, G> {
@@ -112,24 +151,6 @@ impl<G: Topology> Search<'_, G> {
         self.scorer.most(self.measure, degrees)
     }
 
-    fn score(&self, commons: &mut Commons<G>, other: Node, shared: &mut Vec<Node>) -> f64 {
-        commons.with(other, shared);
-        shared.iter_mut().for_each(|z| *z = self.graph.degree(*z));
-        self.scorer.score(self.measure, shared)
-    }
-
-    fn score_hints(&self) -> Vec<Scored> {
-        let hints: Vec<Pair> = self.hints.iter().copied().collect();
-        let scored = hints.into_par_iter().map(|pair| {
-            let Scratch { marks, shared, .. } = &mut *self.scratch.get_or_default().borrow_mut();
-            let [a, b] = pair.ends();
-            Scored { pair, score: self.score(&mut Commons::of(a, self.graph, marks), b, shared) }
-        });
-        let mut best = scored.filter(|scored| scored.score > 0.0).collect();
-        keep_best(&mut best, self.length);
-        best
-    }
-
     /// The masses that beat `cut`, and their nodes.
     fn by_falling_mass(&self, cut: f64) -> (Vec<f64>, Vec<Node>) {
         let nodes = (0..self.graph.node_bound() as Node).into_par_iter();
@@ -152,6 +173,7 @@ impl<G: Topology> Search<'_, G> {
     fn scan(&self, order: &[Node], lists: &[Earlier], index: &Index, cut: f64) -> Vec<Scored> {
         let Scratch { bounds, marks, shared } = &mut *self.scratch.get_or_default().borrow_mut();
         let (&node, earlier) = order.split_last().expect("a node whose turn it is");
+        lists.iter().for_each(|&(_, span)| prefetch(index.list(span), 0));
         let centre = |&(node, span): &Earlier| Centre {
             node,
             list: index.list(span),
@@ -159,7 +181,11 @@ impl<G: Topology> Search<'_, G> {
         };
         let mut centres: Vec<_> = Vec::with_capacity(lists.len());
         centres.extend(
-            lists.iter().filter(|it| it.1.length > 0).map(centre).filter(|it| it.weight > 0.0),
+            lists
+                .iter()
+                .filter(|it| !index.list(it.1).is_empty())
+                .map(centre)
+                .filter(|it| it.weight > 0.0),
         );
         let fall_short =
             |hubs: &[Centre<f64>]| self.most(hubs.iter().map(|z| z.node), shared) <= cut;
@@ -167,7 +193,7 @@ impl<G: Topology> Search<'_, G> {
             hubs::split(&mut centres, FREE_SHARE, |weight| weight / cut, fall_short);
 
         bounds.make_room(order.len());
-        for centre in walked {
+        for centre in ahead(walked, |centre| prefetch_list(centre.list)) {
             bounds.spread(centre.list.iter().copied(), centre.weight);
         }
         let credit: f64 = passed.iter().map(|hub| hub.weight).sum();
@@ -178,7 +204,17 @@ impl<G: Topology> Search<'_, G> {
                 let other = earlier[turn as usize];
                 let pair = Pair::new(node, other);
                 if self.graph.is_candidate(pair) && !self.hints.contains(&pair) {
-                    found.push(Scored { pair, score: self.score(&mut commons, other, shared) });
+                    found.push(Scored {
+                        pair,
+                        score: score(
+                            self.graph,
+                            self.scorer,
+                            self.measure,
+                            &mut commons,
+                            other,
+                            shared,
+                        ),
+                    });
                 }
             }
         });
@@ -186,54 +222,5 @@ impl<G: Topology> Search<'_, G> {
         keep_best(&mut found, self.length);
         found.shrink_to_fit();
         found
-    }
-}
-
-/// Where the turns of a centre's neighbours stand in the index.
-#[derive(Clone, Copy)]
-struct Span {
-    start: usize,
-    length: u32,
-    /// The centre's, which is here to spare a cache miss.
-    degree: u32,
-}
-
-/// A centre, and its neighbours that had their turn earlier.
-type Earlier = (Node, Span);
-
-/// For each node, the turns that its neighbours have had, in order.
-struct Index {
-    spans: Vec<Span>,
-    entries: Vec<u32>,
-}
-
-impl Index {
-    fn new(graph: &impl Topology, turns: usize) -> Index {
-        let mut end = 0;
-        let spans = (0..graph.node_bound() as Node).map(|node| {
-            let (start, degree) = (end, graph.degree(node));
-            end += turns.min(degree as usize);
-            Span { start, length: 0, degree }
-        });
-        Index { spans: spans.collect(), entries: vec![0; end] }
-    }
-
-    /// Takes the next place at each of a node's `centres`, and adds what is before it to `earlier`.
-    fn reserve(&mut self, centres: impl Iterator<Item = Node>, earlier: &mut Vec<Earlier>) {
-        earlier.extend(centres.map(|z| {
-            let span = &mut self.spans[z as usize];
-            (z, std::mem::replace(span, Span { length: span.length + 1, ..*span }))
-        }));
-    }
-
-    /// Fills those places. In a loop of their own, these cache misses overlap.
-    fn enter(&mut self, turn: usize, reserved: &[Earlier]) {
-        reserved
-            .iter()
-            .for_each(|(_, it)| self.entries[it.start + it.length as usize] = turn as u32);
-    }
-
-    fn list(&self, span: Span) -> &[u32] {
-        &self.entries[span.start..][..span.length as usize]
     }
 }

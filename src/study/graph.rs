@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 
 use crate::graph::{Degrees, Graph, Node, Pair, Topology, Totals};
+use crate::processor::prefetch_list;
 
 /// A link, and its number of events.
 pub type Weighted = (Pair, u32);
@@ -150,6 +151,10 @@ impl Topology for StaticGraph {
 
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
         self.list(node).iter().copied()
+    }
+
+    fn foresee_neighbours(&self, node: Node) {
+        prefetch_list(self.list(node));
     }
 
     fn is_linked(&self, pair: Pair) -> bool {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::level::{BAR, Level};
 use super::weights::Weights;
 use crate::graph::{Graph, Node, Pair, Topology};
+use crate::processor::prefetch;
 
 /// A heavy node's compact number.
 pub type Seat = u32;
@@ -20,8 +21,8 @@ const LIGHT: Seat = Seat::MAX;
 pub struct Heavy {
     seats: Vec<Seat>,
     nodes: Vec<Node>,
-    /// An upper bound on each light node's mass.
-    masses: Vec<Level>,
+    /// An upper bound on the peak of each light node's mass.
+    masses: Vec<u16>,
     neighbours: Vec<SmallVec<[Seat; 4]>>,
     /// Whether each of those lists rises, as it does until the first change.
     pub is_sorted: bool,
@@ -32,8 +33,9 @@ pub struct Heavy {
 impl Heavy {
     pub fn new(graph: &Graph, weights: &Weights) -> Heavy {
         let all = || (0..graph.node_bound() as Node).into_par_iter();
-        let masses: Vec<Level> = all().map(|node| weights.sum(graph.neighbours(node))).collect();
-        let nodes: Vec<Node> = all().filter(|&node| masses[node as usize].reaches(BAR)).collect();
+        let masses: Vec<u16> =
+            all().map(|node| weights.sum(graph.neighbours(node)).peak()).collect();
+        let nodes: Vec<Node> = all().filter(|&node| masses[node as usize] >= BAR).collect();
         let mut seats = vec![LIGHT; graph.node_bound()];
         (0..).zip(&nodes).for_each(|(seat, &node)| seats[node as usize] = seat);
         let heavy_neighbours = |buffer: &mut Vec<Seat>, node| {
@@ -59,22 +61,36 @@ impl Heavy {
         self.nodes[seat as usize]
     }
 
+    /// The seats of a pair of heavy nodes.
+    pub fn seats(&self, pair: Pair) -> Option<[Seat; 2]> {
+        Some([self.seat(pair.ends()[0])?, self.seat(pair.ends()[1])?])
+    }
+
+    pub fn pair(&self, [a, b]: [Seat; 2]) -> Pair {
+        Pair::new(self.node(a), self.node(b))
+    }
+
     pub fn next_to(&self, node: Node) -> &[Seat] {
         &self.neighbours[node as usize]
+    }
+
+    /// Brings into the cache where that list is.
+    pub fn foresee(&self, node: Node) {
+        prefetch(&self.neighbours, node as usize);
     }
 
     /// To be called before any change.
     pub fn make_room(&mut self, node_bound: usize) {
         self.is_sorted = false;
         self.seats.resize(node_bound, LIGHT);
-        self.masses.resize(node_bound, Level::default());
+        self.masses.resize(node_bound, 0);
         self.neighbours.resize(node_bound, SmallVec::new());
     }
 
     pub fn link(&mut self, pair: Pair) {
         for (end, other) in pair.both_ways() {
             if let Some(seat) = self.seat(end) {
-                self.neighbours[other as usize].push(seat);
+                push(&mut self.neighbours[other as usize], seat);
             }
         }
     }
@@ -91,9 +107,8 @@ impl Heavy {
     /// Adds to a light node's mass.
     pub fn load(&mut self, node: Node, weight: Level) {
         let mass = &mut self.masses[node as usize];
-        let was_safe = !mass.reaches(BAR);
-        *mass += weight;
-        if was_safe && mass.reaches(BAR) {
+        let was = std::mem::replace(mass, mass.saturating_add(weight.peak()));
+        if was < BAR && *mass >= BAR {
             self.doubtful.push(node);
         }
     }
@@ -101,13 +116,21 @@ impl Heavy {
     /// Weighs the doubtful nodes afresh, and seats those that have become heavy.
     pub fn promote(&mut self, graph: &Graph, weights: &Weights) {
         for node in self.doubtful.drain(..) {
-            self.masses[node as usize] = weights.sum(graph.neighbours(node));
-            if self.masses[node as usize].reaches(BAR) {
+            self.masses[node as usize] = weights.sum(graph.neighbours(node)).peak();
+            if self.masses[node as usize] >= BAR {
                 let seat = self.nodes.len() as Seat;
                 self.seats[node as usize] = seat;
                 self.nodes.push(node);
-                graph.neighbours(node).for_each(|z| self.neighbours[z as usize].push(seat));
+                graph.neighbours(node).for_each(|z| push(&mut self.neighbours[z as usize], seat));
             }
         }
     }
+}
+
+/// Lists grow by a quarter, since doubling wastes too much.
+fn push(list: &mut SmallVec<[Seat; 4]>, seat: Seat) {
+    if list.len() == list.capacity() {
+        list.reserve_exact((list.len() / 4).max(4));
+    }
+    list.push(seat);
 }

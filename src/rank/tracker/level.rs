@@ -32,6 +32,10 @@ impl Level {
         self.0.to_array().into_iter().fold(0, u16::max)
     }
 
+    pub fn lane(self, measure: Measure) -> u16 {
+        self.0.to_array()[measure as usize]
+    }
+
     pub fn is_zero(self) -> bool {
         self == Level::default()
     }

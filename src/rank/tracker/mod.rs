@@ -18,6 +18,7 @@ mod contest;
 mod heavy;
 mod level;
 mod pool;
+mod suppose;
 mod watch;
 mod weights;
 
@@ -27,10 +28,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use thread_local::ThreadLocal;
 
-use super::list::Scored;
-use crate::graph::{Changes, Graph, Node, Pair, Topology};
+use crate::graph::{Changes, Graph, Node, Topology};
 use crate::measure::{PerMeasure, Scorer};
-use contest::Contest;
+use contest::Desks;
 use heavy::{Heavy, Seat};
 use level::{BAR, Level};
 use pool::Pool;
@@ -62,7 +62,7 @@ pub struct Tracker {
     unwatched: Option<Seat>,
     pool: Pool,
     capacity: usize,
-    contest: Contest,
+    desks: Desks,
     /// Bounds only ever loosen, so after this many more changes it pays to start over.
     lifetime: u64,
     scratch: ThreadLocal<RefCell<Scratch>>,
@@ -71,7 +71,7 @@ pub struct Tracker {
 impl Tracker {
     /// `bars` are at most the lists' cuts, and infinite for a measure without a list.
     ///
-    /// It knows no lists until it has been [extended](Tracker::extend) to the end.
+    /// It knows no lists until it is [complete](Tracker::complete).
     pub fn new(
         graph: &Graph,
         scorer: &Scorer,
@@ -90,27 +90,37 @@ impl Tracker {
             unwatched: Some(0),
             pool: Pool::default(),
             capacity: places * POOLED_PER_PLACE + links as usize / LINKS_PER_POOLED,
-            contest: Contest::default(),
+            desks: Desks::default(),
             lifetime: links,
             scratch: ThreadLocal::new(),
         }
     }
 
     /// Starts the watches of further seats, for about so many `steps`. Tells whether all have one.
-    pub fn extend(&mut self, graph: &Graph, steps: usize) -> Result<bool, Lost> {
-        let (mut left, all) = (steps, self.heavy.len() as Seat);
-        while let Some(from) = self.unwatched.filter(|_| left > 0) {
+    pub fn extend(&mut self, graph: &Graph, mut steps: usize) -> Result<bool, Lost> {
+        while let Some(from) = self.unwatched.filter(|_| steps > 0) {
             // The first seats are the oldest users, and as a rule the dearest.
-            let to = all.min(from + if steps == usize::MAX { all } else { 1 + from / 32 });
-            let seats = (from..to).map(|seat| (seat, ())).collect();
-            self.visit(graph, seats, |watch, scene, seat, (), scratch| {
-                watch.scan(scene, seat, seat, scratch)
-            })?;
-            let watches = &self.watches[from as usize..to as usize];
-            left = left.saturating_sub(watches.iter().map(|watch| 1 + watch.allowance).sum());
-            self.unwatched = (to < all).then_some(to);
+            steps = steps.saturating_sub(self.watch(graph, 1 + from / 32)?);
         }
         Ok(self.unwatched.is_none())
+    }
+
+    /// Starts all the watches that are missing.
+    pub fn complete(&mut self, graph: &Graph) -> Result<(), Lost> {
+        self.watch(graph, self.heavy.len() as Seat).map(drop)
+    }
+
+    /// Starts up to `count` more watches, and returns the steps that it took.
+    fn watch(&mut self, graph: &Graph, count: Seat) -> Result<usize, Lost> {
+        let all = self.heavy.len() as Seat;
+        let from = self.unwatched.unwrap_or(all);
+        let to = all.min(from + count);
+        let seats = (from..to).map(|seat| (seat, ())).collect();
+        self.visit(graph, seats, |watch, scene, seat, (), scratch| {
+            watch.scan(scene, seat, seat, scratch)
+        })?;
+        self.unwatched = (to < all).then_some(to);
+        Ok(self.watches[from as usize..to as usize].iter().map(|watch| 1 + watch.allowance).sum())
     }
 
     /// Follows a cycle's changes.
@@ -132,17 +142,6 @@ impl Tracker {
         self.visit(graph, by_seat.collect(), |watch, scene, seat, causes, scratch| {
             watch.attend(scene, seat, causes.iter().map(|&(_, cause)| cause), scratch)
         })
-    }
-
-    /// The best pairs at or above each bar. A list that they fill is exact, and so is one whose
-    /// bar is zero.
-    pub fn lists(
-        &mut self,
-        graph: &Graph,
-        scorer: &Scorer,
-    ) -> Result<PerMeasure<Vec<Scored>>, Lost> {
-        debug_assert!(self.unwatched.is_none());
-        self.contest.hold(graph, scorer, &self.weights, &mut self.pool, self.lengths)
     }
 
     pub fn bars(&self) -> PerMeasure<f64> {
@@ -169,6 +168,7 @@ impl Tracker {
         let Tracker { weights, heavy, pool, .. } = self;
         weights.make_room(graph.node_bound());
         heavy.make_room(graph.node_bound());
+        changes.linked.iter().flat_map(|link| link.ends()).for_each(|end| heavy.foresee(end));
         changes.unlinked.iter().for_each(|&link| heavy.unlink(link));
         changes.linked.iter().for_each(|&link| heavy.link(link));
 
@@ -189,14 +189,16 @@ impl Tracker {
             lift(node, weight, Some(Cause::Linked { centre, step: weight.peak() }));
         }
 
-        changes.linked.iter().for_each(|&link| pool.remove(link));
+        let linked = changes.linked.iter().filter_map(|&link| heavy.seats(link));
+        linked.for_each(|seats| pool.find(seats).into_iter().for_each(|slot| pool.remove(slot)));
         if !changes.unlinked.is_empty() {
-            pool.forget(&changes.unlinked);
+            pool.forget(heavy, &changes.unlinked);
         }
         for &pair in &changes.reconsidered {
-            match pair.ends().map(|end| heavy.seat(end)) {
-                _ if !graph.is_candidate(pair) => pool.remove(pair),
-                [Some(a), Some(b)] if !pool.contains(pair) => causes.push((a, Cause::Freed(b))),
+            let Some(seats @ [a, b]) = heavy.seats(pair) else { continue };
+            match (pool.find(seats), graph.is_candidate(pair)) {
+                (Some(slot), false) => pool.remove(slot),
+                (None, true) => causes.push((a, Cause::Freed(b))),
                 _ => {}
             }
         }
@@ -228,25 +230,39 @@ impl Tracker {
         let visits = tasks.into_par_iter().map(|(seat, task, mut watch)| {
             let scratch = &mut scratch.get_or_default().borrow_mut();
             let report = run(&mut watch, &scene, seat, task, scratch);
-            let count = report.measured.len();
+            let count = report.found.len();
             let fits = measured.fetch_add(count, Ordering::Relaxed) + count <= limit;
             fits.then_some((seat, watch, report))
         });
         let visits: Vec<_> = visits.collect::<Option<_>>().ok_or(Lost::Crowded)?;
 
         let reports = || visits.iter().map(|(seat, _, report)| (*seat, report));
-        let scans = || reports().filter(|(_, report)| report.is_scan);
         // Rises go first, since a measured height already includes them.
-        for &(slot, step, gained) in reports().flat_map(|(_, report)| &report.raised).flatten() {
-            pool.raise(slot, step, gained);
-        }
-        scans().for_each(|(seat, scan)| pool.reset(seat, scan.raised.is_some()));
         for (seat, report) in reports() {
-            for &(other, height) in &report.measured {
-                pool.put(Pair::new(heavy.node(seat), heavy.node(other)), [seat, other], height);
+            match &report.raised {
+                Some(raised) => {
+                    raised.iter().for_each(|&(slot, step, z)| pool.raise(slot, step, z))
+                }
+                None => pool.forget_all_at(seat),
             }
         }
-        scans().for_each(|(seat, _)| pool.prune(seat));
+        for &(slot, height) in reports().flat_map(|(_, report)| &report.kept) {
+            pool.set_height(slot, height);
+        }
+        reports().flat_map(|(_, report)| &report.sunk).for_each(|&slot| pool.remove(slot));
+        let found = reports().flat_map(|(seat, report)| {
+            report
+                .found
+                .iter()
+                .map(move |&(other, height)| ([seat.min(other), seat.max(other)], height))
+        });
+        // Both ends may have found a pair, and either's height is a bound.
+        let mut found: Vec<_> = found.collect();
+        found.par_sort_unstable_by_key(|&([a, b], height)| {
+            (u64::from(b) << 32 | u64::from(a), height)
+        });
+        found.dedup_by_key(|it| it.0);
+        found.into_iter().for_each(|(seats, height)| pool.insert(seats, height));
         visits.into_iter().for_each(|(seat, watch, _)| watches[seat as usize] = watch);
         if pool.len() > *capacity { Err(Lost::Crowded) } else { Ok(()) }
     }

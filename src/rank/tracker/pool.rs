@@ -1,22 +1,26 @@
 //! The pairs near a bar, followed one by one.
 //!
-//! Invariant: each pooled pair is a candidate, its `height` bounds the peak of its level, and it is
+//! Invariant: each pooled pair is a candidate, its height bounds the peak of its level, and it is
 //! among the contenders if that height reaches the bar.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
-use super::heavy::Seat;
+use super::heavy::{Heavy, Seat};
 use super::level::BAR;
 use crate::graph::{Node, Pair};
+use crate::processor::prefetch;
+
+/// A pair that drops below this height is unlikely to be back soon, and gives up its commons.
+const CLOSE: u16 = BAR - BAR / 8;
+const VACANT: u16 = 0;
 
 /// A pooled pair's place in the pool.
 pub type Slot = u32;
 
+#[derive(Default)]
 pub struct Entry {
-    pub pair: Pair,
-    seats: [Seat; 2],
-    pub height: u16,
+    pub seats: [Seat; 2],
     /// Its common neighbours, kept current while the pair is close enough to be scored often.
     pub commons: Option<Vec<Node>>,
 }
@@ -24,7 +28,8 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Pool {
     entries: Vec<Entry>,
-    slots: HashMap<Pair, Slot>,
+    /// Apart from the entries, since most changes touch nothing else.
+    heights: Vec<u16>,
     vacant: Vec<Slot>,
     partners: Vec<Vec<(Seat, Slot)>>,
     /// Every slot whose height has reached the bar, and perhaps some that have dropped again.
@@ -33,105 +38,114 @@ pub struct Pool {
 
 impl Pool {
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.entries.len() - self.vacant.len()
     }
 
     pub fn make_room(&mut self, seats: usize) {
         self.partners.resize(seats, Vec::new());
     }
 
-    pub fn contains(&self, pair: Pair) -> bool {
-        self.slots.contains_key(&pair)
-    }
-
     /// The other ends of the pooled pairs at `seat`.
     pub fn partners(&self, seat: Seat) -> &[(Seat, Slot)] {
-        &self.partners[seat as usize]
+        self.partners.get(seat as usize).map_or(&[], Vec::as_slice)
     }
 
-    pub fn entry_mut(&mut self, slot: Slot) -> &mut Entry {
-        &mut self.entries[slot as usize]
+    pub fn find(&self, [a, b]: [Seat; 2]) -> Option<Slot> {
+        let ways = [(self.partners(a), b), (self.partners(b), a)];
+        let (partners, other) = std::cmp::min_by_key(ways[0], ways[1], |way| way.0.len());
+        partners.iter().find(|partner| partner.0 == other).map(|partner| partner.1)
     }
 
-    /// Pools a pair, or corrects its height.
-    pub fn put(&mut self, pair: Pair, seats: [Seat; 2], height: u16) {
-        let slot = *self.slots.entry(pair).or_insert_with(|| {
-            let entry = Entry { pair, seats, height: 0, commons: None };
-            let slot = self.vacant.pop().unwrap_or(self.entries.len() as Slot);
-            match self.entries.get_mut(slot as usize) {
-                Some(vacated) => *vacated = entry,
-                None => self.entries.push(entry),
-            }
-            self.partners[seats[0] as usize].push((seats[1], slot));
-            self.partners[seats[1] as usize].push((seats[0], slot));
-            slot
+    pub fn entry(&self, slot: Slot) -> &Entry {
+        &self.entries[slot as usize]
+    }
+
+    pub fn foresee(&self, slot: Slot) {
+        prefetch(&self.entries, slot as usize);
+    }
+
+    pub fn height(&self, slot: Slot) -> u16 {
+        self.heights[slot as usize]
+    }
+
+    /// Pools a pair that is not pooled.
+    pub fn insert(&mut self, seats: [Seat; 2], height: u16) {
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.entries.push(Entry::default());
+            self.heights.push(VACANT);
+            self.entries.len() as Slot - 1
         });
+        self.entries[slot as usize].seats = seats;
+        self.partners[seats[0] as usize].push((seats[1], slot));
+        self.partners[seats[1] as usize].push((seats[0], slot));
         self.set_height(slot, height);
     }
 
-    fn set_height(&mut self, slot: Slot, height: u16) {
-        if std::mem::replace(&mut self.entry_mut(slot).height, height) < BAR && height >= BAR {
+    pub fn set_height(&mut self, slot: Slot, height: u16) {
+        let was = std::mem::replace(&mut self.heights[slot as usize], height.max(VACANT + 1));
+        if was < BAR && height >= BAR {
             self.contenders.push(slot);
+        } else if was >= CLOSE && height < CLOSE {
+            self.set_commons(slot, None);
         }
+    }
+
+    pub fn set_commons(&mut self, slot: Slot, commons: Option<Vec<Node>>) {
+        self.entries[slot as usize].commons = commons;
     }
 
     /// Raises a pair by `step`, which is due to `gained` if that is a new common neighbour.
     pub fn raise(&mut self, slot: Slot, step: u16, gained: Option<Node>) {
-        let entry = self.entry_mut(slot);
         // Where both ends linked to it in one cycle, both report it.
-        if let (Some(commons), Some(z)) = (&mut entry.commons, gained)
+        if let Some(z) = gained.filter(|_| self.height(slot) >= CLOSE)
+            && let Some(commons) = &mut self.entries[slot as usize].commons
             && !commons.contains(&z)
         {
             commons.push(z);
         }
-        let height = entry.height.saturating_add(step);
-        self.set_height(slot, height);
+        self.set_height(slot, self.height(slot).saturating_add(step));
     }
 
-    pub fn remove(&mut self, pair: Pair) {
-        let Some(slot) = self.slots.remove(&pair) else { return };
-        let entry = &mut self.entries[slot as usize];
-        (entry.height, entry.commons) = (0, None);
-        for seat in entry.seats {
+    /// Removes a pair, unless that was just done.
+    pub fn remove(&mut self, slot: Slot) {
+        if std::mem::replace(&mut self.heights[slot as usize], VACANT) == VACANT {
+            return;
+        }
+        for seat in std::mem::take(&mut self.entries[slot as usize]).seats {
             let partners = &mut self.partners[seat as usize];
             partners.swap_remove(partners.iter().position(|p| p.1 == slot).expect("it is listed"));
         }
         self.vacant.push(slot);
     }
 
-    /// Lowers every pair at `seat` to nothing, ahead of a scan's findings.
-    pub fn reset(&mut self, seat: Seat, keep_commons: bool) {
-        for &(_, slot) in &self.partners[seat as usize] {
-            let entry = &mut self.entries[slot as usize];
-            entry.height = 0;
-            entry.commons.take_if(|_| !keep_commons);
+    /// Drops the common neighbours of every pair at `seat`.
+    pub fn forget_all_at(&mut self, seat: Seat) {
+        let slots = self.partners[seat as usize].iter().map(|&(_, slot)| slot as usize);
+        for slot in slots.filter(|&slot| self.heights[slot] >= CLOSE) {
+            self.entries[slot].commons = None;
         }
     }
 
-    /// Removes the pairs at `seat` that were reset and not found again.
-    pub fn prune(&mut self, seat: Seat) {
-        let entries = self.partners(seat).iter().map(|&(_, slot)| &self.entries[slot as usize]);
-        let gone: Vec<Pair> = entries.filter(|e| e.height == 0).map(|entry| entry.pair).collect();
-        gone.into_iter().for_each(|pair| self.remove(pair));
-    }
-
     /// Drops the common neighbours that hung on `unlinked` links.
-    pub fn forget(&mut self, unlinked: &[Pair]) {
+    pub fn forget(&mut self, heavy: &Heavy, unlinked: &[Pair]) {
         let ends: HashSet<Node> = unlinked.iter().flat_map(|link| link.ends()).collect();
         let unlinked: HashSet<Pair> = unlinked.iter().copied().collect();
         self.entries.par_iter_mut().for_each(|entry| {
             let Some(commons) = &mut entry.commons else { return };
-            for end in entry.pair.ends().into_iter().filter(|end| ends.contains(end)) {
+            for end in heavy.pair(entry.seats).ends().into_iter().filter(|end| ends.contains(end)) {
                 commons.retain(|&z| !unlinked.contains(&Pair::new(end, z)));
             }
         });
     }
 
-    /// The pairs whose height reaches the bar.
-    pub fn contenders(&mut self) -> &[Slot] {
-        self.contenders.retain(|&slot| self.entries[slot as usize].height >= BAR);
+    /// Leaves among the contenders just the pairs whose height reaches the bar, each once.
+    pub fn sift_contenders(&mut self) {
+        self.contenders.retain(|&slot| self.heights[slot as usize] >= BAR);
         self.contenders.sort();
         self.contenders.dedup();
+    }
+
+    pub fn contenders(&self) -> &[Slot] {
         &self.contenders
     }
 }

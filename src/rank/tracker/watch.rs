@@ -12,9 +12,12 @@ use super::pool::{Pool, Slot};
 use super::weights::Weights;
 use crate::graph::{Commons, Graph, Marks, Node, Pair, Topology};
 use crate::measure::Tally;
+use crate::processor::{ahead, prefetch_list};
 use crate::rank::hubs::{self, Centre};
 
 const COUNTERS_PER_LINK: usize = 4;
+/// The height that a counter counts in, which lets it be one byte.
+const UNIT: u16 = 32;
 /// The share of the floor that a scan credits for hubs that it does not walk, and leaves unverified.
 const FREE_SHARE: f64 = 0.25;
 /// What it costs a scan to turn to another list, in steps along one.
@@ -51,20 +54,22 @@ impl Cause {
 
 #[derive(Default)]
 pub struct Watch {
-    counters: Vec<u16>,
+    counters: Box<[u8]>,
     /// The steps that the last scan took, less those spent on single pairs since.
     pub allowance: usize,
 }
 
 /// What a watch found, for the pool to take in.
+#[derive(Default)]
 pub struct Report {
     /// Pooled pairs that rose, by how much, and the common neighbour that they gained. None if the
     /// row was scanned without looking.
     pub raised: Option<Vec<(Slot, u16, Option<Node>)>>,
-    /// Partners that were measured at or above the floor, and their heights.
-    pub measured: Vec<(Seat, u16)>,
-    /// Whether `measured` covers the whole row.
-    pub is_scan: bool,
+    /// Pooled pairs that were measured: the heights of those at or above the floor, and the others.
+    pub kept: Vec<(Slot, u16)>,
+    pub sunk: Vec<Slot>,
+    /// Other partners that were measured at or above the floor, and their heights.
+    pub found: Vec<(Seat, u16)>,
 }
 
 #[derive(Default)]
@@ -72,6 +77,7 @@ pub struct Scratch {
     levels: Tally<Level>,
     roles: Vec<u32>,
     suspects: Vec<Seat>,
+    raised: Vec<(Slot, u16, Option<Node>)>,
     marks: Marks,
     shared: Vec<Node>,
 }
@@ -85,6 +91,11 @@ pub struct Scene<'a> {
     pub floor: u16,
 }
 
+/// How high a counter may go.
+fn budget(floor: u16) -> u16 {
+    ((BAR - floor) / 2 / UNIT).min(u8::MAX.into())
+}
+
 impl Watch {
     /// Accounts for a cycle's `causes` at `seat`.
     pub fn attend(
@@ -95,15 +106,25 @@ impl Watch {
         scratch: &mut Scratch,
     ) -> Report {
         let lifts = causes.clone().filter_map(|cause| cause.lift());
-        let steps: usize = lifts.map(|(centre, _)| scene.heavy.next_to(centre).len()).sum();
+        self.counters.chunks(384).take(2).for_each(prefetch_list);
+        prefetch_list(scene.pool.partners(seat));
+        prefetch_list(scene.heavy.next_to(scene.heavy.node(seat)));
+        let lists = lifts.map(|(centre, _)| scene.heavy.next_to(centre));
+        let steps: usize = lists.inspect(|list| prefetch_list(list)).map(<[_]>::len).sum();
         if causes.clone().any(|cause| cause == Cause::Unwatched) {
             self.allowance = 0;
         }
         let raised = (steps < self.allowance).then(|| self.count(scene, seat, causes, scratch));
         match raised.as_ref().and_then(|_| self.measure_suspects(scene, seat, scratch)) {
-            Some(measured) => Report { raised, measured, is_scan: false },
+            Some(found) => Report { raised, found, ..Report::default() },
             None => Report { raised, ..self.scan(scene, seat, Seat::MAX, scratch) },
         }
+    }
+
+    /// What its pair with the seat `x` may still gain at this end, if that is not pooled.
+    pub fn room_for(&self, x: Seat, floor: u16) -> u16 {
+        let mask = self.counters.len().wrapping_sub(1);
+        (budget(floor) - self.counters.get(x as usize & mask).map_or(0, |&it| it.into())) * UNIT
     }
 
     /// Adds each lift to the counters, and notes as suspects the partners for whom it does not fit.
@@ -112,13 +133,13 @@ impl Watch {
         scene: &Scene,
         seat: Seat,
         causes: impl Iterator<Item = Cause>,
-        Scratch { roles, suspects, .. }: &mut Scratch,
+        Scratch { roles, suspects, raised, .. }: &mut Scratch,
     ) -> Vec<(Slot, u16, Option<Node>)> {
         let Scene { graph, heavy, pool, .. } = scene;
         let node = heavy.node(seat);
         if self.counters.is_empty() {
             let wanted = COUNTERS_PER_LINK * graph.degree(node) as usize;
-            self.counters = vec![0; wanted.min(heavy.len()).next_power_of_two()];
+            self.counters = vec![0; wanted.min(heavy.len()).next_power_of_two()].into();
         }
         roles.resize(heavy.len(), STRANGER);
         let known = || {
@@ -127,30 +148,31 @@ impl Watch {
         };
         known().for_each(|(x, role)| roles[x as usize] = role);
 
-        let (counters, budget) = (&mut self.counters[..], (BAR - scene.floor) / 2);
+        let (counters, budget) = (&mut self.counters[..], budget(scene.floor));
         let mask = counters.len() - 1;
-        let mut raised = Vec::new();
+        raised.clear();
         suspects.clear();
         for cause in causes {
             if let Cause::Freed(other) = cause {
                 suspects.push(other);
             }
             let Some((centre, step)) = cause.lift() else { continue };
+            let units = step.div_ceil(UNIT);
             let gained = matches!(cause, Cause::Linked { .. }).then_some(centre);
             for &x in heavy.next_to(centre) {
                 let (role, counter) = (roles[x as usize], &mut counters[x as usize & mask]);
-                let sum = u32::from(*counter) + u32::from(step) * u32::from(role == STRANGER);
+                let sum = u16::from(*counter) + units * u16::from(role == STRANGER);
                 if role >= POOLED {
                     raised.push((role - POOLED, step, gained));
-                } else if sum <= u32::from(budget) {
-                    *counter = sum as u16;
+                } else if sum <= budget {
+                    *counter = sum as u8;
                 } else {
                     suspects.push(x);
                 }
             }
         }
         known().for_each(|(x, _)| roles[x as usize] = STRANGER);
-        raised
+        raised.clone()
     }
 
     /// Measures the suspects one by one, unless the allowance runs out.
@@ -165,8 +187,7 @@ impl Watch {
         let mut measured = Vec::new();
         suspects.sort_unstable();
         suspects.dedup();
-        for &x in suspects
-            .iter()
+        for &x in ahead(suspects, |&x| scene.graph.foresee_neighbours(scene.heavy.node(x)))
             .filter(|&&x| !scene.graph.is_excluded(Pair::new(node, scene.heavy.node(x))))
         {
             let steps = commons.with(scene.heavy.node(x), shared);
@@ -190,10 +211,11 @@ impl Watch {
         scratch: &mut Scratch,
     ) -> Report {
         let Scratch { levels, marks, shared, .. } = scratch;
-        let Scene { graph, weights, heavy, floor, .. } = *scene;
+        let Scene { graph, weights, heavy, pool, floor } = *scene;
         let node = heavy.node(seat);
         let is_hidden = graph.is_hidden(node);
         let centre = |z| Centre { node: z, list: heavy.next_to(z), weight: weights.of(z) };
+        graph.neighbours(node).for_each(|z| heavy.foresee(z));
         let mut centres = Vec::with_capacity(graph.degree(node) as usize);
         // A list that holds only this node leads nowhere.
         centres.extend(
@@ -205,7 +227,7 @@ impl Watch {
             hubs::split(&mut centres, FREE_SHARE, share, |hubs| !credit(hubs).reaches(floor));
 
         levels.make_room(heavy.len());
-        for &Centre { list, weight, .. } in walked {
+        for &Centre { list, weight, .. } in ahead(walked, |centre| prefetch_list(centre.list)) {
             let add = |level: &mut Level| std::mem::replace(level, *level + weight).is_zero();
             match limit {
                 Seat::MAX => levels.add(list.iter().copied(), add),
@@ -224,21 +246,33 @@ impl Watch {
         let credit = credit(passed);
         let is_loose = credit.reaches(1 + (FREE_SHARE * f64::from(floor)) as u16);
         let mut commons = Commons::of(node, graph, marks);
-        let mut measured = Vec::new();
-        levels.drain(|x, walked| {
+        let mut height = |x: Seat, walked: Level| {
             let mut level = walked + credit;
-            if level.reaches(floor) && !graph.is_excluded(Pair::new(node, heavy.node(x))) {
-                if is_loose {
-                    commons.with(heavy.node(x), shared);
-                    level = weights.sum(shared.iter().copied());
-                }
-                if level.reaches(floor) {
-                    measured.push((x, level.peak()));
-                }
+            if !level.reaches(floor) || graph.is_excluded(heavy.pair([seat, x])) {
+                return None;
+            }
+            if is_loose {
+                commons.with(heavy.node(x), shared);
+                level = weights.sum(shared.iter().copied());
+            }
+            level.reaches(floor).then(|| level.peak())
+        };
+        let mut report = Report::default();
+        report.kept.reserve(pool.partners(seat).len());
+        for &(x, slot) in pool.partners(seat) {
+            match height(x, std::mem::take(levels.get_mut(x))) {
+                Some(height) => report.kept.push((slot, height)),
+                None => report.sunk.push(slot),
+            }
+        }
+        // Credit alone is under the floor, so those that were just cleared are not found again.
+        levels.drain(|x, walked| {
+            if (walked + credit).reaches(floor) {
+                report.found.extend(height(x, walked).map(|height| (x, height)));
             }
         });
         let steps = walked.iter().map(|centre| centre.list.len() + STEPS_PER_LIST);
-        *self = Watch { counters: Vec::new(), allowance: steps.sum::<usize>() + passed.len() };
-        Report { raised: None, measured, is_scan: true }
+        *self = Watch { counters: Box::default(), allowance: steps.sum::<usize>() + passed.len() };
+        report
     }
 }

@@ -1,0 +1,166 @@
+//! One node's links: its neighbours, and beside them the links' numbers.
+//!
+//! A short list is searched, which is faster than a hash table and takes no memory. A long one has
+//! an index of its own, so every operation takes constant time, even at a hub.
+
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use super::Node;
+
+/// A list with room for more neighbours than this is indexed.
+const SHORT: usize = 256;
+
+/// A link's place in the arrays of times and stamps.
+pub type Number = u32;
+
+#[derive(Default)]
+pub struct Adjacency {
+    /// One allocation: the first half for neighbours, the second for numbers.
+    cells: Box<[u32]>,
+    len: u32,
+    index: Option<Box<Index>>,
+}
+
+/// The places of a list's neighbours.
+#[derive(Default)]
+struct Index {
+    places: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Adjacency {
+    pub fn with_room(room: usize) -> Adjacency {
+        let index = || Index { places: HashTable::with_capacity(room), ..Index::default() };
+        Adjacency {
+            cells: vec![0; 2 * room].into(),
+            len: 0,
+            index: (room > SHORT).then(|| index().into()),
+        }
+    }
+
+    pub fn neighbours(&self) -> &[Node] {
+        &self.cells[..self.len as usize]
+    }
+
+    /// In the order of the neighbours.
+    pub fn numbers(&self) -> &[Number] {
+        &self.cells[self.room()..][..self.len as usize]
+    }
+
+    pub fn contains(&self, neighbour: Node) -> bool {
+        match &self.index {
+            Some(index) => index.find(self.neighbours(), neighbour).is_some(),
+            None => self.neighbours().contains(&neighbour),
+        }
+    }
+
+    pub fn find(&self, neighbour: Node) -> Option<Number> {
+        self.place(neighbour).map(|place| self.numbers()[place])
+    }
+
+    /// Adds a neighbour that it does not have.
+    pub fn push(&mut self, neighbour: Node, number: Number) {
+        let place = self.len as usize;
+        if place == self.room() {
+            self.grow();
+        }
+        (self.cells[place], self.cells[self.room() + place]) = (neighbour, number);
+        self.len += 1;
+        if let Some(index) = &mut self.index {
+            index.insert(&self.cells, place);
+        }
+    }
+
+    /// Removes a neighbour that it has. The last one takes its place.
+    pub fn remove(&mut self, neighbour: Node) -> Number {
+        let (place, room) = (self.place(neighbour).expect("the link exists"), self.room());
+        let (last, number) = (self.len as usize - 1, self.numbers()[place]);
+        if let Some(index) = &mut self.index {
+            index.swap_remove(&self.cells, place, last);
+        }
+        self.cells[place] = self.cells[last];
+        self.cells[room + place] = self.cells[room + last];
+        self.len -= 1;
+        if self.len == 0 {
+            *self = Adjacency::default();
+        }
+        number
+    }
+
+    fn room(&self) -> usize {
+        self.cells.len() / 2
+    }
+
+    fn place(&self, neighbour: Node) -> Option<usize> {
+        match &self.index {
+            Some(index) => index.find(self.neighbours(), neighbour),
+            // Only `contains` is vectorised, and most searches fail.
+            None if !self.contains(neighbour) => None,
+            None => self.neighbours().iter().position(|&other| other == neighbour),
+        }
+    }
+
+    /// In four steps to a doubling, as allocators' sizes go: these lists are most of all memory.
+    fn grow(&mut self) {
+        let full = self.room();
+        let room = (full + 1).next_multiple_of((full + 1).next_power_of_two().max(32) / 8);
+        let mut cells = vec![0; 2 * room];
+        cells[..full].copy_from_slice(self.neighbours());
+        cells[room..][..full].copy_from_slice(self.numbers());
+        self.cells = cells.into();
+        if room > SHORT && self.index.is_none() {
+            let index = self.index.insert(Box::default());
+            (0..full).for_each(|place| index.insert(&self.cells, place));
+        }
+    }
+}
+
+impl Index {
+    fn find(&self, neighbours: &[Node], neighbour: Node) -> Option<usize> {
+        let is_there = |&place: &u32| neighbours[place as usize] == neighbour;
+        self.places.find(self.hasher.hash_one(neighbour), is_there).map(|&place| place as usize)
+    }
+
+    fn insert(&mut self, neighbours: &[Node], place: usize) {
+        let hash = |&place: &u32| self.hasher.hash_one(neighbours[place as usize]);
+        self.places.insert_unique(hash(&(place as u32)), place as u32, hash);
+    }
+
+    fn swap_remove(&mut self, neighbours: &[Node], place: usize, last: usize) {
+        let hash = |place: usize| self.hasher.hash_one(neighbours[place]);
+        let entry = self.places.find_entry(hash(place), |&other| other as usize == place);
+        entry.expect("it is indexed").remove();
+        if let Some(moved) = self.places.find_mut(hash(last), |&other| other as usize == last) {
+            *moved = place as u32;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn it_is_a_map_while_it_grows_past_its_index_and_empties_again() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut list, mut twin) = (Adjacency::default(), BTreeMap::new());
+        for step in 0..24_000 {
+            let (neighbour, is_growing) = (rng.u32(..600), step % 8000 < 1000);
+            assert_eq!(list.find(neighbour), twin.get(&neighbour).copied());
+            assert_eq!(list.contains(neighbour), twin.contains_key(&neighbour));
+            if let Some(number) = twin.remove(&neighbour) {
+                assert_eq!(list.remove(neighbour), number);
+            }
+            if is_growing {
+                list.push(neighbour, step);
+                twin.insert(neighbour, step);
+            }
+            assert!(step != 999 || list.index.is_some());
+            assert_eq!(list.neighbours().len(), twin.len());
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Getting more from the processor: cache misses that overlap, and wide vectors. No result changes.
+//!
+//! A walk over a graph turns to a new list every few dozen steps, and would wait for memory each time.
+
+pub use prefetch_index::prefetch_index as prefetch;
+
+const LINE_BYTES: usize = 64;
+/// Past so many lines of a list, the processor fetches ahead by itself.
+const LINES: usize = 6;
+/// How many items ahead of their turn they are fetched.
+const LEAD: usize = 4;
+
+/// Fetches the start of a list.
+#[inline]
+pub fn prefetch_list<T>(list: &[T]) {
+    // A fixed count, since a loop that ended with the list would be mispredicted.
+    (0..LINES).for_each(|line| prefetch(list, list.len().min(line * LINE_BYTES / size_of::<T>())));
+}
+
+/// The `items`, each of which was shown to `fetch` a little earlier.
+#[inline]
+pub fn ahead<T>(items: &[T], fetch: impl Fn(&T)) -> impl Iterator<Item = &T> {
+    items.iter().take(LEAD).for_each(&fetch);
+    items.iter().enumerate().map(move |(at, item)| {
+        items.get(at + LEAD).into_iter().for_each(&fetch);
+        item
+    })
+}
+
+/// Runs `work` with the widest vectors that this processor has. Only what is inlined gains.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
