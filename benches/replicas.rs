@@ -78,7 +78,7 @@ fn held(replica: &Service) -> Result<usize> {
     Ok(replica.get("metrics")?.matches("\nlinkcast_shard_held").count())
 }
 
-/// Over one round of all users, since some lists are much dearer than others.
+/// Over three rounds of all users, since some lists are much dearer than others.
 fn rate(replicas: &[&Service]) -> Result<f64> {
     let users = replicas[0].metric("linkcast_nodes")?;
     let total = || {
@@ -88,7 +88,7 @@ fn rate(replicas: &[&Service]) -> Result<f64> {
             .sum::<Result<f64>>()
     };
     let (before, start) = (total()?, Instant::now());
-    while total()? - before < users {
+    while total()? - before < 3.0 * users {
         sleep(10 * LOOK);
     }
     Ok((total()? - before) / start.elapsed().as_secs_f64())

@@ -3,13 +3,16 @@
 use super::Counts;
 use crate::event::Id;
 use crate::graph::Degrees;
+use crate::processor::prefetch;
 use crate::rank::Scored;
 use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats};
 
 pub fn pages(ids: &[Id], measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
     let pages = list.len().div_ceil(PAGE_SIZE).max(1);
     (0..pages).map(move |page| {
-        let pairs = list[page * PAGE_SIZE..].iter().take(PAGE_SIZE).map(|scored| {
+        let listed = list.chunks(PAGE_SIZE).nth(page).unwrap_or_default();
+        listed.iter().flat_map(|it| it.pair.ends()).for_each(|end| prefetch(ids, end as usize));
+        let pairs = listed.iter().map(|scored| {
             let [a, b] = scored.pair.ends().map(|end| &ids[end as usize]);
             let (a, b) = if a.bytes().le(b.bytes()) { (a, b) } else { (b, a) };
             Prediction { a: a.clone(), b: b.clone(), score: measure.round(scored.score) }

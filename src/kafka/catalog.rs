@@ -50,8 +50,8 @@ impl Catalog {
     }
 
     /// The same for several topics.
-    pub fn front<'a>(&self, topics: impl IntoIterator<Item = &'a str>) -> Result<Front, Error> {
-        let ends = topics.into_iter().map(|topic| Ok((topic.into(), self.ends(topic)?)));
+    pub fn front(&self, topics: &[String]) -> Result<Front, Error> {
+        let ends = topics.iter().map(|topic| Ok((topic.into(), self.ends(topic)?)));
         ends.collect::<Result<_, _>>().map(Front)
     }
 

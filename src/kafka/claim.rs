@@ -4,11 +4,10 @@
 //! writer, then has the group confirm that it still holds the shard, and only then reads back what
 //! is published. From then on nobody else can add to that without fencing this writer.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use super::recall::{Predictions, Recall};
-use super::writer::Writer;
+use super::writer::{Writer, side_by_side};
 use super::{Error, Front, Lease, Member, Shard};
 use crate::roster::Recalled;
 
@@ -46,17 +45,14 @@ impl Claimant<'_> {
         mut take: impl FnMut(Claim) -> bool,
     ) -> Result<bool, Error> {
         let start = Instant::now();
+        let is_confirmed = || self.member.is_confirmed(&self.recall.inputs[0]);
         // Asked first too, so that a replica that has woken up does not fence the rightful holder.
-        if !self.member.is_confirmed()? {
+        if !is_confirmed()? {
             return Ok(false);
         }
-        let pens: Result<Vec<Pen>, Error> = thread::scope(|scope| {
-            let held = leases.iter().filter(|(_, lease)| !lease.has_ended());
-            let started: Vec<_> = held.map(|held| scope.spawn(|| self.pen(held))).collect();
-            started.into_iter().map(|thread| thread.join().expect("it does not panic")).collect()
-        });
-        let mut pens = pens?.into_iter().peekable();
-        if !self.member.is_confirmed()? {
+        let held = leases.iter().filter(|(_, lease)| !lease.has_ended());
+        let mut pens = side_by_side(held, |held| self.pen(held))?.into_iter().peekable();
+        if !is_confirmed()? {
             return Ok(false);
         }
         let Recall { catalog, outputs, .. } = self.recall;

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -137,18 +138,19 @@ impl Member {
     }
 
     /// Whether the group counts it as a member right now, which only a commit shows.
-    pub fn is_confirmed(&self) -> Result<bool, Error> {
+    pub fn is_confirmed(&self, input: &str) -> Result<bool, Error> {
         use RDKafkaErrorCode::*;
-        // The offset means nothing. This topic is short, so lag monitors will not mind it.
-        let any = list(&self.outputs.rejected, [(0, Offset::Offset(0))]);
-        match self.consumer.commit(&any, CommitMode::Sync) {
+        // What was announced is said again, so that nobody takes it for progress.
+        let announced = self.committed(input, 0..1).map_or(0, |offsets| offsets.of(0));
+        let again = list(input, [(0, Offset::Offset(announced))]);
+        match self.consumer.commit(&again, CommitMode::Sync) {
             Err(
                 cause @ KafkaError::ConsumerCommit(
                     GroupAuthorizationFailed | TopicAuthorizationFailed,
                 ),
             ) => Err(self.refused(cause)),
             Err(KafkaError::ConsumerCommit(UnknownTopicOrPartition)) => {
-                Err(Error::NoSuchTopic { topic: self.outputs.rejected.clone() })
+                Err(Error::NoSuchTopic { topic: input.into() })
             }
             outcome => Ok(outcome.is_ok()),
         }
@@ -165,14 +167,19 @@ impl Member {
     /// What was last announced for the partitions that `ends` has, as far as that can be told.
     pub fn announced(&self, ends: &Front) -> Front {
         let topics = ends.0.iter().filter_map(|(topic, ends)| {
-            let asked = list(topic, ends.iter().map(|(partition, _)| (partition, Offset::Invalid)));
-            let found = self.consumer.committed_offsets(asked, TIMEOUT).ok()?;
-            let offsets = found.elements().into_iter().map(|it| it.offset().to_raw().unwrap_or(0));
+            let offsets = self.committed(topic, 0..ends.0.len() as i32)?;
             // What lies past the end was committed for an earlier topic of this name.
-            let offsets = Offsets(offsets.collect());
             ends.reach(&offsets).then(|| (topic.clone(), offsets))
         });
         Front(topics.collect())
+    }
+
+    fn committed(&self, topic: &str, partitions: Range<i32>) -> Option<Offsets> {
+        let asked = list(topic, partitions.map(|partition| (partition, Offset::Invalid)));
+        let found = self.consumer.committed_offsets(asked, TIMEOUT).ok()?;
+        let offsets =
+            found.elements().into_iter().map(|it| it.offset().to_raw().unwrap_or(0).max(0));
+        Some(Offsets(offsets.collect()))
     }
 
     fn refused(&self, cause: KafkaError) -> Error {

@@ -13,6 +13,7 @@ use rdkafka::producer::BaseRecord;
 use serde::Serialize;
 
 use super::outputs::{HEADER, Provenance};
+use super::writer::side_by_side;
 use super::{Error, Front, Outputs, Pen, Shard};
 use crate::record::Record;
 use crate::roster::{Revision, shard_of};
@@ -113,11 +114,7 @@ impl Publisher {
         let due = self.held.values_mut().filter_map(|it| is_due(it).then_some(&it.pen));
         let (lead, users): (Vec<&Pen>, _) = due.partition(|pen| pen.shard == Shard::Lead);
         let commit = |pen: &Pen| settle(pen, pen.writer.commit(outputs.place(pen.shard).0));
-        thread::scope(|scope| {
-            let commits: Vec<_> =
-                users.into_iter().map(|pen| scope.spawn(|| commit(pen))).collect();
-            commits.into_iter().try_for_each(|thread| thread.join().expect("it does not panic"))
-        })?;
+        side_by_side(users, commit)?;
         lead.into_iter().try_for_each(commit)
     }
 

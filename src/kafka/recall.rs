@@ -45,7 +45,7 @@ pub struct Recall<'a> {
 impl Recall<'_> {
     /// How far the input goes now, and so at least as far as anything that is published.
     pub fn ends(&self) -> Result<Front, Error> {
-        self.catalog.front(self.inputs.iter().map(|it| &**it))
+        self.catalog.front(self.inputs)
     }
 
     pub fn predictions(&self) -> Result<Predictions, Error> {

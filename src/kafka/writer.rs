@@ -72,6 +72,17 @@ impl Writer {
     }
 }
 
+/// Does a job that waits on the broker for each of `items`, all at once.
+pub fn side_by_side<Item: Send, T: Send>(
+    items: impl IntoIterator<Item = Item>,
+    job: impl Fn(Item) -> Result<T, Error> + Sync,
+) -> Result<Vec<T>, Error> {
+    std::thread::scope(|scope| {
+        let jobs: Vec<_> = items.into_iter().map(|item| scope.spawn(|| job(item))).collect();
+        jobs.into_iter().map(|thread| thread.join().expect("it does not panic")).collect()
+    })
+}
+
 fn undelivered(topic: &str, cause: KafkaError) -> Error {
     Error::NotDelivered { topic: topic.into(), cause }
 }

@@ -117,7 +117,8 @@ impl<'a> Cycles<'a> {
             saver.iter_mut().for_each(|saver| saver.tick(self.engine, &self.places));
             let queued = batches.try_recv().ok();
             let events_are_waiting = queued.is_some();
-            match queued.map_or_else(|| batches.recv_timeout(NAP), Ok) {
+            let wait = if self.hurries(events_are_waiting) { Duration::ZERO } else { NAP };
+            match queued.map_or_else(|| batches.recv_timeout(wait), Ok) {
                 Ok(batch) => self.take(batch),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -234,8 +235,16 @@ impl<'a> Cycles<'a> {
         true
     }
 
+    /// Whether the next slice of lists follows at once, as nothing else needs the time.
+    fn hurries(&self, events_are_waiting: bool) -> bool {
+        self.refresher.is_behind()
+            && !events_are_waiting
+            && self.status.progress().unsent_slices < UNSENT_SLICES
+            && !self.status.is_stopping()
+    }
+
     fn refresh(&mut self, events_are_waiting: bool) {
-        if !self.refresher.is_due(events_are_waiting) {
+        if !self.hurries(events_are_waiting) && !self.refresher.is_due(events_are_waiting) {
             return;
         }
         let revisions = self.refresher.refresh(&self.engine.read(), self.status);

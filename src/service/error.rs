@@ -85,6 +85,12 @@ pub enum Refusal {
     MissingBootstrap(String),
 
     #[error(
+        "{0} is from a replica whose graph is partial; copy a whole replica's checkpoint into \
+         --state, or pass --accept-partial"
+    )]
+    PartialCheckpoint(PathBuf),
+
+    #[error(
         "{path} was made from {source_of_it}; correct --brokers or --topic, or use an empty --state"
     )]
     ForeignCheckpoint { path: PathBuf, source_of_it: String },

@@ -34,7 +34,7 @@ pub fn keep(
         {
             return Err(Error::Repartitioned { topic: outputs.suggestions.clone() });
         }
-        match catalog.front(topics.iter().map(|it| &**it)) {
+        match catalog.front(topics) {
             Ok(ends) => {
                 if before.trouble.is_some() {
                     tracing::info!(topic, "the topic can be read again");

@@ -1,7 +1,7 @@
 //! Joins the group once the replica has caught up, and claims the shards that it is dealt.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{SyncSender, TrySendError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,8 @@ use crate::kafka::{Catalog, Claim, Claimant, Error, Lease, Member, Outputs, Reca
 const GOSSIP: Duration = Duration::from_secs(1);
 /// To be fenced so often within so long means that two replicas have one name.
 const FENCINGS: (usize, Duration) = (3, Duration::from_secs(30));
+/// A replica that cannot read for so long leaves its shards to those that can.
+const HINDERED: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(200);
 
 /// What the cycles hear of the group.
@@ -29,14 +31,8 @@ pub fn keep(
     news: SyncSender<News>,
     status: &Status,
 ) -> Result<(), Error> {
-    while !status.progress().has_caught_up {
-        if status.is_stopping() {
-            return Ok(());
-        }
-        thread::sleep(NAP);
-    }
     let (name, mut fenced) = (config.replica(), Vec::new());
-    loop {
+    while await_end_of_input(status) {
         match attend(config, &name, inputs, outputs, &news, status) {
             // After an outage, a member's own stale request can do that too.
             Err(namesake @ Error::Namesake { .. }) if !status.is_stopping() => {
@@ -48,12 +44,33 @@ pub fn keep(
                 tracing::warn!(name, "the group has a newer member of this name; joining again");
                 status.update(|progress| progress.is_adrift = true);
             }
+            Ok(()) if !status.is_stopping() => {
+                tracing::warn!("leaving the group until reading goes on");
+                status.update(|progress| progress.is_adrift = true);
+                while status.progress().hindrance.is_some() && !status.is_stopping() {
+                    thread::sleep(NAP);
+                }
+            }
             outcome => return outcome,
         }
     }
+    Ok(())
 }
 
-/// One membership, from joining until the service is done or the group has ended it.
+/// Returns false if the service stops first.
+fn await_end_of_input(status: &Status) -> bool {
+    let ends = status.progress().ends;
+    while !status.is_stopping() {
+        let progress = status.progress();
+        if progress.has_caught_up && progress.applied.reach(&ends) {
+            return true;
+        }
+        thread::sleep(NAP);
+    }
+    false
+}
+
+/// One membership, from joining until the service is done or hindered, or the group has ended it.
 fn attend(
     Config { cluster, group, .. }: &Config,
     name: &str,
@@ -72,9 +89,12 @@ fn attend(
         let claims =
             scope.spawn(|| claim(&claimant, news, status, goes_on).inspect_err(|_| status.stop()));
         scope.spawn(|| gossip(member, status, goes_on));
-        let mut outcome = Ok(());
-        while outcome.is_ok() && !status.is_done() {
+        let (mut outcome, mut last_unhindered) = (Ok(()), Instant::now());
+        while outcome.is_ok() && !status.is_done() && last_unhindered.elapsed() < HINDERED {
             outcome = member.poll(NAP);
+            if status.progress().hindrance.is_none() {
+                last_unhindered = Instant::now();
+            }
         }
         has_ended.store(true, SeqCst);
         status.progress().led.iter().for_each(|front| member.announce(front));
@@ -93,6 +113,14 @@ fn claim(
     status: &Status,
     goes_on: impl Fn() -> bool,
 ) -> Result<(), Error> {
+    // Cycles that cannot read take no news, and must not hold up the end of the membership.
+    let tell = |mut item| loop {
+        match news.try_send(item) {
+            Err(TrySendError::Full(back)) if goes_on() => item = back,
+            outcome => return outcome.is_ok(),
+        }
+        thread::sleep(NAP);
+    };
     let mut is_settled = false;
     while goes_on() {
         if is_settled && claimant.member.is_adrift() {
@@ -100,13 +128,13 @@ fn claim(
             status.update(|progress| progress.is_adrift = true);
         }
         match claimant.member.lease().as_deref() {
-            Some([]) if !is_settled => is_settled = news.send(News::Settled).is_ok(),
+            Some([]) if !is_settled => is_settled = tell(News::Settled),
             None | Some([]) => thread::sleep(NAP),
             Some(leases) => {
                 let mut taken = Vec::new();
                 let take = |claim: Claim| {
                     taken.extend(claim.pens.iter().map(|pen| pen.shard));
-                    news.send(News::Claim(claim)).is_ok()
+                    tell(News::Claim(claim))
                 };
                 match claimant.claim(leases, take) {
                     Ok(true) => continue,

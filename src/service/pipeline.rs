@@ -58,7 +58,7 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
         tracing::warn!("the graph is partial: --accept-partial let it go without some events");
     }
 
-    let (ends, applied) = (catalog.front(topics.iter().map(|it| &**it))?, Front::from(&places[..]));
+    let (ends, applied) = (recall.ends()?, Front::from(&places[..]));
     let (topic, partitions) =
         (ends.topics(), places.iter().map(|it| it.partitions.len()).sum::<usize>());
     status.update(|progress| (progress.ends, progress.applied) = (ends, applied));
@@ -67,7 +67,7 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
 
     let (batch_sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
     let (output_sender, queued) = mpsc::sync_channel(QUEUED_OUTPUTS);
-    let (news_sender, news) = mpsc::sync_channel(0);
+    let (news_sender, news) = mpsc::sync_channel(1);
     let (inputs, shards) = (topics.clone(), outputs.clone());
     let (start, events) = (places.clone(), engine.read().events());
     let crew = Crew { config: &config, status: &status };

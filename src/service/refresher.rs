@@ -25,6 +25,7 @@ pub struct Refresher {
     allowance: [f64; 2],
     last_slice: Instant,
     last_slice_took: Duration,
+    is_behind: bool,
     last_corrections: Option<Instant>,
 }
 
@@ -36,6 +37,7 @@ impl Refresher {
             allowance: [0.0; 2],
             last_slice: Instant::now(),
             last_slice_took: Duration::ZERO,
+            is_behind: false,
             last_corrections: None,
         }
     }
@@ -45,6 +47,11 @@ impl Refresher {
         let covered = self.last_corrections.replace(Instant::now()).map_or(SAVINGS, since);
         let steps = SLICE_STEPS.max((CORRECTION_STEPS * covered.as_secs_f64()) as u64);
         self.roster.refresh(engine, &mut Budget { steps, ..Budget::default() })
+    }
+
+    /// Whether the last slice ended with lists still waiting, and allowed.
+    pub fn is_behind(&self) -> bool {
+        self.is_behind
     }
 
     pub fn is_due(&self, events_are_waiting: bool) -> bool {
@@ -66,6 +73,7 @@ impl Refresher {
         status.metrics.refreshed.inc_by((lists - budget.lists) as u64);
         self.allowance[0] -= (lists - budget.lists) as f64;
         self.allowance[1] -= (sweep - budget.sweep) as f64;
+        self.is_behind = budget.steps == 0;
         self.last_slice_took = self.last_slice.elapsed();
         revisions
     }

@@ -65,7 +65,7 @@ impl Start {
             ..Origin::default()
         };
         let topics: Vec<String> = translators.iter().map(|it| it.topic().into()).collect();
-        let ends = catalog.front(topics.iter().map(|it| &**it))?;
+        let ends = catalog.front(&topics)?;
         let places = topics.iter().map(|topic| Input { topic: topic.clone(), partitions: vec![] });
         let mut start = Start { origin, places: places.collect(), is_unsaved: false };
         let mut key = [0; 16];
@@ -89,6 +89,9 @@ impl Start {
             // One from another replica is not yet in the state folder.
             start.is_unsaved =
                 !config.state.as_ref().is_some_and(|folder| path.starts_with(folder));
+            if start.is_unsaved && saved.is_partial {
+                start.accept(config, Refusal::PartialCheckpoint(path))?;
+            }
             engine.restore(facts);
         }
         let export = start.bootstrap(config, engine)?;

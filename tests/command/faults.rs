@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use serde_json::Value;
 
-use crate::harness::{assert_says, of_type, top_scores};
+use crate::harness::{Running, assert_says, of_type, top_scores};
 use crate::real::OwnBroker;
 use crate::topics::{edge, history, latest, send};
 
@@ -28,14 +29,23 @@ fn twenty_kills_and_a_broker_restart_end_as_an_undisturbed_run_does() {
             service.await_events(round * EVENTS / ROUNDS);
             broker.order("start");
         }
-        // One kill in five may come while it starts.
+        // One kill in five may come while it starts, and one while it takes on its shards. The
+        // others come once it has published some of the round, however slow the machine is.
+        let (before, publishes) = (round * EVENTS / ROUNDS, round % 5 % 2 == 0);
         let service = if round % 5 == 1 { service } else { service.logs("taking on shards") };
+        let published = |service: &Running| {
+            serde_json::from_str::<Value>(&service.get("/v1/stats").1).ok()?["events"].as_u64()
+        };
+        if publishes {
+            service.until(|it| published(it) == Some(before as u64));
+        }
         real.desk.write("rows", rows.join("\n"));
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 real.desk.succeeds(&format!("publish rows --rate 3000 {}", real.flags()))
             });
-            std::thread::sleep(Duration::from_millis(rng.u64(..2000)));
+            service.until(|it| !publishes || published(it) > Some(before as u64));
+            std::thread::sleep(Duration::from_millis(rng.u64(..1500)));
             service.kill();
         });
     }

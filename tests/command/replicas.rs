@@ -1,16 +1,19 @@
 //! Several replicas in one group, on a real broker.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use futures_executor::block_on;
 use itertools::Itertools;
 use linkcast::Time;
 use rdkafka::admin::NewPartitions;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::formats::{self, NESTED, SCHEMA};
 use crate::harness::{Running, assert_says, eventually, top_scores};
 use crate::real::{Real, patiently};
+use crate::registry::{LOGIN, Registry};
 use crate::topics::{history, latest, send, wish};
 
 const ENGINE: &str = "--suggest-by ra --judge 0 --boost off --top 100";
@@ -239,4 +242,32 @@ fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone(
     }
     fresh.until(|_| stored().len() == 2 && stored().iter().all(|name| name.contains("fresh")));
     await_lists(&real, &real.desk.replay(&format!("log --suggest 10 {ENGINE}")));
+
+    let remote = &format!("--remote-state s3://shared/partial --output {}-partial", real.topic);
+    fresh.stop();
+    start("partial", &format!("{remote} --accept-partial")).logs("caught up").stop();
+    assert_says(&start("heir", remote).ends_with(1), "from a replica whose graph is partial");
+}
+
+#[test]
+#[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
+fn a_replica_that_cannot_read_leaves_its_shards_to_another_until_it_can() {
+    let real = Real::new();
+    real.create();
+    let [(registry, hindered), (_, sound)] = ["hindered", "sound"].map(|name| {
+        let registry = Registry::start(vec![("/schemas/ids/1", json!({"schema": SCHEMA}))]);
+        let toml = format!("[input]\nformat = 'avro'\n{NESTED}{}", registry.keys());
+        real.desk.write("login", LOGIN).write(&format!("{name}.toml"), toml);
+        (registry, start(&real, name, &format!("--config {name}.toml")))
+    });
+    await_deal(&[&hindered, &sound]);
+    registry.is_down.store(true, SeqCst);
+    let events = formats::events(50);
+    send(&real.brokers, (&real.topic, 0), events.iter().map(|event| formats::avro(event, 1)));
+    await_deal(&[&sound]);
+    assert_eq!(shards(&hindered), [""; 0]);
+    sound.until(|_| latest(&real.brokers, &real.predictions())["stats"]["events"] == 50);
+    registry.is_down.store(false, SeqCst);
+    await_deal(&[&hindered, &sound]);
+    hindered.await_events(50);
 }

@@ -189,8 +189,6 @@ impl Tracker {
             lift(node, weight, Some(Cause::Linked { centre, step: weight.peak() }));
         }
 
-        let linked = changes.linked.iter().filter_map(|&link| heavy.seats(link));
-        linked.for_each(|seats| pool.find(seats).into_iter().for_each(|slot| pool.remove(slot)));
         if !changes.unlinked.is_empty() {
             pool.forget(heavy, &changes.unlinked);
         }

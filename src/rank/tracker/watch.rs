@@ -65,8 +65,9 @@ pub struct Report {
     /// Pooled pairs that rose, by how much, and the common neighbour that they gained. None if the
     /// row was scanned without looking.
     pub raised: Option<Vec<(Slot, u16, Option<Node>)>>,
-    /// Pooled pairs that were measured: the heights of those at or above the floor, and the others.
+    /// Pooled pairs that were measured at or above the floor, and their heights.
     pub kept: Vec<(Slot, u16)>,
+    /// Those that are under it, or are linked now.
     pub sunk: Vec<Slot>,
     /// Other partners that were measured at or above the floor, and their heights.
     pub found: Vec<(Seat, u16)>,
@@ -114,10 +115,13 @@ impl Watch {
         if causes.clone().any(|cause| cause == Cause::Unwatched) {
             self.allowance = 0;
         }
-        let raised = (steps < self.allowance).then(|| self.count(scene, seat, causes, scratch));
-        match raised.as_ref().and_then(|_| self.measure_suspects(scene, seat, scratch)) {
-            Some(found) => Report { raised, found, ..Report::default() },
-            None => Report { raised, ..self.scan(scene, seat, Seat::MAX, scratch) },
+        if steps >= self.allowance {
+            return self.scan(scene, seat, Seat::MAX, scratch);
+        }
+        let counted = self.count(scene, seat, causes, scratch);
+        match self.measure_suspects(scene, seat, scratch) {
+            Some(found) => Report { found, ..counted },
+            None => Report { raised: counted.raised, ..self.scan(scene, seat, Seat::MAX, scratch) },
         }
     }
 
@@ -134,7 +138,7 @@ impl Watch {
         seat: Seat,
         causes: impl Iterator<Item = Cause>,
         Scratch { roles, suspects, raised, .. }: &mut Scratch,
-    ) -> Vec<(Slot, u16, Option<Node>)> {
+    ) -> Report {
         let Scene { graph, heavy, pool, .. } = scene;
         let node = heavy.node(seat);
         if self.counters.is_empty() {
@@ -150,6 +154,7 @@ impl Watch {
 
         let (counters, budget) = (&mut self.counters[..], budget(scene.floor));
         let mask = counters.len() - 1;
+        let mut sunk = Vec::new();
         raised.clear();
         suspects.clear();
         for cause in causes {
@@ -159,6 +164,8 @@ impl Watch {
             let Some((centre, step)) = cause.lift() else { continue };
             let units = step.div_ceil(UNIT);
             let gained = matches!(cause, Cause::Linked { .. }).then_some(centre);
+            let linked = gained.and_then(|centre| heavy.seat(centre));
+            sunk.extend(linked.and_then(|x| roles[x as usize].checked_sub(POOLED)));
             for &x in heavy.next_to(centre) {
                 let (role, counter) = (roles[x as usize], &mut counters[x as usize & mask]);
                 let sum = u16::from(*counter) + units * u16::from(role == STRANGER);
@@ -172,7 +179,7 @@ impl Watch {
             }
         }
         known().for_each(|(x, _)| roles[x as usize] = STRANGER);
-        raised.clone()
+        Report { raised: Some(raised.clone()), sunk, ..Report::default() }
     }
 
     /// Measures the suspects one by one, unless the allowance runs out.
