@@ -18,6 +18,10 @@ use linkcast::input::{Decoder, Log, Mapping, Meaning, Translator};
 use linkcast::{Event, Time};
 use serde_json::{Value, json};
 
+/// As in the binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const DECODER: Decoder = Decoder { time_unit: None, clock: Time::MAX };
 
 fn main() -> Result<()> {

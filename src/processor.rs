@@ -4,6 +4,8 @@
 
 pub use prefetch_index::prefetch_index as prefetch;
 
+/// So many events or links are foreseen together.
+pub const RUN: usize = 32;
 const LINE_BYTES: usize = 64;
 /// Past so many lines of a list, the processor fetches ahead by itself.
 const LINES: usize = 6;

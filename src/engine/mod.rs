@@ -24,12 +24,10 @@ use crate::event::{Event, Op, Position, Time};
 use crate::graph::{Effect, Fact, Graph, Pair, Topology};
 use crate::learn::Learner;
 use crate::measure::InvalidSetting;
+use crate::processor::RUN;
 use crate::quality::{Forecasts, Judge};
 use crate::rank::{Boost, Ranker, RankingWork};
 use crate::suggest::Suggester;
-
-/// So many events are looked at together.
-const RUN: usize = 32;
 
 /// A graph, its top lists and their quality, kept current as events arrive.
 ///

@@ -1,7 +1,8 @@
 //! Cuts a log into cycles, by its own events and times.
 
-use super::{Engine, RUN};
+use super::Engine;
 use crate::event::{Event, Position, Span, Time};
+use crate::processor::RUN;
 use crate::record::Record;
 
 /// Drives an [`Engine`] through a log.

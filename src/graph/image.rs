@@ -43,13 +43,14 @@ impl Graph {
 
     /// Gives an image to an empty graph.
     pub fn fill(&mut self, image: Image) {
+        let nodes = image.users.len();
+        self.links.make_room_for(nodes as Node);
         // Before the links, or a removal would undo a link that was added again at its very time.
         image.exclusions.into_iter().for_each(|fact| _ = self.apply(fact));
         for erasure in image.erasures {
             self.erasures.key = image.erasure_key;
             self.erasures.insert(erasure);
         }
-        let nodes = image.users.len();
         self.links = Links::in_bulk(nodes, &image.links, &image.stamps);
         let degrees = (0..nodes as Node).map(|node| self.links.of(node).neighbours().len() as u32);
         self.degrees = Degrees::from_each(degrees.collect());

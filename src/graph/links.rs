@@ -6,10 +6,7 @@
 use super::adjacency::{Adjacency, Number};
 use super::{Node, Pair, Stamp};
 use crate::event::Time;
-use crate::processor::{prefetch, prefetch_list};
-
-/// So many links are foreseen together when they come in bulk.
-const RUN: usize = 32;
+use crate::processor::{RUN, prefetch, prefetch_list};
 
 #[derive(Default)]
 pub struct Links {

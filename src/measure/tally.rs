@@ -56,6 +56,31 @@ impl Tally<f64> {
         sum
     }
 
+    /// Takes the sum at an index that was added to, and leaves the least that still counts as one.
+    pub fn empty(&mut self, index: u32) -> f64 {
+        std::mem::replace(self.get_mut(index), f64::MIN_POSITIVE)
+    }
+
+    /// Adds each term at its index, and reports those whose sum thereby reaches their `bar`.
+    pub fn fill(
+        &mut self,
+        terms: impl Iterator<Item = (u32, f64)>,
+        bar: impl Fn(u32) -> f64,
+        mut reached: impl FnMut(u32),
+    ) {
+        let (values, touched) = (&mut self.values[..], &mut self.touched[..]);
+        self.count = terms.fold(self.count, |count, (index, term)| {
+            let (sum, bar) = (&mut values[index as usize], bar(index));
+            // Not zero any more, even if the term has rounded to nothing.
+            let was = std::mem::replace(sum, *sum + term + f64::MIN_POSITIVE);
+            if (was < bar) & (*sum >= bar) {
+                reached(index);
+            }
+            touched[count] = index;
+            count + usize::from(was.to_bits() == 0)
+        });
+    }
+
     /// Adds `term` at each index.
     pub fn spread(&mut self, indices: impl Iterator<Item = u32>, term: f64) {
         self.add(indices, |sum| std::mem::replace(sum, *sum + term).to_bits() == 0);

@@ -54,7 +54,7 @@ fn after_each_cycle(seed: u64, mut check: impl FnMut(&Graph, &Ranker)) {
 #[test]
 fn lists_stay_exact_while_a_successor_is_built_and_once_it_takes_over() {
     let mut building = 0;
-    for seed in 0..6 {
+    for seed in 0..12 {
         after_each_cycle(seed, |graph, ranker| {
             building += usize::from(ranker.successor.is_some());
             for measure in Measure::TRACKED {

@@ -238,13 +238,20 @@ impl<'a> Cycles<'a> {
     /// Whether the next slice of lists follows at once, as nothing else needs the time.
     fn hurries(&self, events_are_waiting: bool) -> bool {
         self.refresher.is_behind()
+            && !self.cycle_is_near()
             && !events_are_waiting
             && self.status.progress().unsent_slices < UNSENT_SLICES
             && !self.status.is_stopping()
     }
 
+    fn cycle_is_near(&self) -> bool {
+        let Span::Time(length) = self.config.every else { return false };
+        self.has_news && self.refresher.would_overrun(self.last_cycle.at, length)
+    }
+
     fn refresh(&mut self, events_are_waiting: bool) {
-        if !self.hurries(events_are_waiting) && !self.refresher.is_due(events_are_waiting) {
+        let is_due = self.refresher.is_due(events_are_waiting) && !self.cycle_is_near();
+        if !is_due && !self.hurries(events_are_waiting) {
             return;
         }
         let revisions = self.refresher.refresh(&self.engine.read(), self.status);

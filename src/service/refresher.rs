@@ -59,6 +59,11 @@ impl Refresher {
         self.last_slice.elapsed() >= NAP.max(self.last_slice_took * turns)
     }
 
+    /// Whether another slice would hold up a cycle that has had one.
+    pub fn would_overrun(&self, cycle_began: Instant, length: Duration) -> bool {
+        self.last_slice > cycle_began && cycle_began.elapsed() + self.last_slice_took > length
+    }
+
     /// Refreshes one slice of the lists that are stale.
     pub fn refresh(&mut self, engine: &Engine, status: &Status) -> Vec<Revision> {
         let waited = since(std::mem::replace(&mut self.last_slice, Instant::now()));

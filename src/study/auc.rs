@@ -143,16 +143,34 @@ fn count_rows(
 ) -> impl Iterator<Item = Vec<u64>> {
     let (workshop, tallies) = (Workshop::default(), ThreadLocal::new());
     scored.nodes().into_par_iter().filter(|&node| scored.degree(node) > 0).for_each(|node| {
-        let new = || RefCell::new((vec![0; levels], vec![false; whole.node_bound()]));
-        let (counts, is_linked) = &mut *tallies.get_or(new).borrow_mut();
+        let new = || RefCell::new((vec![0; levels], vec![false; whole.node_bound()], Memo::new()));
+        let (counts, is_linked, memo) = &mut *tallies.get_or(new).borrow_mut();
         whole.neighbours(node).for_each(|other: Node| is_linked[other as usize] = true);
         let row = workshop.with(|scratch| predictor.contenders(node, f64::NEG_INFINITY, scratch));
         let counted =
             row.into_iter().filter(|it| scored.owns(node, it.0) && !is_linked[it.0 as usize]);
-        for (count, score) in counted.map(|it| it.1).dedup_with_count() {
-            counts[level(blunted(score))] += count as u64;
-        }
+        counted.for_each(|(_, score)| counts[memo.level(score, &level)] += 1);
         whole.neighbours(node).for_each(|other| is_linked[other as usize] = false);
     });
     tallies.into_iter().map(|tally| tally.into_inner().0)
+}
+
+/// The levels of recent scores. Most pairs have one common neighbour, and so one of a few scores.
+struct Memo(Vec<(f64, usize)>);
+
+impl Memo {
+    const BITS: u32 = 13;
+
+    fn new() -> Memo {
+        Memo(vec![(f64::NAN, 0); 1 << Memo::BITS])
+    }
+
+    fn level(&mut self, score: f64, level: impl Fn(f64) -> usize) -> usize {
+        let hash = score.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - Memo::BITS);
+        let known = &mut self.0[hash as usize];
+        if known.0 != score {
+            *known = (score, level(blunted(score)));
+        }
+        known.1
+    }
 }

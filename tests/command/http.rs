@@ -36,9 +36,10 @@ fn serving(flags: &str) -> (Mock, Running) {
 /// The whole response to a request that is sent as it stands.
 fn raw(service: &Running, path: &str, headers: &str) -> String {
     let mut stream = TcpStream::connect(&service.address).unwrap();
-    write!(stream, "GET {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
+    let request = format!("GET {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n");
     let mut response = String::new();
     // A server that refuses to read on resets the connection after its answer.
+    let _ = stream.write_all(request.as_bytes());
     let _ = stream.read_to_string(&mut response);
     response
 }

@@ -143,23 +143,24 @@ impl Push<'_> {
             Kind::PageRank { restart } => (true, false, 1.0 - restart),
         };
         let spread_over = |node| if is_walk { degree(node) } else { 1.0 };
-        // All that a node has received, and how much of that it has passed on.
-        let [received, passed] = scratch.sums(self.graph);
-        received.spread([source].into_iter(), 1.0);
+        // What a node has received and still holds, and what it has passed on.
+        let [held, passed] = scratch.sums(self.graph);
+        held.spread([source].into_iter(), 1.0);
         let mut queue = VecDeque::from_iter((degree(source) > 0.0).then_some(source));
         while let Some(node) = queue.pop_front() {
-            let left = received.get(node) - passed.get(node);
-            *passed.entry(node) = *received.get(node);
+            let left = held.empty(node);
+            passed.spread([node].into_iter(), left);
             let share = factor * left / spread_over(node);
-            for (next, events) in self.graph.weighted(node) {
-                let (sum, bar) = (received.entry(next), threshold * spread_over(next));
-                let was_under = *sum - passed.get(next) < bar;
-                *sum += share * weight(events, is_weighted);
-                queue.extend((was_under && *sum - passed.get(next) >= bar).then_some(next));
+            let (bar, wake) = (|next| threshold * spread_over(next), |next| queue.push_back(next));
+            if is_weighted {
+                let links = self.graph.weighted(node);
+                held.fill(links.map(|(next, events)| (next, share * f64::from(events))), bar, wake);
+            } else {
+                held.fill(self.graph.neighbours(node).map(|next| (next, share)), bar, wake);
             }
         }
-        passed.drain(|_, _| {});
-        let mut row = received.take();
+        passed.drain(|node, sum| *held.get_mut(node) += sum);
+        let mut row = held.take();
         if is_walk {
             // The way back is as likely, but for the ratio of the degrees.
             row.retain(|it| it.0 != source);
