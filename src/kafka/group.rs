@@ -132,6 +132,13 @@ impl Member {
         hand.as_ref().is_none_or(|hand| hand.values().flatten().any(Lease::has_ended))
     }
 
+    /// Whether it has been dealt every shard.
+    pub fn is_alone(&self) -> bool {
+        let hand = self.consumer.context().hand.lock().unwrap();
+        let dealt = hand.iter().flat_map(Hand::keys);
+        dealt.filter_map(|(topic, at)| self.outputs.shard(topic, *at)).count() > self.outputs.shards
+    }
+
     pub fn end_leases(&self) {
         let hand = self.consumer.context().hand.lock().unwrap().take();
         hand.iter().flat_map(Hand::values).flatten().for_each(Lease::end);
@@ -141,8 +148,8 @@ impl Member {
     pub fn is_confirmed(&self, input: &str) -> Result<bool, Error> {
         use RDKafkaErrorCode::*;
         // What was announced is said again, so that nobody takes it for progress.
-        let announced = self.committed(input, 0..1).map_or(0, |offsets| offsets.of(0));
-        let again = list(input, [(0, Offset::Offset(announced))]);
+        let Some(announced) = self.committed(input, 0..1) else { return Ok(false) };
+        let again = list(input, [(0, Offset::Offset(announced.of(0)))]);
         match self.consumer.commit(&again, CommitMode::Sync) {
             Err(
                 cause @ KafkaError::ConsumerCommit(

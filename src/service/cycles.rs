@@ -213,7 +213,7 @@ impl<'a> Cycles<'a> {
             |news: &mut News| !matches!(news, News::Claim(it) if !applied.reach(&it.front));
         match self.waiting.take_if(is_ripe) {
             None => return false,
-            Some(News::Settled) => self.is_settled = true,
+            Some(News::Settled(membership)) => self.is_settled = !membership.has_ended(),
             Some(News::Claim(Claim { pens, lists, took, .. })) => {
                 let shards = pens.iter().map(|pen| pen.shard).collect_vec();
                 tracing::info!(

@@ -1,6 +1,5 @@
 //! Joins the group once the replica has caught up, and claims the shards that it is dealt.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{SyncSender, TrySendError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,15 +12,15 @@ use crate::kafka::{Catalog, Claim, Claimant, Error, Lease, Member, Outputs, Reca
 const GOSSIP: Duration = Duration::from_secs(1);
 /// To be fenced so often within so long means that two replicas have one name.
 const FENCINGS: (usize, Duration) = (3, Duration::from_secs(30));
-/// A replica that cannot read for so long leaves its shards to those that can.
+/// A replica that cannot read for so long leaves its shards to the others, if there are any.
 const HINDERED: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(200);
 
 /// What the cycles hear of the group.
 pub enum News {
     Claim(Claim),
-    /// Every shard that has been dealt so far has been claimed.
-    Settled,
+    /// Every shard that has been dealt so far has been claimed. The lease is the membership's.
+    Settled(Lease),
 }
 
 pub fn keep(
@@ -49,6 +48,14 @@ pub fn keep(
                 status.update(|progress| progress.is_adrift = true);
                 while status.progress().hindrance.is_some() && !status.is_stopping() {
                     thread::sleep(NAP);
+                }
+                // The rejects that the lead has published meanwhile must not be sent again.
+                let Config { cluster, group, .. } = config;
+                let catalog = &Catalog::new(cluster)?;
+                if let Ok(found) =
+                    (Recall { cluster, catalog, group, inputs, outputs }).predictions()
+                {
+                    status.update(|progress| progress.announced = found.front);
                 }
             }
             outcome => return outcome,
@@ -82,21 +89,22 @@ fn attend(
     let (member, catalog) =
         (&Member::join(cluster, group, name, outputs)?, &Catalog::new(cluster)?);
     let claimant = Claimant { member, recall: Recall { cluster, catalog, group, inputs, outputs } };
-    let has_ended = AtomicBool::new(false);
-    let goes_on = || !has_ended.load(SeqCst) && !status.is_stopping();
+    let membership = Lease::default();
+    let goes_on = || !membership.has_ended() && !status.is_stopping();
     // Claiming and asking both wait on the broker, and the group must be answered meanwhile.
     thread::scope(|scope| {
-        let claims =
-            scope.spawn(|| claim(&claimant, news, status, goes_on).inspect_err(|_| status.stop()));
+        let claims = scope.spawn(|| {
+            claim(&claimant, &membership, news, status, goes_on).inspect_err(|_| status.stop())
+        });
         scope.spawn(|| gossip(member, status, goes_on));
         let (mut outcome, mut last_unhindered) = (Ok(()), Instant::now());
         while outcome.is_ok() && !status.is_done() && last_unhindered.elapsed() < HINDERED {
             outcome = member.poll(NAP);
-            if status.progress().hindrance.is_none() {
+            if status.progress().hindrance.is_none() || member.is_alone() {
                 last_unhindered = Instant::now();
             }
         }
-        has_ended.store(true, SeqCst);
+        membership.end();
         status.progress().led.iter().for_each(|front| member.announce(front));
         // A commit's answer comes only by polling.
         while !claims.is_finished() {
@@ -109,6 +117,7 @@ fn attend(
 
 fn claim(
     claimant: &Claimant,
+    membership: &Lease,
     news: &SyncSender<News>,
     status: &Status,
     goes_on: impl Fn() -> bool,
@@ -128,7 +137,7 @@ fn claim(
             status.update(|progress| progress.is_adrift = true);
         }
         match claimant.member.lease().as_deref() {
-            Some([]) if !is_settled => is_settled = tell(News::Settled),
+            Some([]) if !is_settled => is_settled = tell(News::Settled(membership.clone())),
             None | Some([]) => thread::sleep(NAP),
             Some(leases) => {
                 let mut taken = Vec::new();

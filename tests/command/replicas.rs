@@ -254,10 +254,11 @@ fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone(
 fn a_replica_that_cannot_read_leaves_its_shards_to_another_until_it_can() {
     let real = Real::new();
     real.create();
+    real.desk.write("login", LOGIN);
     let [(registry, hindered), (_, sound)] = ["hindered", "sound"].map(|name| {
         let registry = Registry::start(vec![("/schemas/ids/1", json!({"schema": SCHEMA}))]);
         let toml = format!("[input]\nformat = 'avro'\n{NESTED}{}", registry.keys());
-        real.desk.write("login", LOGIN).write(&format!("{name}.toml"), toml);
+        real.desk.write(&format!("{name}.toml"), toml);
         (registry, start(&real, name, &format!("--config {name}.toml")))
     });
     await_deal(&[&hindered, &sound]);
@@ -266,7 +267,9 @@ fn a_replica_that_cannot_read_leaves_its_shards_to_another_until_it_can() {
     send(&real.brokers, (&real.topic, 0), events.iter().map(|event| formats::avro(event, 1)));
     await_deal(&[&sound]);
     assert_eq!(shards(&hindered), [""; 0]);
-    sound.until(|_| latest(&real.brokers, &real.predictions())["stats"]["events"] == 50);
+    sound.until(|_| {
+        latest(&real.brokers, &real.predictions()).get("stats").is_some_and(|it| it["events"] == 50)
+    });
     registry.is_down.store(false, SeqCst);
     await_deal(&[&hindered, &sound]);
     hindered.await_events(50);

@@ -308,3 +308,20 @@ fn hubs_with_billions_of_equal_pairs_are_ranked_without_visiting_them() {
     assert_eq!(list[0], ((100_000, 100_001), 80_000.0));
     assert_eq!(list[1..].iter().map(|&(_, score)| score).collect_vec(), [2.0; 999]);
 }
+
+#[test]
+fn hubs_that_weigh_nothing_to_the_only_list_are_passed_over() {
+    let mut settings = Settings::default();
+    (settings.measures, settings.top, settings.boost) = (vec![Measure::Midt], 100, None);
+    let link = |(a, b): Pair| Event::add(a.to_string(), b.to_string(), Time::from_seconds(1));
+    // Ten users follow the hubs 0, 1 and 2, and have the friend 3.
+    let links = (100..1600).map(|leaf| (leaf % 3, leaf)).chain(itertools::iproduct!(10..20, 0..4));
+    let mut engine = Engine::new(settings).unwrap();
+    engine.apply(&links.map(link).collect_vec());
+    for late in 2000..2004 {
+        engine.apply([&link((0, late))]);
+        // The pairs among the ten, and those among the four.
+        assert_eq!(listed(&engine.cycle(), Ranking::By(Measure::Midt), false).len(), 45 + 6);
+    }
+    assert!(engine.ranking_work().tracked > 0);
+}

@@ -224,10 +224,9 @@ impl Watch {
         let centre = |z| Centre { node: z, list: heavy.next_to(z), weight: weights.of(z) };
         graph.neighbours(node).for_each(|z| heavy.foresee(z));
         let mut centres = Vec::with_capacity(graph.degree(node) as usize);
-        // A list that holds only this node leads nowhere.
-        centres.extend(
-            graph.neighbours(node).map(centre).filter(|it| it.list.len() > 1 && !is_hidden),
-        );
+        // A list that holds only this node leads nowhere, and a hub weighs nothing to MIDT.
+        let counts = |it: &Centre<Level>| it.list.len() > 1 && !it.weight.is_zero() && !is_hidden;
+        centres.extend(graph.neighbours(node).map(centre).filter(counts));
         let credit = |hubs: &[Centre<Level>]| hubs.iter().map(|hub| hub.weight).sum::<Level>();
         let share = |weight: Level| f64::from(weight.peak()) / f64::from(floor);
         let (passed, walked) =
