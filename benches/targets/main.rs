@@ -20,6 +20,10 @@ use anyhow::{Context, Result};
 use logs::Logs;
 use table::Table;
 
+/// As in the binary, since `predict` is timed through the library.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Part = fn(&Logs, &mut Table) -> Result<()>;
 
 const PARTS: [(&str, Part); 8] = [

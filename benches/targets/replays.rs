@@ -110,6 +110,17 @@ pub fn threads(logs: &Logs, table: &mut Table) -> Result<()> {
             one.seconds / two.seconds,
             Target::AtLeast(1.6),
         );
+        // With one thread, reading and printing still use the second core.
+        let mut pinned = Command::new("taskset");
+        pinned.args(["-c", "0", env!("CARGO_BIN_EXE_linkcast"), "--log", "warn"]);
+        let pinned = Run::of(pinned.args(FIVE_LISTS.split(' ')).arg(&log))?.seconds;
+        let measured = format!("{:.1} s; one core {pinned:.1} s", two.seconds);
+        table.add(
+            &format!("Two cores against one, {name}"),
+            &measured,
+            pinned / two.seconds,
+            Target::None,
+        );
     }
     Ok(())
 }

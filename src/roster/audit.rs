@@ -12,6 +12,8 @@ use crate::suggest::Suggested;
 /// Those of `suspects` whose lists are wrong, each with what may stay of theirs.
 pub fn wrong(graph: &Graph, ledger: &Ledger, suspects: Vec<Node>) -> Vec<(Node, Vec<Suggested>)> {
     let amend = |user: Node| {
+        ledger.entries(user).for_each(|entry| graph.foresee(entry.other));
+        ledger.entries(user).for_each(|entry| graph.foresee_neighbours(entry.other));
         let stands = |&Entry { other, via, .. }: &Entry| {
             let is_mutual = |z| [user, other].iter().all(|&it| graph.has_neighbour(it, z));
             graph.may_suggest(user, other) && via.iter().copied().all(is_mutual)
