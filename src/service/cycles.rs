@@ -191,9 +191,10 @@ impl<'a> Cycles<'a> {
         tracing::info!(events = self.events(), "caught up");
         self.has_caught_up = true;
         self.status.update(|progress| progress.has_caught_up = true);
-        self.cycle(true);
-        // This one sets up the bounds, which the first live events would otherwise wait for.
+        // The first may have to search. The second then sets up the bounds, which the boost graph
+        // uses, and which the first live events would otherwise wait for.
         self.cycle(false);
+        self.cycle(true);
     }
 
     /// Gives up the shards whose leases have ended, and takes on those that have been claimed.
@@ -209,8 +210,12 @@ impl<'a> Cycles<'a> {
             lost.iter().for_each(|&shard| self.status.metrics.observe_shard(shard, false));
         }
         // What is published may be as new as that, and nothing older must replace it.
-        let is_ripe =
-            |news: &mut News| !matches!(news, News::Claim(it) if !applied.reach(&it.front));
+        let is_ripe = |news: &mut News| match news {
+            News::Claim(it) => {
+                applied.reach(&it.front) || it.pens.iter().all(|pen| pen.lease.has_ended())
+            }
+            News::Settled(_) => true,
+        };
         match self.waiting.take_if(is_ripe) {
             None => return false,
             Some(News::Settled(membership)) => self.is_settled = !membership.has_ended(),

@@ -1,6 +1,6 @@
 //! Joins the group once the replica has caught up, and claims the shards that it is dealt.
 
-use std::sync::mpsc::{SyncSender, TrySendError};
+use std::sync::mpsc::SyncSender;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -106,8 +106,9 @@ fn attend(
         }
         membership.end();
         status.progress().led.iter().for_each(|front| member.announce(front));
-        // A commit's answer comes only by polling.
+        // A commit's answer comes only by polling, and a claim that waits ends only with its leases.
         while !claims.is_finished() {
+            member.end_leases();
             let _ = member.poll(NAP);
         }
         member.end_leases();
@@ -122,14 +123,7 @@ fn claim(
     status: &Status,
     goes_on: impl Fn() -> bool,
 ) -> Result<(), Error> {
-    // Cycles that cannot read take no news, and must not hold up the end of the membership.
-    let tell = |mut item| loop {
-        match news.try_send(item) {
-            Err(TrySendError::Full(back)) if goes_on() => item = back,
-            outcome => return outcome.is_ok(),
-        }
-        thread::sleep(NAP);
-    };
+    let tell = |item| news.send(item).is_ok();
     let mut is_settled = false;
     while goes_on() {
         if is_settled && claimant.member.is_adrift() {

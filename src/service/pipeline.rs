@@ -67,7 +67,7 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
 
     let (batch_sender, batches) = mpsc::sync_channel(QUEUED_BATCHES);
     let (output_sender, queued) = mpsc::sync_channel(QUEUED_OUTPUTS);
-    let (news_sender, news) = mpsc::sync_channel(1);
+    let (news_sender, news) = mpsc::sync_channel(0);
     let (inputs, shards) = (topics.clone(), outputs.clone());
     let (start, events) = (places.clone(), engine.read().events());
     let crew = Crew { config: &config, status: &status };
