@@ -204,17 +204,9 @@ impl<G: Topology> Search<'_, G> {
                 let other = earlier[turn as usize];
                 let pair = Pair::new(node, other);
                 if self.graph.is_candidate(pair) && !self.hints.contains(&pair) {
-                    found.push(Scored {
-                        pair,
-                        score: score(
-                            self.graph,
-                            self.scorer,
-                            self.measure,
-                            &mut commons,
-                            other,
-                            shared,
-                        ),
-                    });
+                    let score =
+                        score(self.graph, self.scorer, self.measure, &mut commons, other, shared);
+                    found.push(Scored { pair, score });
                 }
             }
         });

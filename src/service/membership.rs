@@ -123,7 +123,6 @@ fn claim(
     status: &Status,
     goes_on: impl Fn() -> bool,
 ) -> Result<(), Error> {
-    let tell = |item| news.send(item).is_ok();
     let mut is_settled = false;
     while goes_on() {
         if is_settled && claimant.member.is_adrift() {
@@ -131,13 +130,15 @@ fn claim(
             status.update(|progress| progress.is_adrift = true);
         }
         match claimant.member.lease().as_deref() {
-            Some([]) if !is_settled => is_settled = tell(News::Settled(membership.clone())),
+            Some([]) if !is_settled => {
+                is_settled = news.send(News::Settled(membership.clone())).is_ok()
+            }
             None | Some([]) => thread::sleep(NAP),
             Some(leases) => {
                 let mut taken = Vec::new();
                 let take = |claim: Claim| {
                     taken.extend(claim.pens.iter().map(|pen| pen.shard));
-                    tell(News::Claim(claim))
+                    news.send(News::Claim(claim)).is_ok()
                 };
                 match claimant.claim(leases, take) {
                     Ok(true) => continue,

@@ -9,7 +9,6 @@ use super::graph::StaticGraph;
 use crate::engine::Settings;
 use crate::event::{Event, Id, Op, Time};
 use crate::graph::{Fact, Graph, Names, Node, Pair, Topology};
-use crate::processor::{RUN, prefetch};
 use crate::record::{Body, Record};
 
 /// The graph that a log leaves at its end. Collect it from events, in any order.
@@ -27,20 +26,14 @@ impl FromIterator<Event> for Dataset {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Dataset {
         let (mut names, mut facts) = (Names::default(), Vec::new());
         let (mut now, mut self_loops) = (Time::MIN, 0);
-        for run in &events.into_iter().chunks(RUN) {
-            let run = run.collect_vec();
-            let guesses =
-                run.iter().flat_map(|it| [&it.src, &it.dst]).filter_map(|id| names.guess(id));
-            guesses.for_each(|node| prefetch(names.ids(), node as usize));
-            for Event { src, dst, time, op } in run {
-                now = now.max(time.unwrap_or(now));
-                let other = if op.has_dst() { &dst } else { &src };
-                if op.has_dst() && src == dst {
-                    self_loops += 1;
-                } else {
-                    let ends = [&src, other].map(|id| names.intern(id));
-                    facts.push(Fact { op, ends, time: time.unwrap_or(now) });
-                }
+        for Event { src, dst, time, op } in events {
+            now = now.max(time.unwrap_or(now));
+            let other = if op.has_dst() { &dst } else { &src };
+            if op.has_dst() && src == dst {
+                self_loops += 1;
+            } else {
+                let ends = [&src, other].map(|id| names.intern(id));
+                facts.push(Fact { op, ends, time: time.unwrap_or(now) });
             }
         }
         let events = facts.len() as u64 + self_loops;

@@ -1,13 +1,11 @@
 //! Exact scores for the pooled pairs that reach a bar, and the lists that follow from them.
 
-use std::cell::RefCell;
-
 use rayon::prelude::*;
-use thread_local::ThreadLocal;
 
 use super::pool::{Entry, Slot};
+use super::watch::Scratch;
 use super::{Lost, Tracker};
-use crate::graph::{Commons, Graph, Marks, Node, Topology};
+use crate::graph::{Commons, Graph, Node, Topology};
 use crate::measure::{Measure, PerMeasure, Scorer};
 use crate::processor::{ahead, prefetch_list};
 use crate::rank::list::{Scored, keep_best};
@@ -17,10 +15,6 @@ const STEPS_PER_LINK: u64 = 8;
 const PAIRS_PER_PLACE: usize = 16;
 /// So many pairs are scored in one task.
 const HEAT: usize = 128;
-
-/// The scratch space of each thread that scores.
-#[derive(Default)]
-pub struct Desks(ThreadLocal<RefCell<(Marks, Vec<u32>)>>);
 
 /// What came of scoring some contenders.
 #[derive(Default)]
@@ -61,7 +55,8 @@ impl Tracker {
     }
 
     fn score(&self, slots: &[Slot], graph: &Graph, scorer: &Scorer) -> Heat {
-        let (marks, degrees) = &mut *self.desks.0.get_or_default().borrow_mut();
+        let Scratch { marks, shared: degrees, .. } =
+            &mut *self.scratch.get_or_default().borrow_mut();
         let (bars, degree_of) = (self.bars(), graph.degrees().by_node());
         let lists = PerMeasure::from_fn(|_| Vec::with_capacity(slots.len()));
         let mut heat = Heat { lists, ..Heat::default() };

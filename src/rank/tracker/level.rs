@@ -1,7 +1,7 @@
 //! Upper bounds on all five scores at once, each as a share of its measure's bar.
 
 use std::iter::Sum;
-use std::ops::{Add, AddAssign};
+use std::ops::Add;
 
 use wide::u16x8;
 
@@ -56,12 +56,6 @@ impl Add for Level {
 
     fn add(self, other: Level) -> Level {
         Level(self.0.saturating_add(other.0))
-    }
-}
-
-impl AddAssign for Level {
-    fn add_assign(&mut self, other: Level) {
-        *self = *self + other;
     }
 }
 

@@ -30,7 +30,6 @@ use thread_local::ThreadLocal;
 
 use crate::graph::{Changes, Graph, Node, Topology};
 use crate::measure::{PerMeasure, Scorer};
-use contest::Desks;
 use heavy::{Heavy, Seat};
 use level::{BAR, Level};
 use pool::Pool;
@@ -62,7 +61,6 @@ pub struct Tracker {
     unwatched: Option<Seat>,
     pool: Pool,
     capacity: usize,
-    desks: Desks,
     /// Bounds only ever loosen, so after this many more changes it pays to start over.
     lifetime: u64,
     scratch: ThreadLocal<RefCell<Scratch>>,
@@ -90,7 +88,6 @@ impl Tracker {
             unwatched: Some(0),
             pool: Pool::default(),
             capacity: places * POOLED_PER_PLACE + links as usize / LINKS_PER_POOLED,
-            desks: Desks::default(),
             lifetime: links,
             scratch: ThreadLocal::new(),
         }

@@ -10,7 +10,7 @@ use super::heavy::{Heavy, Seat};
 use super::level::{BAR, Level};
 use super::pool::{Pool, Slot};
 use super::weights::Weights;
-use crate::graph::{Commons, Graph, Marks, Node, Pair, Topology};
+use crate::graph::{Commons, Graph, Marks, Node, Topology};
 use crate::measure::Tally;
 use crate::processor::{ahead, prefetch_list};
 use crate::rank::hubs::{self, Centre};
@@ -79,8 +79,8 @@ pub struct Scratch {
     roles: Vec<u32>,
     suspects: Vec<Seat>,
     raised: Vec<(Slot, u16, Option<Node>)>,
-    marks: Marks,
-    shared: Vec<Node>,
+    pub marks: Marks,
+    pub shared: Vec<Node>,
 }
 
 /// What all watches read. Nothing in it changes while they run.
@@ -195,7 +195,7 @@ impl Watch {
         suspects.sort_unstable();
         suspects.dedup();
         for &x in ahead(suspects, |&x| scene.graph.foresee_neighbours(scene.heavy.node(x)))
-            .filter(|&&x| !scene.graph.is_excluded(Pair::new(node, scene.heavy.node(x))))
+            .filter(|&&x| !scene.graph.is_excluded(scene.heavy.pair([seat, x])))
         {
             let steps = commons.with(scene.heavy.node(x), shared);
             self.allowance = self.allowance.checked_sub(steps)?;
