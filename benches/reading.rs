@@ -14,7 +14,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
-use linkcast::input::{Decoder, Log, Mapping, Meaning, Translator};
+use linkcast::input::{Decoder, Log, Mapping, Meaning, Message, Translator};
 use linkcast::{Event, Time};
 use serde_json::{Value, json};
 
@@ -88,7 +88,9 @@ fn main() -> Result<()> {
     ] {
         let mut translator = Translator::new(&toml::from_str::<Mapping>(&mapping)?, name)?;
         let mut is_event = |bytes: &&Vec<u8>| {
-            matches!(black_box(translator.read(bytes, None, &DECODER)), Ok(Meaning::Events { .. }))
+            let meaning = translator
+                .read(Message { key: br#"{"id":17}"#, value: bytes, recorded: None }, &DECODER);
+            matches!(black_box(meaning), Ok(Meaning::Event(_) | Meaning::Row(_)))
         };
         report(name, &mut || Ok(messages.iter().filter(&mut is_event).count()))?;
     }

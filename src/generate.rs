@@ -4,9 +4,10 @@
 //! evidence of how well a measure does on people.
 
 use compact_str::ToCompactString;
+use hashbrown::HashSet;
 
 use crate::event::{Event, Op, Time};
-use crate::graph::{Effect, Fact, Graph, Node, Topology};
+use crate::graph::{Node, Pair};
 
 /// The chance that a link brings in a new user. The mean degree comes to about 2 over this.
 const NEWCOMER: f64 = 0.1;
@@ -22,7 +23,9 @@ const MILLIS_PER_EVENT: i64 = 100;
 pub struct Network {
     rng: fastrand::Rng,
     removals: f64,
-    graph: Graph,
+    /// Lists of its own, so that a seed's events do not depend on how the engine stores a graph.
+    friends: Vec<Vec<Node>>,
+    links: HashSet<Pair>,
     /// Every link so far, so that a random end is a user drawn by popularity.
     history: Vec<[Node; 2]>,
     events: i64,
@@ -31,12 +34,37 @@ pub struct Network {
 impl Network {
     /// A network in which about a share `removals` of events, under one half, removes a link.
     pub fn new(seed: u64, removals: f64) -> Network {
-        let graph = Graph::new(None, Default::default());
-        Network { rng: fastrand::Rng::with_seed(seed), removals, graph, history: vec![], events: 0 }
+        let (friends, links, history) = Default::default();
+        Network {
+            rng: fastrand::Rng::with_seed(seed),
+            removals,
+            friends,
+            links,
+            history,
+            events: 0,
+        }
     }
 
     fn newcomer(&mut self) -> Node {
-        self.graph.node(&self.graph.node_bound().to_compact_string())
+        self.friends.push(Vec::new());
+        self.friends.len() as Node - 1
+    }
+
+    /// Makes or removes a link, and tells whether that changed anything.
+    fn apply(&mut self, op: Op, pair: Pair) -> bool {
+        let changes =
+            if op == Op::Add { self.links.insert(pair) } else { self.links.remove(&pair) };
+        for (user, other) in pair.both_ways().into_iter().filter(|_| changes) {
+            let friends = &mut self.friends[user as usize];
+            match op {
+                Op::Add => friends.push(other),
+                _ => {
+                    _ = friends
+                        .swap_remove(friends.iter().position(|&it| it == other).expect("a friend"))
+                }
+            }
+        }
+        changes
     }
 
     /// A higher `recency` favours later links.
@@ -50,8 +78,8 @@ impl Network {
     }
 
     fn friend_of(&mut self, user: Node) -> Node {
-        let pick = self.rng.usize(..self.graph.degree(user).max(1) as usize);
-        self.graph.neighbours(user).nth(pick).unwrap_or(user)
+        let friends = &self.friends[user as usize];
+        friends.get(self.rng.usize(..friends.len().max(1))).copied().unwrap_or(user)
     }
 
     fn propose_link(&mut self) -> [Node; 2] {
@@ -64,7 +92,7 @@ impl Network {
         let src = if self.rng.f64() < BUSY_LATELY {
             self.someone_linked(3)
         } else {
-            self.rng.u32(..self.graph.node_bound() as Node)
+            self.rng.u32(..self.friends.len() as Node)
         };
         if self.rng.f64() < FRIEND_OF_FRIEND {
             let friend = self.friend_of(src);
@@ -81,21 +109,16 @@ impl Iterator for Network {
     fn next(&mut self) -> Option<Event> {
         let time = Time::from_millis(START_MILLIS + self.events * MILLIS_PER_EVENT);
         self.events += 1;
-        self.graph.advance(time);
-        self.graph.take_changes();
-        let removes = self.rng.f64() < self.removals && self.graph.totals().links() > 0;
+        let removes = self.rng.f64() < self.removals && !self.links.is_empty();
         let op = if removes { Op::Remove } else { Op::Add };
         let ends = loop {
             let ends = if removes { self.past_link(1) } else { self.propose_link() };
-            if ends[0] != ends[1]
-                && let Effect::Linked(_) | Effect::Unlinked =
-                    self.graph.apply(Fact { op, ends, time })
-            {
+            if ends[0] != ends[1] && self.apply(op, Pair::new(ends[0], ends[1])) {
                 break ends;
             }
         };
         self.history.extend((!removes).then_some(ends));
-        let [src, dst] = ends.map(|end| self.graph.id(end).clone());
+        let [src, dst] = ends.map(|end| end.to_compact_string());
         Some(Event { src, dst, time: Some(time), op })
     }
 }

@@ -67,8 +67,13 @@ pub mod kafka;
 
 pub mod service;
 
-pub use engine::{Engine, Facts, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Replay, Settings, TooLarge};
-pub use event::{Event, Id, InvalidTime, Op, Span, Time, TimeUnit};
+pub use engine::{
+    Engine, Facts, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Replay, RowError, Settings, TooLarge,
+};
+pub use event::{
+    ChangeKind, Event, Id, InvalidTime, OldRow, Op, Row, RowChange, RowOps, Span, Table, Time,
+    TimeUnit, UnknownOp,
+};
 pub use measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, UnknownMeasure};
 pub use quality::Judging;
 pub use rank::{Phases, RankingWork};

@@ -27,6 +27,13 @@ pub enum SuggestBy {
     Measure(Measure),
 }
 
+impl SuggestBy {
+    /// Whether its lists neither suggest nor name `user`, as spam. Lists by a measure stay exact.
+    pub(crate) fn leaves_out(self, learner: &Learner, user: Node) -> bool {
+        self == SuggestBy::Learned && learner.spam.is_flagged(user)
+    }
+}
+
 impl From<SuggestBy> for Ranking {
     fn from(by: SuggestBy) -> Ranking {
         match by {
@@ -128,8 +135,8 @@ impl Suggester {
             }
         };
         let best = best.into_iter().filter(|it| Ranking::from(by).round(it.1) > 0.0);
-        let (list, more) =
-            with_reasons(graph, user, best, self.via, |it| graph.may_name(user, it), marks);
+        let may_name = |friend| graph.may_name(user, friend) && !by.leaves_out(learner, friend);
+        let (list, more) = with_reasons(graph, user, best, self.via, may_name, marks);
         (list, steps + more + OVERHEAD)
     }
 

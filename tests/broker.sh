@@ -113,6 +113,7 @@ transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
+log.cleaner.backoff.ms=500
 log.cleaner.dedupe.buffer.size=16777216
 END
   launch zookeeper -Xmx128m org.apache.zookeeper.server.ZooKeeperServerMain "$data/zookeeper.properties"

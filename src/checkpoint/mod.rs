@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use crate::engine::Facts;
 use crate::event::{Time, TimeUnit};
+use crate::input::PartitionTimes;
 
 /// Everything that a service needs in order to go on where it stopped.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,8 +62,10 @@ pub struct Input {
 pub struct Place {
     /// The offset to read next.
     pub next: i64,
-    /// The last message that was taken.
+    /// A message that was taken, and is known to be of this very topic.
     pub landmark: Option<Landmark>,
+    /// The latest times in its records.
+    pub times: PartitionTimes,
 }
 
 /// A message by which a topic can be told from a later one of the same name.

@@ -3,7 +3,7 @@
 //! An object's name begins with how far its checkpoint has read, so the last name is the best
 //! start. Whoever adds one deletes all but the last two, whichever replica wrote them.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use itertools::Itertools;
 use object_store::aws::{AmazonS3, AmazonS3Builder};
@@ -34,11 +34,8 @@ impl Remote {
             .strip_prefix("s3://")
             .ok_or_else(|| unusable("expected s3://BUCKET/PREFIX".into()))?;
         let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-        let retry = RetryConfig {
-            max_retries: 3,
-            retry_timeout: Duration::from_secs(10),
-            ..RetryConfig::default()
-        };
+        // The default allows three minutes for retries, and so outlasts a request that times out.
+        let retry = RetryConfig { max_retries: 3, ..RetryConfig::default() };
         let bucket = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry).build();
         Ok(Remote {
             url: url.into(),

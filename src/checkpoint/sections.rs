@@ -10,8 +10,11 @@ use serde::{Serialize, Serializer};
 use super::envelope::{self, Sealer, Section, Unreadable, contents};
 use super::{Checkpoint, Input, Landmark, Origin, Place};
 use crate::engine::Counts;
-use crate::event::{Id, Op, Position, Time, TimeUnit};
-use crate::graph::{Erasure, ErasureKey, Fact, Pair, Stamp};
+use crate::event::{Id, Op, Position, RowOps, Time, TimeUnit};
+use crate::graph::{
+    Erasure, ErasureKey, Fact, Pair, RowsImage, Stamp, StoredRow, StoredTable, UserRow,
+};
+use crate::input::PartitionTimes;
 use crate::learn::{Activity, Habits, Network};
 use crate::quality::{Forecast, Outcome};
 use crate::rank::Scored;
@@ -30,10 +33,14 @@ type OriginV1<'a> = (
     bool,
 );
 type OffsetsV1<'a> = Vec<(&'a str, Vec<(i64, Option<(i64, Nanos)>)>)>;
+type TimesV1<'a> = Vec<(&'a str, Vec<[Nanos; 3]>)>;
 type CountsV1 = (u64, u64, u64, Option<Nanos>);
 type LinksV1 = Vec<([u32; 2], Nanos)>;
 type ExclusionsV1<'a> = Vec<(&'a str, [u32; 2], Nanos)>;
 type ErasuresV1 = (ErasureKey, Vec<(u32, u128, Nanos)>);
+type ErasuresV2 = (ErasureKey, Vec<(u32, u128, Nanos, u8)>);
+type TableV1<'a> = (&'a str, bool, Vec<[Option<&'a str>; 2]>, Vec<([u32; 3], [u32; 2], u32)>);
+type RowsV1<'a> = (ErasureKey, Vec<TableV1<'a>>, Vec<(&'a str, [u32; 2])>);
 type HabitsV1 = (u32, [u32; 2], [u32; 2], u32, [f32; 4]);
 type ModelV1 = (u64, Vec<f32>, Vec<[f32; 2]>);
 type WindowsV1<'a> = Vec<(&'a str, Vec<Option<f64>>)>;
@@ -70,15 +77,26 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
     let offsets =
         inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(place))));
     file.add("offsets", 1, &Each(offsets));
+    let times = |Place { times, .. }: &Place| {
+        [times.trusted, times.ahead, times.protected].map(Time::nanos)
+    };
+    let times = inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(times))));
+    file.add("times", 1, &Each(times));
 
     let Counts { events, self_loops, rejected } = facts.counts;
     file.add("counts", 1, &(events, self_loops, rejected, nanos(facts.time)));
     file.add("users", 1, &graph.users);
     file.add("links", 1, &Each(graph.links.iter().map(|(ends, time)| (ends, time.nanos()))));
     let exclusions = graph.exclusions.iter().map(|fact| (fact.op, fact.ends, fact.time.nanos()));
-    file.add("exclusions", 1, &Each(exclusions));
-    let erasures = graph.erasures.iter().map(|it| (it.node, it.digest, it.time.nanos()));
-    file.add("erasures", 1, &(graph.erasure_key, Each(erasures)));
+    file.add("exclusions", 2, &Each(exclusions));
+    let erasures =
+        graph.erasures.iter().map(|it| (it.node, it.digest, it.time.nanos(), it.row as u8));
+    file.add("erasures", 2, &(graph.erasure_key, Each(erasures)));
+    let tables = graph.rows.tables.iter().map(|StoredTable { name, ops, rows, lacks_keys }| {
+        let rows = rows.iter().map(|(id, row)| (id, row.ends, row.meets));
+        (name, lacks_keys, Each(ops.iter().map(|ops| [ops.enter, ops.leave])), Each(rows))
+    });
+    file.add("rows", 1, &(graph.rows.key, Each(tables), &graph.rows.vacated));
 
     file.add("stamps", 1, &Each(graph.stamps.iter().map(|stamp| stamp.0)));
     let habits = habits.iter().map(|it| -> HabitsV1 {
@@ -87,6 +105,9 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
     file.add("habits", 1, &(clock, Each(habits)));
     if let Some(Network { lessons, weights, moments }) = &facts.knowledge.network {
         file.add("model", 1, &(lessons, weights, moments));
+    }
+    if let Some(flagged) = &facts.knowledge.flagged {
+        file.add("flagged", 1, flagged);
     }
 
     file.add("activity", 1, &facts.experience.activity);
@@ -113,6 +134,7 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
         match (name.as_str(), version) {
             ("origin", 1) => *origin = origin_v1(contents(bytes)?)?,
             ("offsets", 1) => *inputs = offsets_v1(contents(bytes)?)?,
+            ("times", 1) => times_v1(contents(bytes)?, inputs)?,
             ("counts", 1) => {
                 let (events, self_loops, rejected, time): CountsV1 = contents(bytes)?;
                 facts.counts = Counts { events, self_loops, rejected };
@@ -123,19 +145,24 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
                 let links: LinksV1 = contents(bytes)?;
                 facts.graph.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
             }
-            ("exclusions", 1) => facts.graph.exclusions = exclusions_v1(contents(bytes)?)?,
+            // The second version only has more ops.
+            ("exclusions", 1 | 2) => facts.graph.exclusions = exclusions_v1(contents(bytes)?)?,
             ("erasures", 1) => {
                 let (key, erasures): ErasuresV1 = contents(bytes)?;
-                let erasure =
-                    |(node, digest, time)| Erasure { node, digest, time: Time::from_nanos(time) };
-                (facts.graph.erasure_key, facts.graph.erasures) = (key, map(erasures, erasure));
+                let erasures = map(erasures, |(node, digest, time)| (node, digest, time, 0));
+                (facts.graph.erasure_key, facts.graph.erasures) = erasures_v2((key, erasures))?;
             }
+            ("erasures", 2) => {
+                (facts.graph.erasure_key, facts.graph.erasures) = erasures_v2(contents(bytes)?)?
+            }
+            ("rows", 1) => facts.graph.rows = rows_v1(contents(bytes)?)?,
             ("stamps", 1) => facts.graph.stamps = map(contents(bytes)?, Stamp),
             ("habits", 1) => facts.knowledge.activity = habits_v1(contents(bytes)?),
             ("model", 1) => {
                 let (lessons, weights, moments): ModelV1 = contents(bytes)?;
                 facts.knowledge.network = Some(Network { lessons, weights, moments });
             }
+            ("flagged", 1) => facts.knowledge.flagged = Some(contents(bytes)?),
             ("activity", 1) => facts.experience.activity = contents(bytes)?,
             ("windows", 1) => {
                 let windows: WindowsV1 = contents(bytes)?;
@@ -148,6 +175,14 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
         }
     }
     let sections = map(sections, |(section, _)| section);
+    if !sections.iter().any(|section| section.name == "times") {
+        // Any of its records may have been ahead of the clock.
+        let times = facts.graph.links.iter().map(|link| link.1);
+        let ahead = times.chain(facts.graph.exclusions.iter().map(|fact| fact.time)).max();
+        for place in inputs.iter_mut().flat_map(|input| &mut input.partitions) {
+            place.times.ahead = ahead.unwrap_or(Time::MIN);
+        }
+    }
     facts.are_sound().then_some((checkpoint, sections)).ok_or(NONSENSE)
 }
 
@@ -170,7 +205,11 @@ fn origin_v1(stored: OriginV1) -> Result<Origin, Unreadable> {
 
 fn offsets_v1(stored: OffsetsV1) -> Result<Vec<Input>, Unreadable> {
     let landmark = |(offset, time)| Landmark { offset, recorded: Time::from_nanos(time) };
-    let place = |(next, last): (i64, Option<_>)| Place { next, landmark: last.map(landmark) };
+    let place = |(next, last): (i64, Option<_>)| Place {
+        next,
+        landmark: last.map(landmark),
+        ..Place::default()
+    };
     let inputs =
         map(stored, |(topic, at)| Input { topic: topic.into(), partitions: map(at, place) });
     let are_sound = inputs.iter().flat_map(|input| &input.partitions).all(|place| place.next >= 0);
@@ -183,6 +222,41 @@ fn exclusions_v1(stored: ExclusionsV1) -> Result<Vec<Fact>, Unreadable> {
         Ok(Fact { op, ends, time: Time::from_nanos(time) })
     };
     stored.into_iter().map(fact).collect()
+}
+
+fn times_v1(stored: TimesV1, inputs: &mut [Input]) -> Result<(), Unreadable> {
+    for (topic, times) in stored {
+        let input = inputs.iter_mut().find(|input| input.topic == topic).ok_or(NONSENSE)?;
+        for (place, times) in input.partitions.iter_mut().zip(times) {
+            let [trusted, ahead, protected] = times.map(Time::from_nanos);
+            place.times = PartitionTimes { trusted, ahead, protected };
+        }
+    }
+    Ok(())
+}
+
+fn erasures_v2((key, stored): ErasuresV2) -> Result<(ErasureKey, Vec<Erasure>), Unreadable> {
+    let erasure = |(node, digest, time, row): (_, _, _, u8)| {
+        let rows = [UserRow::Unknown, UserRow::Deleted, UserRow::Reinserted];
+        let row = *rows.get(usize::from(row)).ok_or(NONSENSE)?;
+        Ok(Erasure { node, digest, time: Time::from_nanos(time), row })
+    };
+    Ok((key, stored.into_iter().map(erasure).try_collect()?))
+}
+
+fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsImage, Unreadable> {
+    let op = |name| Op::named(name).ok_or(NONSENSE);
+    let ops = |ops: [Option<_>; 2]| {
+        let [enter, leave] = ops.map(|name| name.map(op).transpose());
+        Ok(RowOps { enter: enter?, leave: leave? })
+    };
+    let tables = tables.into_iter().map(|(name, lacks_keys, all, rows)| {
+        let rows = rows.into_iter().map(|(id, ends, meets)| (id, StoredRow { ends, meets }));
+        let ops = all.into_iter().map(ops).try_collect()?;
+        Ok(StoredTable { name: name.into(), ops, rows: rows.collect(), lacks_keys })
+    });
+    let vacated = vacated.into_iter().map(|(name, ends)| Ok((op(name)?, ends)));
+    Ok(RowsImage { key, tables: tables.try_collect()?, vacated: vacated.try_collect()? })
 }
 
 fn habits_v1((clock, stored): (f64, Vec<HabitsV1>)) -> Activity {

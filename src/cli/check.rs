@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use anyhow::bail;
 use clap::Args;
 use itertools::Itertools;
-use linkcast::Event;
-use linkcast::input::Meaning;
+use linkcast::input::{Meaning, NO_EFFECT};
 use linkcast::service::{Checkup, Sighting};
+use linkcast::{ChangeKind, Event, OldRow};
 use serde::Serialize;
 
 use super::output::{self, Format};
@@ -33,7 +33,7 @@ struct Verdict<'a> {
     partition: i32,
     offset: i64,
     outcome: &'static str,
-    events: &'a [Event],
+    events: Vec<Event>,
     detail: Option<String>,
     /// Only if it is no event, since then it shows why.
     message: Option<&'a str>,
@@ -42,9 +42,8 @@ struct Verdict<'a> {
 impl Check {
     pub fn run(self, common: &Common, tables: Tables) -> anyhow::Result<()> {
         let (config, engine) = self.run.settle(common, tables)?;
-        let checkup = Checkup::take(&config, engine.settings().suggest > 0, self.messages.into())?;
+        let checkup = Checkup::take(&config, engine, self.messages.into())?;
         tracing::info!("the settings are valid, and {} answers", config.cluster.brokers);
-        checkup.bootstrap.iter().for_each(|how| tracing::info!("the bootstrap {how}"));
         if !checkup.missing_outputs.is_empty() {
             tracing::info!("run will create {}", checkup.missing_outputs.join(", "));
         }
@@ -65,6 +64,9 @@ impl Check {
             }
         }
         out.flush()?;
+        if let Some(obstacle) = &checkup.obstacle {
+            bail!("{obstacle}");
+        }
         for (topic, verdicts) in &topics {
             let count = |outcome| verdicts.iter().filter(|it| it.outcome == outcome).count();
             if count("halted") > 0 {
@@ -85,13 +87,23 @@ impl<'a> Verdict<'a> {
         Sighting { partition, offset, text, meaning }: &'a Sighting,
     ) -> Verdict<'a> {
         let (outcome, events, detail) = match meaning {
-            Ok(Meaning::Events { events, is_snapshot: true }) => ("snapshot", &events[..], None),
-            Ok(Meaning::Events { events, .. }) => ("event", &events[..], None),
-            Ok(Meaning::Ignored(kind)) => ("ignored", &[][..], Some(kind.to_string())),
-            Ok(Meaning::Rejected(reason)) => ("rejected", &[][..], Some(reason.to_string())),
-            Err(halt) => ("halted", &[][..], Some(halt.to_string())),
+            Ok(Meaning::Event(event)) => ("event", vec![event.clone()], None),
+            Ok(Meaning::Row(change)) => match (change.events(), change.kind) {
+                (events, ChangeKind::Snapshot) if !events.is_empty() => ("snapshot", events, None),
+                (events, _) if !events.is_empty() => ("event", events, None),
+                // Only the row's earlier changes tell what this one undoes.
+                _ if matches!(change.old, OldRow::Partial(_) | OldRow::Unknown) => {
+                    let how = if change.new.is_some() { "updates" } else { "deletes" };
+                    ("event", vec![], Some(format!("{how} the row that has its key")))
+                }
+                _ => ("ignored", vec![], Some(NO_EFFECT.into())),
+            },
+            Ok(Meaning::Ignored(kind)) => ("ignored", vec![], Some(kind.to_string())),
+            Ok(Meaning::Rejected(reason)) => ("rejected", vec![], Some(reason.to_string())),
+            Err(halt) => ("halted", vec![], Some(halt.to_string())),
         };
-        let message = Some(&**text).filter(|text| events.is_empty() && !text.is_empty());
+        let message = Some(&**text)
+            .filter(|text| outcome != "event" && events.is_empty() && !text.is_empty());
         Verdict { topic, partition: *partition, offset: *offset, outcome, events, detail, message }
     }
 

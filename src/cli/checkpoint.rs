@@ -73,8 +73,7 @@ fn summary(Found { path, checkpoint, sections }: &Found) -> Vec<(&'static str, V
         .inputs
         .iter()
         .map(|input| (&input.topic, input.partitions.iter().map(|place| place.next).collect_vec()));
-    let (links, exclusions): (Vec<_>, Vec<_>) =
-        facts.census().into_iter().partition(|it| it.0 == Op::Add);
+    let exclusions = facts.census().into_iter().filter(|it| it.0 != Op::Add);
     vec![
         ("file", json!(path.to_string_lossy())),
         ("saved", json!(origin.saved)),
@@ -83,8 +82,9 @@ fn summary(Found { path, checkpoint, sections }: &Found) -> Vec<(&'static str, V
         ("events", json!(facts.events())),
         ("time", json!(facts.time())),
         ("nodes", json!(facts.nodes())),
-        ("edges", json!(links.iter().map(|links| links.1).sum::<usize>())),
-        ("exclusions", exclusions.into_iter().map(|(op, count)| (op.name(), count)).collect()),
+        ("edges", json!(facts.edges())),
+        ("exclusions", exclusions.map(|(op, count)| (op.name(), count)).collect()),
+        ("rows", facts.rows().collect()),
         ("learned", json!(facts.lessons())),
         ("bootstrap", json!(origin.bootstrap)),
         ("partial", json!(origin.is_partial)),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use linkcast::input::{Columns, Dialect, TimeFormat};
+use linkcast::input::{Columns, Condition, Dialect, TimeFormat};
 use linkcast::kafka::Cluster;
 use linkcast::{
     Engine, Id, InvalidSetting, Judging, Measure, Op, Phases, Settings, Span, SuggestBy, TimeUnit,
@@ -186,6 +186,9 @@ pub struct ReadingFlags {
     /// Which of a file's columns hold what, by name, number or JSON path, as src=Sender,dst=2,ts=meta.at [default: by their names and contents]
     #[arg(long, value_name = "LIST")]
     columns: Option<Columns>,
+    /// Read only a file's rows that meet this, as "status = accepted and deleted_at is null"
+    #[arg(long = "where", value_name = "CONDITION")]
+    filter: Option<Condition>,
     /// A file's own words for ops, as friend_added=add,unfriend=remove
     #[arg(long, value_name = "WORD=OP,...", value_delimiter = ',', value_parser = word_and_op)]
     ops: Vec<(Id, Op)>,
@@ -209,12 +212,13 @@ impl ReadingFlags {
         dialect.columns = self.columns.clone();
         dialect.time_format = self.time_format.clone();
         (dialect.words.ops, dialect.words.ignored) = (self.ops.clone(), self.ignore.clone());
+        dialect.filter = self.filter.clone();
         dialect.skip_bad = self.skip_bad;
         dialect
     }
 }
 
-fn word_and_op(text: &str) -> Result<(Id, Op), &'static str> {
-    let (word, op) = text.split_once('=').ok_or("expected WORD=OP, as unfriend=remove")?;
+fn word_and_op(text: &str) -> anyhow::Result<(Id, Op)> {
+    let (word, op) = text.split_once('=').context("expected WORD=OP, as unfriend=remove")?;
     Ok((word.trim().into(), op.trim().parse()?))
 }

@@ -64,7 +64,7 @@ impl Replay {
         let every = self.engine.every.unwrap_or(EVERY);
         let boost_every = self.engine.boost_every.unwrap_or(every.times(CYCLES));
         let engine = self.engine.engine(every.times(CYCLES), 0, common.seed)?;
-        let mut replay = linkcast::Replay::new(engine, every, boost_every);
+        let mut replay = linkcast::Replay::new(engine, every, boost_every)?;
         let report = self.report.as_deref().map(Report::to).transpose()?;
         let mut history = History::default();
         let log = self.log.open()?;

@@ -97,6 +97,7 @@ impl Run {
         config.state = Some(self.state);
         config.checkpoint_every = self.checkpoint_every.into();
         config.bootstrap = self.bootstrap;
+        config.exports = tables.exports;
         config.as_of = self.as_of;
         config.time_unit = self.reading.time_unit;
         config.dialect = self.reading.dialect();

@@ -11,7 +11,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use itertools::Itertools;
-use linkcast::input::Mapping;
+use linkcast::input::{Export, Mapping};
 use toml::{Table, Value};
 
 use super::Cli;
@@ -22,6 +22,7 @@ use super::properties::Properties;
 pub struct Tables {
     pub properties: Properties,
     pub inputs: Vec<Mapping>,
+    pub exports: Vec<Export>,
 }
 
 pub fn resolve() -> Result<(Cli, Tables), clap::Error> {
@@ -111,6 +112,12 @@ impl ConfigFile {
                     inputs.into_iter().try_for_each(|input| file.add_input(input))?;
                 }
                 (_, input @ Value::Table(_)) if key == "input" => file.add_input(input)?,
+                (_, Value::Array(exports))
+                    if key == "bootstrap" && exports.iter().any(Value::is_table) =>
+                {
+                    exports.into_iter().try_for_each(|export| file.add_export(export))?;
+                }
+                (_, export @ Value::Table(_)) if key == "bootstrap" => file.add_export(export)?,
                 (Some(_), value) => {
                     let values = match value {
                         Value::Array(values) if named.clone().all(|it| takes_lists(&it)) => {
@@ -134,10 +141,21 @@ impl ConfigFile {
 
     fn add_input(&mut self, input: Value) -> Result<(), String> {
         let number = self.tables.inputs.len() + 1;
-        let place = |error: toml::de::Error| {
-            format!("input {number}: {}", error.to_string().split_whitespace().join(" "))
+        self.tables.inputs.push(mapping(input).map_err(|it| format!("input {number}: {it}"))?);
+        Ok(())
+    }
+
+    fn add_export(&mut self, export: Value) -> Result<(), String> {
+        let place = format!("bootstrap {}", self.tables.exports.len() + 1);
+        let Value::Table(mut table) = export else {
+            return Err(format!("{place}: expected a table"));
         };
-        self.tables.inputs.push(input.try_into().map_err(place)?);
+        let file = table.remove("file").ok_or_else(|| format!("{place}: it needs a file"))?;
+        let mut export = Export::of(plain(&file));
+        let key = table.remove("key").map(|key| plain(&key));
+        export.key = key.iter().flat_map(|key| key.split(',')).map(|it| it.trim().into()).collect();
+        export.mapping = mapping(table.into()).map_err(|it| format!("{place}: {it}"))?;
+        self.tables.exports.push(export);
         Ok(())
     }
 
@@ -150,6 +168,12 @@ impl ConfigFile {
             }
         }
     }
+}
+
+fn mapping(table: Value) -> Result<Mapping, String> {
+    table
+        .try_into()
+        .map_err(|error: toml::de::Error| error.to_string().split_whitespace().join(" "))
 }
 
 /// A value as it would be typed after its flag.

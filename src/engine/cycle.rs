@@ -60,8 +60,10 @@ impl Engine {
         self.settle();
         self.drop_leavers();
         let stand_in = Ranker::new(self.settings.lengths(), self.settings.parameters);
+        let mut changes = self.graph.take_changes();
+        changes.flagged = self.learner.spam.close_cycle(&self.graph);
         Cycle {
-            changes: self.graph.take_changes(),
+            changes,
             ranker: std::mem::replace(&mut self.ranker, stand_in),
             boost: self.boost.take(),
             rebuilds_boost,

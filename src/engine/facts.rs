@@ -4,8 +4,8 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::Engine;
-use crate::event::{Event, Id, Op, Time};
-use crate::graph::{Fact, Image, Node, Topology};
+use crate::event::{Event, Id, MAX_ROW_OPS, Op, Time};
+use crate::graph::{Fact, Image, Node, StoredTable, Topology, UserRow};
 use crate::learn::Knowledge;
 use crate::quality::{Experience, Outlook};
 
@@ -39,12 +39,32 @@ impl Facts {
         self.time
     }
 
-    /// Users who have a link.
+    /// Users who have a link. A suspended user's links do not count.
     pub fn nodes(&self) -> usize {
         let mut is_linked = vec![false; self.graph.users.len()];
-        let ends = self.graph.links.iter().flat_map(|link| link.0);
-        ends.for_each(|end| is_linked[end as usize] = true);
+        self.active_links().flatten().for_each(|end| is_linked[end as usize] = true);
         is_linked.into_iter().filter(|&is_linked| is_linked).count()
+    }
+
+    /// The links that count.
+    pub fn edges(&self) -> usize {
+        self.active_links().count()
+    }
+
+    /// Each table's topic, with the number of its rows that are known by their keys.
+    pub fn rows(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.graph.rows.tables.iter().map(|table| (&*table.name, table.rows.len()))
+    }
+
+    fn active_links(&self) -> impl Iterator<Item = [Node; 2]> {
+        let Image { links, exclusions, erasures, .. } = &self.graph;
+        let deleted = erasures.iter().filter(|it| it.row == UserRow::Deleted).map(|it| it.node);
+        let suspended = exclusions.iter().filter(|it| it.op == Op::Suspend).map(|it| it.ends[0]);
+        let inactive: HashSet<Node> = deleted.chain(suspended).collect();
+        links
+            .iter()
+            .map(|link| link.0)
+            .filter(move |ends| !ends.iter().any(|it| inactive.contains(it)))
     }
 
     /// How many links `learned` has learned from.
@@ -63,8 +83,8 @@ impl Facts {
     /// Events that build this graph again, less every fact about a user who is erased.
     pub fn to_events(&self) -> impl Iterator<Item = Event> {
         let Image { users, links, exclusions, erasures, .. } = &self.graph;
-        let erasures =
-            erasures.iter().map(|it| Fact { op: Op::Erase, ends: [it.node; 2], time: it.time });
+        let erasures = erasures.iter().filter(|it| it.row != UserRow::Reinserted);
+        let erasures = erasures.map(|it| Fact { op: Op::Erase, ends: [it.node; 2], time: it.time });
         // Links come last: one that has the same time as its pair's removal came after it.
         let links = links.iter().map(|&(ends, time)| Fact { op: Op::Add, ends, time });
         erasures.chain(exclusions.iter().copied()).chain(links).filter_map(
@@ -80,22 +100,27 @@ impl Facts {
 
     /// Whether they could be an engine's, and so are safe to restore.
     pub(crate) fn are_sound(&self) -> bool {
-        let Image { users, links, stamps, exclusions, erasures, .. } = &self.graph;
+        let Image { users, links, stamps, exclusions, erasures, rows, .. } = &self.graph;
         let named: Vec<bool> = users.iter().map(|id| !id.is_empty()).collect();
         let erased: HashSet<Node> = erasures.iter().map(|erasure| erasure.node).collect();
         let is_named = |node: Node| named.get(node as usize) == Some(&true);
         let is_pair = |[a, b]: [Node; 2]| is_named(a) && is_named(b) && a != b;
-        let is_exclusion = |&Fact { op, ends: [a, b], .. }: &Fact| {
-            (a != b) == op.has_dst()
-                && [a, b].iter().all(|end| is_named(*end) || erased.contains(end))
+        let is_known = |node: &Node| is_named(*node) || erased.contains(node);
+        let is_fact =
+            |op: Op, [a, b]: [Node; 2]| (a != b) == op.has_dst() && is_known(&a) && is_known(&b);
+        let is_table = |table: &StoredTable| {
+            let mut rows = table.rows.values().filter(|row| row.meets != 0);
+            table.ops.len() <= MAX_ROW_OPS && rows.all(|row| row.ends.iter().all(is_known))
         };
         let mut ids = HashSet::with_capacity(users.len());
         let Counts { events, self_loops, rejected } = self.counts;
         [events, self_loops, rejected].iter().all(|&count| count <= i64::MAX as u64)
             && users.iter().all(|id| id.is_empty() || ids.insert(id))
-            && links.iter().all(|link| is_pair(link.0))
+            && links.iter().all(|link| is_fact(Op::Add, link.0))
             && stamps.len() <= links.len()
-            && exclusions.iter().all(is_exclusion)
+            && exclusions.iter().all(|fact| is_fact(fact.op, fact.ends))
+            && rows.tables.iter().all(is_table)
+            && rows.vacated.iter().all(|fact| fact.1.iter().all(is_known))
             && erased.iter().all(|&node| (node as usize) < users.len())
             && self.knowledge.is_sound(users.len())
             && self.experience.is_sound(users.len())
@@ -132,7 +157,7 @@ impl Engine {
         (self.counts, self.applied) = (facts.counts, facts.counts.events);
         self.graph.advance(facts.time.unwrap_or(Time::MIN));
         self.graph.fill(facts.graph);
-        self.learner.resume(facts.knowledge);
+        self.learner.resume(&self.graph, facts.knowledge);
         self.judge.resume(&self.graph, facts.experience);
         self.forecasts.resume(facts.outlook);
     }

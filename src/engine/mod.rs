@@ -9,19 +9,21 @@ mod queries;
 mod replay;
 mod report;
 mod settings;
+mod tables;
 
 pub(crate) use facts::Counts;
 pub use facts::Facts;
 pub use replay::Replay;
 pub(crate) use report::{pages, stats};
 pub use settings::{MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
+pub use tables::RowError;
 
 use itertools::Itertools;
 use siphasher::sip::SipHasher13;
 use smallvec::SmallVec;
 
-use crate::event::{Event, Op, Position, Time};
-use crate::graph::{Effect, Fact, Graph, Pair, Topology};
+use crate::event::{Event, Id, Op, Position, RowChange, Time, Update};
+use crate::graph::{Effect, Fact, Graph, Node, Pair, Precedence, Topology};
 use crate::learn::Learner;
 use crate::measure::InvalidSetting;
 use crate::processor::RUN;
@@ -43,9 +45,11 @@ pub struct Engine {
     forecasts: Forecasts,
     /// Consecutive events with one timestamp. All are judged before any is applied, so that the
     /// recipients of one mail do not vouch for each other.
-    run: Vec<Fact>,
+    run: Vec<(Fact, Precedence)>,
     run_time: Option<Time>,
     counts: Counts,
+    /// Erasures that left newer links, in this process.
+    partial_erasures: u64,
     /// The events before `run`.
     applied: u64,
     /// The wall clock, as last told.
@@ -74,7 +78,7 @@ impl Engine {
             graph: Graph::new(settings.keep, settings.cool_down),
             ranker: Ranker::new(settings.lengths(), parameters),
             boost: boost.map(Boost::new),
-            learner: Learner::new(seed, settings.strangers),
+            learner: Learner::new(seed, settings.strangers, settings.symmetric),
             suggester: Suggester::new(parameters, settings.via),
             judge: Judge::new(
                 judge,
@@ -88,6 +92,7 @@ impl Engine {
             run: Vec::new(),
             run_time: None,
             counts: Counts::default(),
+            partial_erasures: 0,
             applied: 0,
             clock: Time::MAX,
             furthest: Time::MIN,
@@ -96,24 +101,47 @@ impl Engine {
     }
 
     /// Takes events, in their order of arrival. The next cycle shows their effect.
+    ///
+    /// One with an empty id is counted as rejected, as such a message is.
     pub fn apply<'a>(&mut self, events: impl IntoIterator<Item = &'a Event>) {
         let mut events = events.into_iter();
         loop {
             let run: SmallVec<[&Event; RUN]> = events.by_ref().take(RUN).collect();
             if run.len() > 1 {
-                self.foresee(run.iter().copied());
+                self.foresee(run.iter().map(|it| [&it.src, &it.dst]));
             }
-            run.iter().for_each(|event| self.take(event));
+            run.iter().for_each(|event| self.take(event, Precedence::Time));
             if run.len() < RUN {
                 return;
             }
         }
     }
 
+    /// Takes a topic's messages. `ignored` is told of each change to a row that has no effect.
+    /// On an error it returns the index of the update that it stopped at.
+    pub(crate) fn apply_updates(
+        &mut self,
+        updates: &[Update],
+        mut ignored: impl FnMut(&RowChange),
+    ) -> Result<(), (usize, RowError)> {
+        self.foresee(updates.iter().filter_map(|update| match update {
+            Update::Event(event, _) => Some([&event.src, &event.dst]),
+            Update::Row(change, _) => change.new.as_ref().map(|row| row.ends.each_ref()),
+        }));
+        for (at, update) in updates.iter().enumerate() {
+            match update {
+                Update::Event(event, at) => self.take(event, Precedence::Topic(*at)),
+                Update::Row(change, _) if self.apply_row(change).map_err(|it| (at, it))? => {}
+                Update::Row(change, _) => ignored(change),
+            }
+        }
+        Ok(())
+    }
+
     /// Reads what the events will touch, in short loops whose cache misses overlap. Taken one by
     /// one, each event would wait for a dozen misses in turn.
-    fn foresee<'a>(&self, events: impl Iterator<Item = &'a Event>) {
-        let ids = events.flat_map(|event| [&event.src, &event.dst]);
+    fn foresee<'a>(&self, ends: impl Iterator<Item = [&'a Id; 2]>) {
+        let ids = ends.flatten();
         let nodes: SmallVec<[_; 2 * RUN]> = ids.map(|id| self.graph.guess(id)).collect();
         for &node in nodes.iter().flatten() {
             self.graph.foresee(node);
@@ -149,11 +177,9 @@ impl Engine {
 
     /// Takes a row of an existing graph. It is not counted, judged or taken as activity.
     pub fn load(&mut self, row: &Event) {
-        self.settle();
-        let time = row.time.unwrap_or(self.graph.now());
-        self.advance(time);
-        if let Some(fact) = self.fact(row, time) {
-            self.establish(fact);
+        let time = self.begin_event(row.time);
+        if let Some(fact) = row.has_ids().then(|| self.fact(row, time)).flatten() {
+            self.load_fact(fact, Precedence::Time);
         }
     }
 
@@ -197,6 +223,21 @@ impl Engine {
         self.learner.lessons()
     }
 
+    /// How many accounts `learned` leaves out, since they seem to link to users at random.
+    pub fn flagged_accounts(&self) -> usize {
+        self.learner.spam.count()
+    }
+
+    /// Whether the published lists leave `user` out as spam.
+    pub(crate) fn leaves_out(&self, user: Node) -> bool {
+        self.settings.suggest_by.leaves_out(&self.learner, user)
+    }
+
+    /// How many erasures have left links that were newer than they, since this engine was made.
+    pub fn partial_erasures(&self) -> u64 {
+        self.partial_erasures
+    }
+
     pub(crate) fn clock(&self) -> Time {
         self.clock
     }
@@ -209,25 +250,53 @@ impl Engine {
         Position { events: self.counts.events, time: self.graph.now() }
     }
 
-    fn take(&mut self, event: &Event) {
-        let time = event.time.unwrap_or(self.graph.now());
-        if event.time.is_none() || event.time != self.run_time {
-            self.settle();
+    fn take(&mut self, event: &Event, precedence: Precedence) {
+        if !event.has_ids() {
+            return self.count_rejected(1);
+        }
+        let time = self.begin_event(event.time);
+        self.counts.events += 1;
+        match self.fact(event, time) {
+            Some(fact) => self.enqueue(fact, precedence),
+            None => self.counts.self_loops += 1,
+        }
+    }
+
+    /// Moves on to the time of the next event, and returns it.
+    #[inline]
+    fn begin_event(&mut self, stated: Option<Time>) -> Time {
+        let time = stated.unwrap_or(self.graph.now());
+        if stated.is_none() || stated != self.run_time {
+            self.apply_run();
             self.advance(time);
             self.run_time = Some(time);
         }
-        self.counts.events += 1;
-        let Some(mut fact) = self.fact(event, time) else {
-            self.counts.self_loops += 1;
-            return;
-        };
-        if event.op == Op::Add {
-            if self.settings.symmetric && self.lower_id_acts() != (event.src < event.dst) {
+        time
+    }
+
+    /// Judges a fact, which is applied with the others of its timestamp.
+    #[inline]
+    fn enqueue(&mut self, mut fact: Fact, precedence: Precedence) {
+        if fact.op == Op::Add {
+            self.learner.spam.screen_loaded(&self.graph);
+            let [src, dst] = fact.ends;
+            if self.settings.symmetric
+                && self.lower_id_acts() != (self.graph.id(src) < self.graph.id(dst))
+            {
                 fact.ends.reverse();
             }
             self.judge.consider(&self.graph, self.boost.as_ref(), &mut self.learner, fact);
         }
-        self.run.push(fact);
+        self.run.push((fact, precedence));
+    }
+
+    /// Applies a fact that is no news, and so is neither judged nor taken as activity.
+    fn load_fact(&mut self, fact: Fact, precedence: Precedence) {
+        self.apply_run();
+        self.establish(fact, precedence);
+        if fact.op == Op::Add {
+            self.learner.spam.note_row(&self.graph, fact.ends);
+        }
     }
 
     /// A coin that is tossed for each event, and falls the same way after a restart.
@@ -260,9 +329,15 @@ impl Engine {
     /// Applies the events that share the newest timestamp, which otherwise wait for a later one or
     /// for the cycle's end. Queries see an event only once it is applied.
     pub fn settle(&mut self) {
+        self.apply_run();
+        self.learner.spam.screen_loaded(&self.graph);
+    }
+
+    fn apply_run(&mut self) {
         let mut run = std::mem::take(&mut self.run);
-        for fact in run.drain(..) {
-            let is_in_force = matches!(self.establish(fact), Effect::Linked(_) | Effect::Renewed);
+        for (fact, precedence) in run.drain(..) {
+            let effect = self.establish(fact, precedence);
+            let is_in_force = matches!(effect, Effect::Linked(_) | Effect::Renewed);
             if fact.op == Op::Add {
                 self.judge.note_add(fact.ends, is_in_force);
             }
@@ -270,17 +345,31 @@ impl Engine {
                 let stamp = self.learner.note_add(&self.graph, fact.ends, self.graph.now());
                 self.graph.stamp(fact.ends, stamp);
             }
+            if let Effect::Linked(_) = effect {
+                self.learner.spam.note_add(&self.graph, fact.ends);
+            } else if fact.op == Op::Restore {
+                self.learner.spam.note_row(&self.graph, fact.ends);
+            }
         }
         (self.run, self.run_time, self.applied) = (run, None, self.counts.events);
     }
 
-    fn establish(&mut self, fact: Fact) -> Effect {
-        let effect = self.graph.apply(fact);
-        if let (Effect::Linked(pair), Some(boost)) = (effect, &mut self.boost) {
-            boost.links.yield_to(pair);
+    fn establish(&mut self, fact: Fact, precedence: Precedence) -> Effect {
+        let effect = self.change_graph(|graph| graph.apply_with(fact, precedence));
+        self.partial_erasures += u64::from(effect == Effect::LeftLinks);
+        effect
+    }
+
+    /// Changes the graph, and tells the parts that follow its links and users.
+    #[inline]
+    fn change_graph<T>(&mut self, change: impl FnOnce(&mut Graph) -> T) -> T {
+        let before = self.graph.new_links().len();
+        let outcome = change(&mut self.graph);
+        if let Some(boost) = &mut self.boost {
+            self.graph.new_links()[before..].iter().for_each(|&pair| boost.links.yield_to(pair));
         }
         self.forget_departed();
-        effect
+        outcome
     }
 
     fn forget_departed(&mut self) {
@@ -293,7 +382,7 @@ impl Engine {
     /// Takes erased users out of the lists that await their horizon.
     fn drop_leavers(&mut self) {
         if self.graph.leavers().next().is_some() {
-            self.forecasts.retain(|pair| !self.graph.has_gone_end(pair));
+            self.forecasts.retain(|pair| !self.graph.has_inactive_end(pair));
         }
     }
 }

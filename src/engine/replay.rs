@@ -2,6 +2,8 @@
 
 use super::Engine;
 use crate::event::{Event, Position, Span, Time};
+use crate::graph::Precedence;
+use crate::measure::InvalidSetting;
 use crate::processor::RUN;
 use crate::record::Record;
 
@@ -19,14 +21,10 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// A replay with cycles of `every`.
-    ///
-    /// # Panics
-    ///
-    /// If `every` is zero.
-    pub fn new(engine: Engine, every: Span, boost_every: Span) -> Replay {
-        assert!(!every.is_zero(), "a cycle must have a length");
-        Replay { engine, every, boost_every, start: None, last_boost: None }
+    /// A replay with cycles of `every`, which must be above zero.
+    pub fn new(engine: Engine, every: Span, boost_every: Span) -> Result<Replay, InvalidSetting> {
+        InvalidSetting::check([("every", "above zero", !every.is_zero())])?;
+        Ok(Replay { engine, every, boost_every, start: None, last_boost: None })
     }
 
     /// Takes the next event. Where it opens a new cycle, returns the records of the one before.
@@ -47,7 +45,7 @@ impl Replay {
                 self.engine.cycle()
             }
         });
-        self.engine.take(event);
+        self.engine.take(event, Precedence::Time);
         records
     }
 
@@ -56,7 +54,7 @@ impl Replay {
     pub fn push_all(&mut self, events: &[Event]) -> impl Iterator<Item = Vec<Record>> {
         events.iter().enumerate().filter_map(|(at, event)| {
             if at % RUN == 0 {
-                self.engine.foresee(events[at..].iter().take(RUN));
+                self.engine.foresee(events[at..].iter().take(RUN).map(|it| [&it.src, &it.dst]));
             }
             self.push(event)
         })

@@ -1,7 +1,7 @@
 //! Event time, and the ways people write it.
 
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
@@ -64,6 +64,28 @@ impl Time {
     /// Seconds since the Unix epoch.
     pub fn seconds(self) -> f64 {
         (self.0 / 1_000_000_000) as f64 + (self.0 % 1_000_000_000) as f64 / 1e9
+    }
+
+    /// Whether a working clock can have shown it. One that is unset, or whose seconds are taken for
+    /// milliseconds, shows 1970.
+    pub(crate) fn is_plausible(self) -> bool {
+        self >= Time::from_seconds(100_000_000)
+    }
+
+    /// The last instant of the second that it lies in.
+    pub(crate) fn end_of_second(self) -> Time {
+        const SECOND: i64 = TimeUnit::Seconds as i64;
+        Time(self.0.saturating_add(SECOND - 1 - self.0.rem_euclid(SECOND)))
+    }
+
+    /// The latest instant that it may stand for: in whole seconds, the end of that second.
+    pub(crate) fn covering(self) -> Time {
+        if self.0 % TimeUnit::Seconds as i64 == 0 { self.end_of_second() } else { self }
+    }
+
+    /// The instant just after this one.
+    pub(crate) fn next(self) -> Time {
+        Time(self.0.saturating_add(1))
     }
 
     /// The latest of `origin`, `origin + step` and so on that is not after this time.
@@ -160,6 +182,14 @@ impl Add<Duration> for Time {
 
     fn add(self, span: Duration) -> Time {
         Time(self.0.saturating_add_unsigned(span.as_nanos().try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Time;
+
+    fn sub(self, span: Duration) -> Time {
+        Time(self.0.saturating_sub_unsigned(span.as_nanos().try_into().unwrap_or(u64::MAX)))
     }
 }
 

@@ -1,11 +1,13 @@
 //! One node's links: its neighbours, and beside them the links' numbers.
 //!
 //! A short list is searched, which is faster than a hash table and takes no memory. A long one has
-//! an index of its own, so every operation takes constant time, even at a hub.
+//! an index of its own, so every operation takes constant time, even at a hub. Both know the order
+//! in which their links were made.
 
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+use itertools::{Either, Itertools};
 
 use super::Node;
 
@@ -28,6 +30,16 @@ pub struct Adjacency {
 struct Index {
     places: HashTable<u32>,
     hasher: DefaultHashBuilder,
+    /// None until the first removal, since until then the list itself is in order.
+    order: Option<Order>,
+}
+
+/// The order in which a long list's links were made.
+struct Order {
+    /// Places, the oldest first. That of a removed link is [`Order::REMOVED`].
+    places: Vec<u32>,
+    /// Where each place stands in `places`.
+    ranks: Vec<u32>,
 }
 
 impl Adjacency {
@@ -70,23 +82,56 @@ impl Adjacency {
         self.len += 1;
         if let Some(index) = &mut self.index {
             index.insert(&self.cells, place);
+            index.order.iter_mut().for_each(Order::push);
         }
     }
 
-    /// Removes a neighbour that it has. The last one takes its place.
+    /// Removes a neighbour that it has.
     pub fn remove(&mut self, neighbour: Node) -> Number {
         let (place, room) = (self.place(neighbour).expect("the link exists"), self.room());
         let (last, number) = (self.len as usize - 1, self.numbers()[place]);
-        if let Some(index) = &mut self.index {
-            index.swap_remove(&self.cells, place, last);
+        for start in [0, room] {
+            let cells = &mut self.cells[start..][..=last];
+            match &mut self.index {
+                // Closing the gap would take a hub too long, so the last link fills it.
+                Some(index) if start == 0 => {
+                    index.swap_remove(cells, place, last);
+                    cells[place] = cells[last];
+                }
+                Some(_) => cells[place] = cells[last],
+                None => cells.copy_within(place + 1.., place),
+            }
         }
-        self.cells[place] = self.cells[last];
-        self.cells[room + place] = self.cells[room + last];
         self.len -= 1;
         if self.len == 0 {
             *self = Adjacency::default();
         }
         number
+    }
+
+    /// The newest `most` neighbours with their links' numbers, the oldest first.
+    #[inline]
+    pub fn newest(&self, most: usize) -> impl Iterator<Item = (Node, Number)> {
+        let (neighbours, numbers) = (self.neighbours(), self.numbers());
+        match self.index.as_ref().and_then(|index| index.order.as_ref()) {
+            None => {
+                let start = neighbours.len().saturating_sub(most);
+                let links = neighbours[start..].iter().zip(&numbers[start..]);
+                Either::Left(links.map(|(&neighbour, &number)| (neighbour, number)))
+            }
+            Some(order) => {
+                Either::Right(order.newest(most).map(|at| (neighbours[at], numbers[at])))
+            }
+        }
+    }
+
+    /// Takes the links to have been made in the order of `key`. It must have had no removal.
+    pub fn sort_by_key<K: Ord>(&mut self, key: impl Fn(Number) -> K) {
+        if !self.numbers().is_sorted_by_key(|&number| key(number)) {
+            let links = self.newest(usize::MAX).sorted_by_key(|link| key(link.1));
+            *self = Adjacency::with_room(links.len());
+            links.for_each(|(neighbour, number)| self.push(neighbour, number));
+        }
     }
 
     fn room(&self) -> usize {
@@ -135,6 +180,39 @@ impl Index {
         if let Some(moved) = self.places.find_mut(hash(last), |&other| other as usize == last) {
             *moved = place as u32;
         }
+        self.order.get_or_insert_with(|| Order::new(last + 1)).swap_remove(place);
+    }
+}
+
+impl Order {
+    const REMOVED: u32 = u32::MAX;
+
+    fn new(len: usize) -> Order {
+        Order { places: (0..len as u32).collect(), ranks: (0..len as u32).collect() }
+    }
+
+    fn push(&mut self) {
+        self.ranks.push(self.places.len() as u32);
+        self.places.push(self.ranks.len() as u32 - 1);
+    }
+
+    fn swap_remove(&mut self, place: usize) {
+        self.places[self.ranks.swap_remove(place) as usize] = Order::REMOVED;
+        if let Some(&moved) = self.ranks.get(place) {
+            self.places[moved as usize] = place as u32;
+        }
+        // Once a fifth are gaps, so that closing them takes constant time for each removal.
+        if 4 * self.places.len() > 5 * self.ranks.len() {
+            self.places.retain(|&place| place != Order::REMOVED);
+            (0..).zip(&self.places).for_each(|(rank, &place)| self.ranks[place as usize] = rank);
+        }
+    }
+
+    fn newest(&self, most: usize) -> impl Iterator<Item = usize> {
+        let is_live = |place: &&u32| **place != Order::REMOVED;
+        let live = self.places.iter().enumerate().rev().filter(|it| is_live(&it.1));
+        let start = live.take(most).last().map_or(self.places.len(), |oldest| oldest.0);
+        self.places[start..].iter().filter(is_live).map(|&place| place as usize)
     }
 }
 
@@ -145,7 +223,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_is_a_map_while_it_grows_past_its_index_and_empties_again() {
+    fn it_is_a_map_in_order_of_insertion_while_it_grows_past_its_index_and_empties_again() {
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut list, mut twin) = (Adjacency::default(), BTreeMap::new());
         for step in 0..24_000 {
@@ -161,6 +239,11 @@ mod tests {
             }
             assert!(step != 999 || list.index.is_some());
             assert_eq!(list.neighbours().len(), twin.len());
+            if step % 16 == 0 {
+                let most = rng.usize(..600);
+                let by_age = twin.iter().map(|(&it, &step)| (it, step)).sorted_by_key(|it| it.1);
+                assert_eq!(list.newest(most).collect_vec(), by_age.tail(most).collect_vec());
+            }
         }
     }
 }

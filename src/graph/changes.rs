@@ -15,6 +15,8 @@ pub struct Changes {
     pub reconsidered: Vec<Pair>,
     /// Users who were erased, or whose hiding may have begun or ended.
     pub reconsidered_users: Vec<Node>,
+    /// Users whom the spam filter has flagged. That concerns only `learned`.
+    pub flagged: Vec<Node>,
     /// Users who were erased or lost their last link, since these were last drained.
     pub(super) departed: Vec<Node>,
 }

@@ -12,30 +12,59 @@ use crate::event::Time;
 /// The key of the hash.
 pub type ErasureKey = [u8; 16];
 
+/// What a table of users has to do with an erasure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UserRow {
+    /// Nothing: an event asked for it. A newer link brings the user back.
+    Unknown,
+    /// The user's row is deleted. No link counts, whatever its time.
+    Deleted,
+    /// The row has been inserted again.
+    Reinserted,
+}
+
 /// All that is kept of an erasure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Erasure {
     pub node: Node,
     pub digest: u128,
     pub time: Time,
+    pub row: UserRow,
 }
 
 #[derive(Default)]
 pub struct Erasures {
     pub key: ErasureKey,
     nodes: HashMap<u128, Node>,
-    times: HashMap<Node, Time>,
+    latest: HashMap<Node, (Time, UserRow)>,
 }
 
 impl Erasures {
-    pub fn digest(&self, id: &str) -> u128 {
+    fn digest(&self, id: &str) -> u128 {
         SipHasher24::new_with_key(&self.key).hash(id.as_bytes()).as_u128()
     }
 
-    pub fn insert(&mut self, Erasure { node, digest, time }: Erasure) {
-        self.nodes.insert(digest, node);
-        let latest = self.times.entry(node).or_insert(time);
-        *latest = time.max(*latest);
+    /// The digest of a user's `id`. None if that is forgotten, and so has been hashed before.
+    pub fn digest_of(&self, id: &str) -> Option<u128> {
+        (!id.is_empty()).then(|| self.digest(id))
+    }
+
+    pub fn insert(&mut self, node: Node, digest: Option<u128>, time: Time, row: UserRow) {
+        self.nodes.extend(digest.map(|digest| (digest, node)));
+        let latest = self.latest.entry(node).or_insert((time, row));
+        *latest = (time.max(latest.0), if latest.1 == UserRow::Deleted { latest.1 } else { row });
+    }
+
+    /// Notes that a user's row is back, and tells whether it was deleted.
+    pub fn reinstate(&mut self, node: Node) -> bool {
+        let deleted = self.latest.get_mut(&node).filter(|it| it.1 == UserRow::Deleted);
+        deleted.map(|it| it.1 = UserRow::Reinserted).is_some()
+    }
+
+    /// None for a user who was never erased.
+    #[inline]
+    pub fn row(&self, node: Node) -> Option<UserRow> {
+        self.latest.get(&node).map(|it| it.1)
     }
 
     /// The node that `id` had when it was erased.
@@ -44,7 +73,7 @@ impl Erasures {
     }
 
     pub fn contains(&self, node: Node) -> bool {
-        self.times.contains_key(&node)
+        self.latest.contains_key(&node)
     }
 
     pub fn len(&self) -> usize {
@@ -56,13 +85,41 @@ impl Erasures {
     }
 
     /// Whether an end was erased at `time` or later. In a log without times, row order decides.
+    #[inline]
     pub fn outranks(&self, pair: Pair, time: Time) -> bool {
-        let mut times = pair.ends().into_iter().filter_map(|end| self.times.get(&end));
-        times.any(|&erased| erased >= time && erased > Time::MIN)
+        self.at_ends(pair).any(|(erased, _)| erased >= time && erased > Time::MIN)
+    }
+
+    /// The same, where an erasure in whole seconds covers that second.
+    #[inline]
+    pub fn covers(&self, pair: Pair, time: Time) -> bool {
+        self.at_ends(pair).any(|(erased, _)| erased.covering() >= time)
+    }
+
+    /// The same for a link that a row holds. Between tables, times decide nothing.
+    pub fn outranks_row(&self, pair: Pair, time: Time) -> bool {
+        self.at_ends(pair).any(|(erased, row)| erased >= time && row == UserRow::Unknown)
+    }
+
+    /// The earliest time from `time` on that no erasure of either end outranks.
+    pub fn after(&self, pair: Pair, time: Time) -> Time {
+        self.at_ends(pair).map(|(erased, _)| erased.next()).fold(time, Ord::max)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.latest.keys().copied()
     }
 
     /// In no order.
     pub fn iter(&self) -> impl Iterator<Item = Erasure> {
-        self.nodes.iter().map(|(&digest, &node)| Erasure { node, digest, time: self.times[&node] })
+        self.nodes.iter().map(|(&digest, &node)| {
+            let (time, row) = self.latest[&node];
+            Erasure { node, digest, time, row }
+        })
+    }
+
+    #[inline]
+    fn at_ends(&self, pair: Pair) -> impl Iterator<Item = (Time, UserRow)> {
+        pair.ends().into_iter().filter_map(|end| self.latest.get(&end).copied())
     }
 }

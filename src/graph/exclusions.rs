@@ -1,41 +1,36 @@
-//! Who must not be paired, by their own wish: dismissals, blocks and hiding.
+//! Who must not be shown to whom: the facts that the table of [`RULES`] describes.
 //!
-//! Each direction of a dismissal or block, and each user's hiding, is a fact of its own in which
-//! the latest timestamp wins. An undoing is kept too, since it outranks what arrives late.
+//! Each rule has a fact for each `src` and `dst`, in which the latest time wins. An op that undoes
+//! one is kept too, since it outranks what arrives late.
 
 use std::time::Duration;
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::alarms::Alarms;
 use super::{Fact, Node, Pair};
-use crate::event::{Op, Time};
+use crate::event::{Op, RULES, Time, Until, Visibility};
 
-/// A fact that is on or off, and since when.
+/// The latest op of one rule and one `src`.
 #[derive(Clone, Copy)]
-struct Switch {
+struct Entry {
+    /// An index into [`RULES`].
+    rule: u8,
+    src: Node,
     is_on: bool,
     time: Time,
 }
 
-impl Switch {
-    const NEVER_SET: Switch = Switch { is_on: false, time: Time::MIN };
-
-    fn set(&mut self, is_on: bool, time: Time) {
-        if time >= self.time {
-            *self = Switch { is_on, time };
-        }
-    }
-}
+/// Entries by their ends, the lower first. A user's own have that user at both ends.
+type Entries = HashMap<[Node; 2], SmallVec<[Entry; 1]>>;
 
 #[derive(Default)]
 pub struct Exclusions {
+    of_pairs: Entries,
+    of_users: Entries,
     cool_down: Duration,
-    /// Only those whose cool-down is still running.
-    dismissals: HashMap<(Node, Node), Time>,
     cool_down_ends: Alarms,
-    blocks: HashMap<(Node, Node), Switch>,
-    hiding: HashMap<Node, Switch>,
 }
 
 impl Exclusions {
@@ -43,76 +38,129 @@ impl Exclusions {
         Exclusions { cool_down, ..Exclusions::default() }
     }
 
-    pub fn dismiss(&mut self, src: Node, dst: Node, time: Time, now: Time) {
-        let end = time + self.cool_down;
-        if end > now && self.dismissals.get(&(src, dst)).is_none_or(|&latest| latest < time) {
-            self.dismissals.insert((src, dst), time);
-            self.cool_down_ends.set(end, Pair::new(src, dst));
+    /// Records `fact`, unless there is an opposite one whose time it does not `beat`.
+    pub fn set(&mut self, Fact { op, ends, time }: Fact, now: Time, beats: impl Fn(Time) -> bool) {
+        let rule = rule_of(op);
+        let new = Entry { rule, src: ends[0], is_on: RULES[rule as usize].op == op, time };
+        if RULES[rule as usize].until == Until::CooledDown {
+            if time + self.cool_down <= now {
+                return;
+            }
+            self.cool_down_ends.set(time + self.cool_down, Pair::new(ends[0], ends[1]));
+        }
+        let entries = self.map_mut(ends).entry(sorted(ends)).or_default();
+        match entries.iter_mut().find(|it| (it.rule, it.src) == (rule, new.src)) {
+            None => entries.push(new),
+            Some(old) if old.is_on == new.is_on => old.time = old.time.max(time),
+            Some(old) if beats(old.time) => *old = new,
+            Some(_) => {}
         }
     }
 
-    pub fn block(&mut self, src: Node, dst: Node, is_on: bool, time: Time) {
-        self.blocks.entry((src, dst)).or_insert(Switch::NEVER_SET).set(is_on, time);
+    /// Forgets the fact that `op` sets, and leaves nothing to outrank a late one.
+    pub fn clear(&mut self, op: Op, ends: [Node; 2]) {
+        self.forget(ends, |it| (it.rule, it.src) == (rule_of(op), ends[0]));
     }
 
-    pub fn hide(&mut self, user: Node, is_on: bool, time: Time) {
-        self.hiding.entry(user).or_insert(Switch::NEVER_SET).set(is_on, time);
+    /// Ends the pair's requests up to `time`, except those that `stay`. Tells whether any ended.
+    #[inline]
+    pub fn end_requests(
+        &mut self,
+        pair: Pair,
+        time: Time,
+        stay: impl Fn(Op, Node) -> bool,
+    ) -> bool {
+        !self.of_pairs.is_empty()
+            && self.forget(pair.ends(), |it| {
+                let rule = &RULES[it.rule as usize];
+                rule.until == Until::Linked && it.time <= time && !stay(rule.op, it.src)
+            })
     }
 
-    pub fn hides(&self, user: Node) -> bool {
-        self.hiding.get(&user).is_some_and(|hiding| hiding.is_on)
+    /// Whether the fact that `op` sets is in force.
+    #[inline]
+    pub fn is_on(&self, op: Op, ends: [Node; 2]) -> bool {
+        self.in_force(ends).any(|it| (it.rule, it.src) == (rule_of(op), ends[0]))
     }
 
-    /// Whether either blocks the other.
-    pub fn blocks(&self, pair: Pair) -> bool {
-        pair.both_ways().iter().any(|way| self.blocks.get(way).is_some_and(|block| block.is_on))
+    /// How far `user` may be shown to anyone at all.
+    #[inline]
+    pub fn to_anyone(&self, user: Node) -> Visibility {
+        let limits = self.in_force([user; 2]).map(|it| RULES[it.rule as usize].src);
+        limits.fold(Visibility::Suggestible, Ord::max)
     }
 
-    /// Whether `other` must not be named to `user`.
-    pub fn conceal(&self, user: Node, other: Node) -> bool {
-        self.hides(other) || self.blocks(Pair::new(user, other))
+    /// How far `other` may be shown to `viewer`.
+    #[inline]
+    pub fn visibility(&self, viewer: Node, other: Node) -> Visibility {
+        let limits = self.in_force([viewer, other]).filter_map(|it| {
+            let rule = &RULES[it.rule as usize];
+            if it.src == viewer { rule.dst } else { Some(rule.src) }
+        });
+        limits.fold(self.to_anyone(other), Ord::max)
     }
 
-    /// Whether `other` must not be suggested to `user`.
-    pub fn bar(&self, user: Node, other: Node) -> bool {
-        self.conceal(user, other) || self.dismissals.contains_key(&(user, other))
-    }
-
-    /// Whether the pair must not be listed.
+    /// Whether the pair must not be listed, which is so unless each may be suggested to the other.
+    #[inline]
     pub fn forbid(&self, pair: Pair) -> bool {
-        let is_unwanted =
-            |way: &(Node, Node)| self.hides(way.1) || self.dismissals.contains_key(way);
-        self.blocks(pair) || pair.both_ways().iter().any(is_unwanted)
+        let [a, b] = pair.ends();
+        [[a, b], [a, a], [b, b]].into_iter().any(|ends| self.in_force(ends).next().is_some())
     }
 
-    /// Forgets the dismissals that have run out by `now`, and reports their pairs.
+    /// Forgets the facts that have cooled down by `now`, and reports their pairs.
     pub fn advance(&mut self, now: Time, mut ended: impl FnMut(Pair)) {
+        let cool_down = self.cool_down;
+        let has_ended = |it: &Entry| {
+            RULES[it.rule as usize].until == Until::CooledDown && it.time + cool_down <= now
+        };
         while let Some((_, pair)) = self.cool_down_ends.pop_due(now) {
-            for way in pair.both_ways() {
-                if self.dismissals.get(&way).is_some_and(|&time| time + self.cool_down <= now) {
-                    self.dismissals.remove(&way);
-                    ended(pair);
-                }
+            if self.forget(pair.ends(), has_ended) {
+                ended(pair);
             }
         }
     }
 
     /// In no order.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
-        let fact = |[on, off]: [Op; 2], ends, switch: &Switch| Fact {
-            op: if switch.is_on { on } else { off },
-            ends,
-            time: switch.time,
-        };
-        let dismissals = self.dismissals.iter().map(|(&way, &time)| Fact {
-            op: Op::Dismiss,
-            ends: way.into(),
-            time,
-        });
-        let blocks =
-            self.blocks.iter().map(move |(&way, s)| fact([Op::Block, Op::Unblock], way.into(), s));
-        let hiding =
-            self.hiding.iter().map(move |(&user, s)| fact([Op::Hide, Op::Unhide], [user; 2], s));
-        dismissals.chain(blocks).chain(hiding)
+        self.of_pairs.iter().chain(&self.of_users).flat_map(|(&[a, b], entries)| {
+            entries.iter().map(move |it| {
+                let rule = &RULES[it.rule as usize];
+                let op = rule.undo.filter(|_| !it.is_on).unwrap_or(rule.op);
+                Fact { op, ends: if it.src == a { [a, b] } else { [b, a] }, time: it.time }
+            })
+        })
     }
+
+    #[inline]
+    fn in_force(&self, ends: [Node; 2]) -> impl Iterator<Item = &Entry> {
+        let map = if ends[0] == ends[1] { &self.of_users } else { &self.of_pairs };
+        map.get(&sorted(ends)).into_iter().flatten().filter(|it| it.is_on)
+    }
+
+    fn map_mut(&mut self, [src, dst]: [Node; 2]) -> &mut Entries {
+        if src == dst { &mut self.of_users } else { &mut self.of_pairs }
+    }
+
+    /// Tells whether there was any such entry.
+    fn forget(&mut self, ends: [Node; 2], is_over: impl Fn(&Entry) -> bool) -> bool {
+        let map = self.map_mut(ends);
+        let Some(entries) = map.get_mut(&sorted(ends)) else { return false };
+        let before = entries.len();
+        entries.retain(|it| !is_over(it));
+        let after = entries.len();
+        if after == 0 {
+            map.remove(&sorted(ends));
+        }
+        after < before
+    }
+}
+
+fn sorted([a, b]: [Node; 2]) -> [Node; 2] {
+    [a.min(b), a.max(b)]
+}
+
+#[inline]
+fn rule_of(op: Op) -> u8 {
+    let rule = RULES.iter().position(|rule| rule.op == op || rule.undo == Some(op));
+    rule.expect("the op is an exclusion") as u8
 }

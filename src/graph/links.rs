@@ -3,6 +3,8 @@
 //! A link takes 28 bytes: a neighbour and its number at each end, and under that number the time and
 //! the stamp. There is no table of all links, to fill memory or to stall while it is rehashed.
 
+use rayon::prelude::*;
+
 use super::adjacency::{Adjacency, Number};
 use super::{Node, Pair, Stamp};
 use crate::event::Time;
@@ -42,6 +44,11 @@ impl Links {
                 links.stamp([a, b], stamps.next().copied().unwrap_or_default());
             }
         }
+        // Numbers are reused after removals, so their order is not that of age.
+        let Links { lists, times, .. } = &mut links;
+        if !times.is_sorted() {
+            lists.par_iter_mut().for_each(|list| list.sort_by_key(|link| times[link as usize]));
+        }
         links
     }
 
@@ -66,13 +73,20 @@ impl Links {
         &self.lists[node as usize]
     }
 
-    /// The last `most` of a node's neighbours, each with its link's stamp as the node saw it.
+    /// The newest `most` of a node's neighbours, each with its link's stamp as the node saw it.
+    #[inline]
     pub fn last(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
-        let list = self.of(node);
-        let start = list.neighbours().len().saturating_sub(most);
-        let links = list.neighbours()[start..].iter().zip(&list.numbers()[start..]);
-        links.map(move |(&other, &number)| {
-            (other, seen([node, other], self.stamps[number as usize]))
+        self.of(node)
+            .newest(most)
+            .map(move |(other, number)| (other, seen([node, other], self.stamps[number as usize])))
+    }
+
+    /// The same for `most` that are evenly spread over the list.
+    pub fn sample(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
+        let (neighbours, numbers) = (self.of(node).neighbours(), self.of(node).numbers());
+        let count = most.min(neighbours.len());
+        (0..count).map(move |step| step * neighbours.len() / count).map(move |at| {
+            (neighbours[at], seen([node, neighbours[at]], self.stamps[numbers[at] as usize]))
         })
     }
 

@@ -1,14 +1,16 @@
 //! Who is linked, and who must not be paired.
 //!
-//! The graph is undirected and simple. For each pair the latest timestamp wins, whatever the order
-//! of arrival; on a tie, the later arrival.
+//! The graph is undirected and simple. Among events the latest timestamp wins, whatever the order
+//! of arrival; on a tie, the later arrival. What a table's [`rows`] call for wins at any time.
 
 mod adjacency;
 mod alarms;
+mod apply;
 mod boosted;
 mod changes;
 mod commons;
 mod degrees;
+mod dormant;
 mod erasures;
 mod exclusions;
 mod image;
@@ -16,17 +18,20 @@ mod links;
 mod names;
 mod node;
 mod removals;
+mod rows;
 mod stamp;
 mod topology;
 
+pub use apply::{Effect, Fact, Precedence};
 pub use boosted::ExtraLinks;
 pub use changes::Changes;
 pub use commons::{Commons, Marks};
 pub use degrees::{Degrees, Totals};
-pub use erasures::{Erasure, ErasureKey};
+pub use erasures::{Erasure, ErasureKey, UserRow};
 pub use image::Image;
 pub use names::Names;
 pub use node::{Node, Pair};
+pub use rows::{Rows, RowsImage, StoredRow, StoredTable};
 pub use stamp::Stamp;
 pub use topology::Topology;
 
@@ -34,9 +39,10 @@ use std::time::Duration;
 
 use hashbrown::HashSet;
 
-use crate::event::{Id, Op, Time};
+use crate::event::{Id, Op, Time, Visibility};
 use crate::processor::{prefetch, prefetch_list};
 use alarms::Alarms;
+use dormant::DormantLinks;
 use erasures::Erasures;
 use exclusions::Exclusions;
 use links::Links;
@@ -50,6 +56,8 @@ pub struct Graph {
     /// How many names without a link the last sweep had to leave.
     unswept: usize,
     links: Links,
+    dormant: DormantLinks,
+    pub rows: Rows,
     degrees: Degrees,
     removals: Removals,
     exclusions: Exclusions,
@@ -65,30 +73,14 @@ pub struct Graph {
     changes: Changes,
 }
 
-/// An event between nodes. An op without a `dst` has its `src` at both ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fact {
-    pub op: Op,
-    pub ends: [Node; 2],
-    pub time: Time,
-}
-
-/// What a fact did to its pair's link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Linked(Pair),
-    Renewed,
-    Unlinked,
-    /// Also for an `add` that a later removal outranks, or that expired before it arrived.
-    Nothing,
-}
-
 impl Graph {
     pub fn new(keep: Option<Duration>, cool_down: Duration) -> Graph {
         Graph {
             names: Names::default(),
             unswept: 0,
             links: Links::default(),
+            dormant: DormantLinks::default(),
+            rows: Rows::default(),
             degrees: Degrees::default(),
             removals: Removals::new(cool_down, keep),
             exclusions: Exclusions::new(cool_down),
@@ -116,9 +108,9 @@ impl Graph {
         node
     }
 
-    /// The node of a user who is known, and is not gone.
+    /// The node of a user who is known, and is neither gone nor suspended.
     pub fn find(&self, id: &str) -> Option<Node> {
-        self.names.find(id).filter(|&node| !self.is_gone(node))
+        self.names.find(id).filter(|&node| !self.is_inactive(node))
     }
 
     /// Likely the node of `id`, for warming the cache.
@@ -166,24 +158,36 @@ impl Graph {
         self.now
     }
 
-    pub fn is_new_link(&self, pair: Pair, time: Time) -> bool {
-        !self.is_linked(pair) && !self.is_too_late(pair, time)
-    }
-
-    /// Whether an `add` at `time` has expired, or is outranked by a removal or an erasure.
-    pub fn is_too_late(&self, pair: Pair, time: Time) -> bool {
-        self.keep.is_some_and(|keep| time + keep <= self.now)
-            || self.removals.outranks(pair, time)
-            || self.erasures.outranks(pair, time)
-    }
-
-    /// Whether the user was erased, and has no newer link.
+    /// Whether the user was erased, and has not come back.
     pub fn is_gone(&self, node: Node) -> bool {
-        self.erasures.contains(node) && self.degree(node) == 0
+        self.erasures.row(node).is_some_and(|row| match row {
+            UserRow::Unknown => {
+                self.degree(node) == 0 && self.dormant.neighbours(node).next().is_none()
+            }
+            UserRow::Deleted => true,
+            UserRow::Reinserted => false,
+        })
     }
 
-    pub fn has_gone_end(&self, pair: Pair) -> bool {
-        pair.ends().into_iter().any(|end| self.is_gone(end))
+    /// Whether the user's links are dormant.
+    #[inline]
+    fn is_suspended(&self, node: Node) -> bool {
+        self.exclusions.is_on(Op::Suspend, [node; 2])
+            || self.erasures.row(node) == Some(UserRow::Deleted)
+    }
+
+    #[inline]
+    fn has_suspended_end(&self, pair: Pair) -> bool {
+        pair.ends().into_iter().any(|end| self.is_suspended(end))
+    }
+
+    fn is_inactive(&self, node: Node) -> bool {
+        self.is_gone(node) || self.is_suspended(node)
+    }
+
+    /// Whether either end is gone or suspended.
+    pub fn has_inactive_end(&self, pair: Pair) -> bool {
+        pair.ends().into_iter().any(|end| self.is_inactive(end))
     }
 
     /// The users who are gone, but still have their names.
@@ -191,8 +195,9 @@ impl Graph {
         self.leaving.iter().copied().filter(|&node| self.is_gone(node))
     }
 
-    /// Sets the key by which erased ids are hashed, unless one is in use.
+    /// Sets the key by which erased ids and rows' keys are hashed, unless one is in use.
     pub fn set_erasure_key(&mut self, key: ErasureKey) {
+        self.rows.set_key(key);
         if self.erasures.is_empty() {
             self.erasures.key = key;
         }
@@ -227,66 +232,12 @@ impl Graph {
             && self.degree(other) > 0
             && !self.has_neighbour(user, other)
             && !self.removals.is_cooling(Pair::new(user, other), self.now)
-            && !self.exclusions.bar(user, other)
+            && self.exclusions.visibility(user, other) == Visibility::Suggestible
     }
 
     /// Whether `other` may be named to `user`.
     pub fn may_name(&self, user: Node, other: Node) -> bool {
-        !self.exclusions.conceal(user, other)
-    }
-
-    pub fn apply(&mut self, Fact { op, ends: [src, dst], time }: Fact) -> Effect {
-        match op {
-            Op::Add => return self.add(Pair::new(src, dst), time),
-            Op::Remove => return self.remove(Pair::new(src, dst), time),
-            Op::Dismiss => self.exclusions.dismiss(src, dst, time, self.now),
-            Op::Block | Op::Unblock => self.exclusions.block(src, dst, op == Op::Block, time),
-            Op::Hide | Op::Unhide => self.exclusions.hide(src, op == Op::Hide, time),
-            Op::Erase => self.erase(src, time),
-        }
-        if op.has_dst() {
-            self.changes.reconsidered.push(Pair::new(src, dst));
-        } else {
-            self.changes.reconsidered_users.push(src);
-        }
-        Effect::Nothing
-    }
-
-    fn add(&mut self, pair: Pair, time: Time) -> Effect {
-        if self.is_too_late(pair, time) {
-            return Effect::Nothing;
-        }
-        if !self.links.insert(pair, time) {
-            return Effect::Renewed;
-        }
-        pair.ends().into_iter().for_each(|end| self.degrees.step(end, 1));
-        if let Some(keep) = self.keep
-            && !self.still_alarmed.remove(&pair)
-        {
-            self.expiries.set(time + keep, pair);
-        }
-        self.changes.linked.push(pair);
-        Effect::Linked(pair)
-    }
-
-    fn remove(&mut self, pair: Pair, time: Time) -> Effect {
-        self.removals.insert(pair, time);
-        if self.links.time(pair).is_some_and(|added| added <= time) {
-            self.cut(pair);
-            return Effect::Unlinked;
-        }
-        self.changes.reconsidered.push(pair);
-        Effect::Nothing
-    }
-
-    fn erase(&mut self, user: Node, time: Time) {
-        let digest = self.erasures.digest(self.id(user));
-        self.erasures.insert(Erasure { node: user, digest, time });
-        let links = self.neighbours(user).map(|friend| Pair::new(user, friend));
-        let old: Vec<Pair> = links.filter(|&link| self.links.time(link) <= Some(time)).collect();
-        old.into_iter().rev().for_each(|link| self.cut(link));
-        self.leaving.push(user);
-        self.changes.departed.push(user);
+        self.exclusions.visibility(user, other) != Visibility::Concealed
     }
 
     /// Stamps the link that was just made or renewed, with `stamp` as the first end saw it.
@@ -294,47 +245,25 @@ impl Graph {
         self.links.stamp(ends, stamp);
     }
 
-    /// Up to `most` of a node's neighbours, by and large the newest, with their links' stamps.
+    /// A node's newest `most` neighbours with their links' stamps, the oldest first.
     pub fn newest(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
         self.links.last(node, most)
     }
 
-    /// Brings the start of those into the cache, if they are all of the node's neighbours.
+    /// Up to `most` of a node's neighbours, evenly spread over its list, with their links' stamps.
+    pub fn sample(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
+        self.links.sample(node, most)
+    }
+
+    /// Brings the start of the newest into the cache, if they are all of the node's neighbours.
     pub fn foresee_newest(&self, node: Node) {
         self.foresee_neighbours(node);
         prefetch_list(self.links.of(node).numbers());
     }
 
-    /// Moves event time up to `time`, if that is later.
-    pub fn advance(&mut self, time: Time) {
-        self.now = self.now.max(time);
-        self.removals.advance(self.now, |pair| self.changes.reconsidered.push(pair));
-        self.exclusions.advance(self.now, |pair| self.changes.reconsidered.push(pair));
-        let Some(keep) = self.keep else { return };
-        while let Some((_, pair)) = self.expiries.pop_due(self.now) {
-            match self.links.time(pair).map(|added| added + keep) {
-                Some(expiry) if expiry > self.now => self.expiries.set(expiry, pair),
-                Some(_) => self.unlink(pair),
-                None => _ = self.still_alarmed.remove(&pair),
-            }
-        }
-    }
-
-    /// Unlinks a pair before its link has expired.
-    fn cut(&mut self, pair: Pair) {
-        self.unlink(pair);
-        self.still_alarmed.extend(self.keep.map(|_| pair));
-    }
-
-    fn unlink(&mut self, pair: Pair) {
-        self.links.remove(pair);
-        for end in pair.ends() {
-            self.degrees.step(end, -1);
-            self.changes.departed.extend((self.degree(end) == 0).then_some(end));
-            self.leaving.extend(self.is_gone(end).then_some(end));
-        }
-        self.changes.unlinked.push(pair);
-        self.changes.reconsidered.push(pair);
+    /// The links that have been made since the changes were last taken.
+    pub fn new_links(&self) -> &[Pair] {
+        &self.changes.linked
     }
 
     /// The users who were erased or lost their last link since the last call.
@@ -363,7 +292,9 @@ impl Graph {
             return;
         }
         let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
-        for node in held.map(Pair::ends).chain(self.exclusions().map(|fact| fact.ends)).flatten() {
+        let pairs = held.map(Pair::ends).chain(self.exclusions().map(|fact| fact.ends));
+        let pairs = pairs.chain(self.dormant.iter().map(|link| link.0));
+        for node in pairs.flatten().chain(self.rows.nodes()).chain(self.erasures.nodes()) {
             needed[node as usize] = true;
         }
         self.names.retain(&needed);
@@ -401,7 +332,7 @@ impl Topology for Graph {
     }
 
     fn is_hidden(&self, node: Node) -> bool {
-        self.exclusions.hides(node)
+        self.exclusions.to_anyone(node) != Visibility::Suggestible
     }
 
     fn totals(&self) -> Totals {

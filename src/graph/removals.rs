@@ -40,6 +40,10 @@ impl Removals {
         }
     }
 
+    pub fn clear(&mut self, pair: Pair) {
+        self.latest.remove(&pair);
+    }
+
     /// Whether the pair was removed later than `time`.
     pub fn outranks(&self, pair: Pair, time: Time) -> bool {
         self.latest.get(&pair).is_some_and(|&removed| removed > time)

@@ -14,7 +14,7 @@ use crate::event::{Event, Id, Op, Time, TimeUnit};
 /// The fields of an event, in the order in which every format hands them over.
 pub(super) const FIELDS: [&str; 4] = ["src", "dst", "ts", "op"];
 /// How far ahead of the clock an event may be.
-const CLOCK_TOLERANCE: Duration = Duration::from_hours(24);
+pub(super) const CLOCK_TOLERANCE: Duration = Duration::from_hours(24);
 
 /// What it takes to read a time.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,7 @@ impl Decoder {
     }
 
     #[inline(always)]
-    pub(super) fn event<'a, T: Deref<Target = str>>(
+    fn event<'a, T: Deref<Target = str>>(
         &self,
         op: Op,
         [src, dst]: [&'a Value<T>; 2],
@@ -94,7 +94,10 @@ impl Decoder {
         recorded: Option<Time>,
     ) -> Result<Draft<'a>, Rejection> {
         let (src, dst) = (src.id()?, if op.has_dst() { dst.id()? } else { "" });
-        // A wrong clock must not expire the graph, nor outlast the events that follow.
+        // A wrong clock must not expire the graph, nor outlast the events that follow. But a slow
+        // one in the record must not void a protective op.
+        let stands = op.is_protective() && stated.is_some_and(|time| time <= self.clock);
+        let recorded = recorded.filter(|time| time.is_plausible() && !stands);
         let time = stated.into_iter().chain(recorded).min();
         let is_future = |time| time > self.clock && time > self.clock + CLOCK_TOLERANCE;
         match (time.is_some_and(is_future), op) {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 
 use super::value::{Picked, Value};
 use super::{MAX_EVENT_BYTES, MAX_JSON_DEPTH, Rejection};
@@ -11,7 +12,8 @@ use super::{MAX_EVENT_BYTES, MAX_JSON_DEPTH, Rejection};
 /// Paths such as `actor.id` or `members.0`, as a tree. Each ends at the slot for its value.
 #[derive(Default)]
 pub struct Paths {
-    pub slot: Option<usize>,
+    /// Several if a column is asked for twice, as an end and as a part of the key.
+    pub slots: SmallVec<[usize; 1]>,
     pub steps: Vec<(String, Paths)>,
     ignores_case: bool,
 }
@@ -26,7 +28,10 @@ impl Paths {
 
     pub fn add(&mut self, path: &str, slot: usize) {
         // A key may have dots of its own.
-        self.step_to(path).slot = Some(slot);
+        let slots = &mut self.step_to(path).slots;
+        if !slots.contains(&slot) {
+            slots.push(slot);
+        }
         if let Some((first, rest)) = path.split_once('.') {
             self.step_to(first).add(rest, slot);
         }
@@ -106,10 +111,12 @@ impl<'de> DeserializeSeed<'de> for Picker<'_, 'de> {
         } else {
             parser.deserialize_any(Picker { paths, slots })?
         };
-        match paths.slot.map(|slot| &mut slots[slot]) {
-            Some(slot @ Value::Absent) => *slot = found,
-            Some(_) => return Err(de::Error::custom("a field comes twice")),
-            None => {}
+        if let [first, others @ ..] = &paths.slots[..] {
+            if slots[*first] != Value::Absent {
+                return Err(de::Error::custom("a field comes twice"));
+            }
+            others.iter().for_each(|&other| slots[other] = found.clone());
+            slots[*first] = found;
         }
         Ok(())
     }

@@ -3,19 +3,30 @@
 //! Each format only picks values out of a row or a message. One set of rules makes them an event.
 
 mod calendar;
+mod clocks;
+mod condition;
 mod decoder;
+mod export;
 mod file;
 mod json;
+mod mapping;
 mod rejection;
+mod rows;
 mod topic;
 mod value;
 mod vocabulary;
 
 pub use calendar::TimeFormat;
+pub(crate) use clocks::Clocks;
+pub use clocks::PartitionTimes;
+pub use condition::Condition;
 pub use decoder::Decoder;
+pub use export::Export;
+pub(crate) use export::Exported;
 pub use file::{Columns, Dialect, Log, LogError, Reading};
+pub use mapping::{Format, InvalidMapping, Mapping, RowRule};
 pub use rejection::Rejection;
-pub use topic::{Condition, Format, Halt, InvalidMapping, Mapping, Meaning, RowRule, Translator};
+pub use topic::{Halt, Meaning, Message, NO_EFFECT, TOMBSTONE, Translator};
 pub use vocabulary::Vocabulary;
 
 /// The longest id, in bytes.

@@ -38,10 +38,7 @@ pub enum Rejection {
     )]
     FutureTime,
     /// `op` is not known.
-    #[error(
-        "op is not there, or is neither linkcast's own (add, remove, dismiss, block, unblock, hide, \
-         unhide, erase) nor listed under ops or ignore"
-    )]
+    #[error("op is not there, or is neither one of linkcast's own nor listed under ops or ignore")]
     UnknownOp,
     /// It is not Avro by its schema.
     #[error("it is not Avro in the Confluent wire format, or does not fit its schema")]
@@ -50,22 +47,18 @@ pub enum Rejection {
     #[error("the registry has no Avro schema with the message's id")]
     UnknownSchema,
     /// It is not a Debezium change event.
-    #[error("it is not a Debezium change event, with op, and before or after")]
+    #[error(
+        "it is not a Debezium change event, with op and before or after, nor a flattened row with a key"
+    )]
     NoChange,
     /// A changed row lacks a column that a condition tests.
     #[error("the row lacks a column that the mapping's condition names")]
     MissingColumn,
-    /// A change does not show what the row was before.
-    #[error(
-        "the change does not show the old row in full; on PostgreSQL, ALTER TABLE … REPLICA \
-         IDENTITY FULL; on MySQL, set binlog_row_image to FULL; or the mapping misnames a column"
-    )]
-    NoOldRow,
 }
 
 impl Rejection {
     /// Every reason.
-    pub const ALL: [Rejection; 15] = {
+    pub const ALL: [Rejection; 14] = {
         use Rejection::*;
         [
             Empty,
@@ -82,7 +75,6 @@ impl Rejection {
             UnknownSchema,
             NoChange,
             MissingColumn,
-            NoOldRow,
         ]
     };
 
@@ -103,7 +95,6 @@ impl Rejection {
             Rejection::UnknownSchema => "unknown_schema",
             Rejection::NoChange => "no_change",
             Rejection::MissingColumn => "missing_column",
-            Rejection::NoOldRow => "no_old_row",
         }
     }
 }

@@ -68,12 +68,13 @@ impl<T: Deref<Target = str>> Value<T> {
         }
     }
 
-    pub fn into_owned(self) -> Value {
+    /// The same value, with its text held in another way.
+    pub fn convert<U: From<Id>>(self) -> Value<U> {
         match self {
             Value::Absent => Value::Absent,
             Value::Null => Value::Null,
-            Value::Text(text) => Value::Text((*text).into()),
-            Value::Literal(text) => Value::Literal((*text).into()),
+            Value::Text(text) => Value::Text(Id::from(&*text).into()),
+            Value::Literal(text) => Value::Literal(Id::from(&*text).into()),
             Value::Time(time) => Value::Time(time),
             Value::Other => Value::Other,
         }
@@ -81,6 +82,15 @@ impl<T: Deref<Target = str>> Value<T> {
 
     pub fn is_missing(&self) -> bool {
         matches!(self, Value::Absent | Value::Null)
+    }
+
+    /// The truth that it spells, in the ways of databases and their exports.
+    pub fn truth(&self) -> Option<bool> {
+        truth(self.spelling()?)
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.truth() == Some(true)
     }
 
     pub fn is_blank(&self) -> bool {
@@ -97,4 +107,11 @@ impl<T: Deref<Target = str>> Value<T> {
             _ => Err(Rejection::BadId),
         }
     }
+}
+
+/// The truth that `text` spells. PostgreSQL's exports have `t` and `f`, and MySQL has 1 and 0.
+pub fn truth(text: &str) -> Option<bool> {
+    let is_among = |words: [&str; 3]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    let is_true = is_among(["true", "t", "1"]);
+    (is_true || is_among(["false", "f", "0"])).then_some(is_true)
 }

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use rdkafka::Offset;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -67,13 +68,19 @@ impl Catalog {
             other => return other.map(|_| false),
         }
         // Older brokers refuse to be asked for their own default.
-        let replicas = self.metadata(topic)?.brokers().len().min(REPLICAS) as i32;
-        let mut new = NewTopic::new(topic, partitions, TopicReplication::Fixed(replicas));
+        let cluster = self.metadata(None)?;
+        let (replicas, live) = (count_brokers(&cluster).min(REPLICAS), cluster.brokers().len());
+        let refused = |cause| Error::CannotCreate { topic: topic.into(), cause };
+        if live < replicas {
+            return Err(refused(format!(
+                "it needs {replicas} replicas, but only {live} of the brokers are up; wait for the others"
+            )));
+        }
+        let mut new = NewTopic::new(topic, partitions, TopicReplication::Fixed(replicas as i32));
         new.config = with.to_vec();
         let admin: AdminClient<Context> = self.cluster.client(&[])?;
         let options = AdminOptions::new().request_timeout(Some(2 * TIMEOUT));
         let options = options.operation_timeout(Some(TIMEOUT));
-        let refused = |cause| Error::CannotCreate { topic: topic.into(), cause };
         let results = futures_executor::block_on(admin.create_topics([&new], &options));
         let created = match results.map_err(|error| refused(error.to_string()))?.pop() {
             Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) => false,
@@ -94,8 +101,8 @@ impl Catalog {
         Ok(entries.filter_map(|entry| Some((entry.name, entry.value?))).collect())
     }
 
-    fn metadata(&self, topic: &str) -> Result<Metadata, Error> {
-        let metadata = self.client.fetch_metadata(Some(topic), TIMEOUT);
+    fn metadata(&self, topic: Option<&str>) -> Result<Metadata, Error> {
+        let metadata = self.client.fetch_metadata(topic, TIMEOUT);
         // Only polling brings out why a connection failed, a wrong password for one.
         let wait = if metadata.is_ok() { Duration::from_millis(1) } else { 4 * RETRY };
         let start = Instant::now();
@@ -112,7 +119,7 @@ impl Catalog {
     }
 
     pub fn partitions(&self, topic: &str) -> Result<i32, Error> {
-        let metadata = self.metadata(topic)?;
+        let metadata = self.metadata(Some(topic))?;
         let found = metadata.topics().first();
         match found.map(|found| (found.error().map(RDKafkaErrorCode::from), found.partitions())) {
             Some((None, partitions)) => Ok(partitions.len() as i32),
@@ -136,6 +143,13 @@ impl Catalog {
         });
         offsets.collect::<Result<_, _>>().map(Offsets).map_err(unreadable)
     }
+}
+
+/// A broker that is down is not listed, but still shows among the replicas of its partitions.
+fn count_brokers(cluster: &Metadata) -> usize {
+    let partitions = cluster.topics().iter().flat_map(|topic| topic.partitions());
+    let replicas = partitions.flat_map(|partition| partition.replicas().iter().copied());
+    replicas.chain(cluster.brokers().iter().map(|broker| broker.id())).unique().count()
 }
 
 fn patiently<T>(ask: impl Fn() -> Result<T, Error>) -> Result<T, Error> {

@@ -35,22 +35,30 @@ pub struct Claim {
 pub struct Claimant<'a> {
     pub member: &'a Member,
     pub recall: Recall<'a>,
+    /// Whether the predictions have been seen to come from this replica's input.
+    pub has_seen_predictions: bool,
 }
 
 impl Claimant<'_> {
     /// Hands `take` the claims for `leases`, a few shards each. Returns false if that is not possible now.
     pub fn claim(
-        &self,
+        &mut self,
         leases: &[(Shard, Lease)],
         mut take: impl FnMut(Claim) -> bool,
     ) -> Result<bool, Error> {
         let start = Instant::now();
-        let is_confirmed = || self.member.is_confirmed(&self.recall.inputs[0]);
+        let (member, inputs) = (self.member, self.recall.inputs);
+        let is_confirmed = || member.is_confirmed(&inputs[0]);
         // Asked first too, so that a replica that has woken up does not fence the rightful holder.
         if !is_confirmed()? {
             return Ok(false);
         }
-        let held = leases.iter().filter(|(_, lease)| !lease.has_ended());
+        // The first predictions settle whose output this is. Until they are out no user's list is
+        // written, or two services with different inputs could each come to own a part of it.
+        self.has_seen_predictions =
+            self.has_seen_predictions || !self.recall.predictions()?.front.is_empty();
+        let may_take = |shard: Shard| self.has_seen_predictions || shard == Shard::Lead;
+        let held = leases.iter().filter(|(shard, lease)| !lease.has_ended() && may_take(*shard));
         let mut pens = side_by_side(held, |held| self.pen(held))?.into_iter().peekable();
         if !is_confirmed()? {
             return Ok(false);
@@ -80,7 +88,7 @@ impl Claimant<'_> {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(self.has_seen_predictions)
     }
 
     fn pen(&self, (shard, lease): &(Shard, Lease)) -> Result<Pen, Error> {

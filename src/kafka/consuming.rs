@@ -9,62 +9,68 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::cluster::Context;
-use super::{Catalog, Cluster, Error};
+use super::{Cluster, Error};
 use crate::event::Time;
-use crate::input::Halt;
+use crate::input::{self, Halt};
 
 const SCAN_PATIENCE: Duration = Duration::from_secs(30);
 
-/// Reads partitions from their `starts`, each until its end or until `visit` returns false.
-pub fn scan(
-    cluster: &Cluster,
-    group: &str,
-    topic: &str,
-    starts: impl Iterator<Item = (i32, Offset)>,
-    mut visit: impl FnMut(&BorrowedMessage) -> bool,
-) -> Result<(), Error> {
-    let starts: Vec<_> = starts.collect();
-    let mut unread: BTreeSet<i32> = starts.iter().map(|start| start.0).collect();
-    if unread.is_empty() {
-        return Ok(());
+/// A consumer for reading stretches of a topic.
+pub struct Scanner(BaseConsumer<Context>);
+
+impl Scanner {
+    pub fn new(cluster: &Cluster, group: &str) -> Result<Scanner, Error> {
+        cluster.consumer(group, &[("queued.min.messages", "30000")]).map(Scanner)
     }
-    let consumer = cluster.consumer(group, &[("queued.min.messages", "30000")])?;
-    assign(&consumer, topic, starts)?;
-    let mut last_progress = Instant::now();
-    while !unread.is_empty() {
-        match consumer.poll(Duration::from_millis(100)) {
-            Some(Ok(message)) => {
-                if unread.contains(&message.partition()) && !visit(&message) {
-                    unread.remove(&message.partition());
-                    let done = list(topic, [(message.partition(), Offset::End)]);
-                    // This only saves fetching, so its failure is no loss.
-                    let _ = consumer.incremental_unassign(&done);
+
+    /// One that fetches little, for a single message here and there.
+    pub fn for_samples(cluster: &Cluster, group: &str) -> Result<Scanner, Error> {
+        let tuning = [("queued.min.messages", "1"), ("max.partition.fetch.bytes", "1024")];
+        cluster.consumer(group, &tuning).map(Scanner)
+    }
+
+    /// Reads partitions from their `starts`, each until its end or until `visit` returns false.
+    pub fn scan(
+        &self,
+        topic: &str,
+        starts: impl Iterator<Item = (i32, Offset)>,
+        mut visit: impl FnMut(&BorrowedMessage) -> bool,
+    ) -> Result<(), Error> {
+        let starts: Vec<_> = starts.collect();
+        let mut unread: BTreeSet<i32> = starts.iter().map(|start| start.0).collect();
+        if unread.is_empty() {
+            return Ok(());
+        }
+        // This only saves fetching, so its failure is no loss.
+        let unassign = |at| _ = self.0.incremental_unassign(&list(topic, [(at, Offset::End)]));
+        let (mut outcome, mut last_progress) = (assign(&self.0, topic, starts), Instant::now());
+        while !unread.is_empty() && outcome.is_ok() {
+            let mut done = None;
+            match self.0.poll(Duration::from_millis(100)) {
+                Some(Ok(message)) => {
+                    let partition = message.partition();
+                    done = (unread.contains(&partition) && !visit(&message)).then_some(partition);
+                    last_progress = Instant::now();
                 }
-                last_progress = Instant::now();
+                Some(Err(KafkaError::PartitionEOF(partition))) => done = Some(partition),
+                Some(Err(cause)) => outcome = tolerate(topic, cause),
+                None => {}
             }
-            Some(Err(KafkaError::PartitionEOF(partition))) => _ = unread.remove(&partition),
-            Some(Err(cause)) => tolerate(topic, cause)?,
-            None => {}
+            done.filter(|partition| unread.remove(partition)).into_iter().for_each(unassign);
+            if last_progress.elapsed() > SCAN_PATIENCE {
+                let cause = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
+                outcome = Err(Error::CannotRead { topic: topic.into(), cause });
+            }
         }
-        if last_progress.elapsed() > SCAN_PATIENCE {
-            let cause = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
-            return Err(Error::CannotRead { topic: topic.into(), cause });
-        }
+        unread.into_iter().for_each(unassign);
+        outcome
     }
-    Ok(())
 }
 
-/// Reads all that a topic holds, until `visit` returns false for each partition.
-pub fn scan_all(
-    cluster: &Cluster,
-    catalog: &Catalog,
-    group: &str,
-    topic: &str,
-    visit: impl FnMut(&BorrowedMessage) -> bool,
-) -> Result<(), Error> {
-    let ends = catalog.ends(topic)?;
-    let starts = ends.iter().filter(|end| end.1 > 0).map(|end| (end.0, Offset::Beginning));
-    scan(cluster, group, topic, starts, visit)
+/// What a translator needs of a message.
+pub fn parts(message: &impl Message) -> input::Message<'_> {
+    let (key, value) = (message.key().unwrap_or_default(), message.payload().unwrap_or_default());
+    input::Message { key, value, recorded: recorded(message) }
 }
 
 /// The time of a message's Kafka record.

@@ -34,6 +34,13 @@ pub enum Error {
     )]
     ForeignOutput { output: String, input: String },
 
+    #[error(
+        "{topic:?} no longer holds the messages that were read from it, so it was deleted and created \
+         anew, and events may have been skipped; start an empty --state with the old folder as its \
+         --bootstrap, and a new --output"
+    )]
+    Recreated { topic: String },
+
     #[error("{topic:?} would drop lists that have not changed; set its cleanup.policy to compact")]
     NotCompacted { topic: String },
 

@@ -3,9 +3,10 @@
 use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
 
-use super::consuming::{halted, recorded, scan};
-use super::{Catalog, Cluster, Error, Offsets};
+use super::consuming::{halted, parts, recorded};
+use super::{Catalog, Error, Offsets, Scanner};
 use crate::checkpoint::Place;
+use crate::engine::RowError;
 use crate::event::Time;
 use crate::input::{Decoder, Meaning, Translator};
 
@@ -14,23 +15,26 @@ const SAMPLE: usize = 100;
 
 /// A topic, and the oldest offsets that it still holds.
 pub struct Evidence<'a> {
-    pub cluster: &'a Cluster,
-    pub group: &'a str,
+    pub scanner: &'a Scanner,
     pub topic: &'a str,
     pub beginnings: Offsets,
 }
 
 impl Evidence<'_> {
-    /// Whether each landmark that has not been deleted is still the same message.
+    /// Whether `places` are places in this very topic, which goes as far as `ends`. Each landmark
+    /// that has not been deleted must still be the same message.
     ///
     /// Older brokers give a topic no id, so nothing else shows that it was created anew.
-    pub fn confirms(&self, places: &[Place]) -> Result<bool, Error> {
+    pub fn holds(&self, places: &[Place], ends: &Offsets) -> Result<bool, Error> {
+        if places.len() > ends.0.len() || !ends.reach(&Offsets::from(places)) {
+            return Ok(false);
+        }
         let landmarks =
             (0..).zip(places).filter_map(|(at, place)| Some((at, place.landmark?.offset)));
         let kept = landmarks.filter(|&(at, offset)| offset >= self.beginnings.of(at));
         let starts = kept.map(|(at, offset)| (at, Offset::Offset(offset)));
         let mut confirms = true;
-        scan(self.cluster, self.group, self.topic, starts, |message| {
+        self.scanner.scan(self.topic, starts, |message| {
             let landmark = places[message.partition() as usize].landmark;
             // Compaction may have taken it, and then a later message comes first.
             let landmark = landmark.filter(|landmark| landmark.offset == message.offset());
@@ -49,44 +53,66 @@ impl Evidence<'_> {
     ) -> Result<Vec<Option<Time>>, Error> {
         let (mut samples, mut outcome) = (vec![Vec::new(); self.beginnings.0.len()], Ok(()));
         let starts = self.beginnings.iter().map(|(at, _)| (at, Offset::Beginning));
-        scan(self.cluster, self.group, self.topic, starts, |message| {
+        self.scanner.scan(self.topic, starts, |message| {
             let (sample, recorded) =
                 (&mut samples[message.partition() as usize], recorded(message));
-            let time =
-                match translator.read(message.payload().unwrap_or_default(), recorded, decoder) {
-                    Ok(Meaning::Events { events, .. }) => events[0].time,
-                    Ok(_) => None,
-                    Err(cause) => {
-                        outcome = Err(halted(message, cause));
-                        return false;
-                    }
-                };
+            let time = match translator.read(parts(message), decoder) {
+                Ok(Meaning::Event(event)) => event.time,
+                Ok(Meaning::Row(change)) => change.time,
+                Ok(_) => None,
+                Err(cause) => {
+                    outcome = Err(halted(message, cause));
+                    return false;
+                }
+            };
             sample.extend(time.map(|time| (time, recorded.unwrap_or(time))));
             sample.len() < SAMPLE
         })?;
         outcome.map(|()| samples.iter().map(|sample| start_of(sample)).collect())
     }
+
+    /// Hands `take` what each message from `from` up to `until` comes to.
+    pub fn read_between(
+        &self,
+        from: &Offsets,
+        until: &Offsets,
+        translator: &mut Translator,
+        decoder: &Decoder,
+        mut take: impl FnMut(Meaning) -> Result<(), RowError>,
+    ) -> Result<(), Error> {
+        let unread = until.iter().filter(|&(at, end)| from.of(at) < end);
+        let starts = unread.map(|(at, _)| (at, Offset::Offset(from.of(at))));
+        let mut outcome = Ok(());
+        self.scanner.scan(self.topic, starts, |message| {
+            let is_wanted = outcome.is_ok() && message.offset() < until.of(message.partition());
+            if is_wanted {
+                let meaning = translator.read(parts(message), decoder);
+                outcome = meaning.and_then(|it| Ok(take(it)?)).map_err(|it| halted(message, it));
+            }
+            is_wanted
+        })?;
+        outcome
+    }
 }
 
-/// Up to `count` of a topic's newest messages with their records' times, the oldest first.
+/// Up to `count` of a topic's newest messages, the oldest first.
 pub fn newest(
-    cluster: &Cluster,
+    scanner: &Scanner,
     catalog: &Catalog,
-    group: &str,
     topic: &str,
     count: usize,
-) -> Result<Vec<(OwnedMessage, Option<Time>)>, Error> {
+) -> Result<Vec<OwnedMessage>, Error> {
     let (beginnings, ends) = (catalog.beginnings(topic)?, catalog.ends(topic)?);
     // Transaction markers take up offsets too.
     let start =
         |(at, end): (i32, i64)| (at, Offset::Offset(beginnings.of(at).max(end - 2 * count as i64)));
     let starts = ends.iter().filter(|&(at, end)| end > beginnings.of(at)).map(start);
     let mut messages = Vec::new();
-    scan(cluster, group, topic, starts, |message| {
-        messages.push((message.detach(), recorded(message)));
+    scanner.scan(topic, starts, |message| {
+        messages.push(message.detach());
         message.offset() + 1 < ends.of(message.partition())
     })?;
-    messages.sort_by_key(|(message, recorded)| (*recorded, message.offset()));
+    messages.sort_by_key(|message| (recorded(message), message.offset()));
     Ok(messages.split_off(messages.len().saturating_sub(count)))
 }
 

@@ -19,6 +19,7 @@ mod writer;
 pub(crate) use catalog::Catalog;
 pub(crate) use claim::{Claim, Claimant, Pen};
 pub use cluster::Cluster;
+pub(crate) use consuming::{Scanner, parts};
 pub use error::Error;
 pub(crate) use evidence::{Evidence, newest};
 pub use feeder::Feeder;

@@ -15,14 +15,13 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
-use smallvec::SmallVec;
 
 use super::cluster::Context;
-use super::consuming::{assign, halted, recorded, tolerate};
+use super::consuming::{assign, halted, parts, tolerate};
 use super::{Cluster, Error, Front};
 use crate::checkpoint::{Input, Landmark, Place};
-use crate::event::{Event, Id, Time};
-use crate::input::{Decoder, Halt, Meaning, Translator};
+use crate::event::{Id, Time, Update};
+use crate::input::{Clocks, Decoder, Halt, Meaning, Translator};
 use crate::record::Rejected;
 
 const BATCH_REJECTS: usize = 64;
@@ -41,9 +40,7 @@ const QUOTED_BYTES: usize = 64 << 10;
 /// Messages that were read together.
 #[derive(Default)]
 pub struct Batch {
-    pub events: Vec<Event>,
-    /// Whether the events are all rows of a database's snapshot. Otherwise none is.
-    pub is_snapshot: bool,
+    pub updates: Vec<Update>,
     pub rejects: Vec<Rejected>,
     /// The kind of each message that was ignored.
     pub ignored: Vec<Id>,
@@ -53,15 +50,17 @@ pub struct Batch {
 
 impl Batch {
     pub fn is_empty(&self) -> bool {
-        self.events.is_empty() && self.rejects.is_empty() && self.ignored.is_empty()
+        self.updates.is_empty() && self.rejects.is_empty() && self.ignored.is_empty()
     }
 }
 
-/// A partition's next message that is an event.
+/// A partition's next message that is an event or a change to a row.
 struct Head {
-    events: SmallVec<[Event; 1]>,
-    is_snapshot: bool,
-    after: Place,
+    update: Update,
+    /// Its place in the merged order.
+    turn: Option<Time>,
+    offset: i64,
+    recorded: Option<Time>,
 }
 
 struct Partition {
@@ -81,6 +80,7 @@ pub struct Reader {
     partitions: Vec<Partition>,
     consumer: Arc<BaseConsumer<Context>>,
     translators: Vec<Translator>,
+    clocks: Clocks,
     quotes_rejects: bool,
     /// A message that nothing may overtake, with its partition's index and why it cannot be read.
     held: Option<(usize, OwnedMessage, Halt)>,
@@ -94,6 +94,7 @@ impl Reader {
         group: &str,
         translators: Vec<Translator>,
         start: Vec<Input>,
+        graph_time: Option<Time>,
         quotes_rejects: bool,
     ) -> Result<Reader, Error> {
         let count: usize = start.iter().map(|input| input.partitions.len()).sum();
@@ -106,8 +107,16 @@ impl Reader {
             ("fetch.max.bytes", "52428800"),
         ];
         let consumer = Arc::new(cluster.consumer(group, &tuning)?);
-        let mut reader =
-            Reader { partitions: vec![], consumer, translators, quotes_rejects, held: None };
+        let places = start.iter().flat_map(|input| &input.partitions);
+        let clocks = Clocks::new(places.map(|place| place.times), graph_time);
+        let mut reader = Reader {
+            partitions: vec![],
+            consumer,
+            translators,
+            clocks,
+            quotes_rejects,
+            held: None,
+        };
         for (input, start) in start.into_iter().enumerate() {
             (0..)
                 .zip(start.partitions)
@@ -123,9 +132,9 @@ impl Reader {
             let cause = news.expect_err("messages go to their partitions' queues");
             tolerate(&ends.topics(), cause)?;
         }
-        let mut batch = Batch { events: Vec::with_capacity(most), ..Batch::default() };
+        let mut batch = Batch { updates: Vec::with_capacity(most), ..Batch::default() };
         match self.held.take() {
-            Some((_, message, cause @ Halt::Truncated)) => return Err(halted(&message, cause)),
+            Some((_, message, cause)) if !cause.may_pass() => return Err(halted(&message, cause)),
             Some((at, message, _)) => {
                 thread::sleep(RETRY);
                 self.held =
@@ -135,7 +144,7 @@ impl Reader {
         }
         self.merge(decoder, most, &mut batch)?;
         if batch.is_empty() {
-            batch.events = Vec::new();
+            batch.updates = Vec::new();
             thread::park_timeout(IDLE);
         }
         batch.places = self.places();
@@ -144,7 +153,7 @@ impl Reader {
 
     /// Why reading is paused, if it is.
     pub fn hindrance(&self) -> Option<&Halt> {
-        self.held.as_ref().map(|held| &held.2).filter(|&cause| *cause != Halt::Truncated)
+        self.held.as_ref().map(|held| &held.2).filter(|cause| cause.may_pass())
     }
 
     /// Where the topics stand after all batches so far.
@@ -180,13 +189,15 @@ impl Reader {
             heads.extend(self.partitions[at].turn(at));
             is_complete &= !self.partitions[at].is_awaited();
         }
-        while is_complete && self.held.is_none() && batch.events.len() < most {
+        while is_complete && self.held.is_none() && batch.updates.len() < most {
             let Some(Reverse((_, at))) = heads.pop() else { break };
-            let fits =
-                |head: &mut Head| batch.events.is_empty() || head.is_snapshot == batch.is_snapshot;
-            let Some(head) = self.partitions[at].head.take_if(fits) else { break };
-            batch.events.extend(head.events);
-            (batch.is_snapshot, self.partitions[at].place) = (head.is_snapshot, head.after);
+            let Partition { head, place, .. } = &mut self.partitions[at];
+            let Head { mut update, offset, recorded, .. } = head.take().expect("it had its turn");
+            if let Update::Event(event, precedence) = &mut update {
+                *precedence = self.clocks.resolve(event, recorded, &mut place.times, decoder.clock);
+            }
+            pass(place, offset, recorded);
+            batch.updates.push(update);
             self.advance(at, decoder, batch)?;
             heads.extend(self.partitions[at].turn(at));
             is_complete = !self.partitions[at].is_awaited();
@@ -224,16 +235,19 @@ impl Reader {
     ) -> Result<(), Halt> {
         let partition = &mut self.partitions[at];
         let translator = &mut self.translators[partition.input];
-        let (bytes, offset, recorded) =
-            (message.payload().unwrap_or_default(), message.offset(), recorded(message));
-        let after = Place {
-            next: offset + 1,
-            landmark: recorded.map(|recorded| Landmark { offset, recorded }),
-        };
+        let (offset, message) = (message.offset(), parts(message));
+        let (bytes, recorded) = (message.value, message.recorded);
         partition.awaited_since = None;
-        match translator.read(bytes, recorded, decoder)? {
-            Meaning::Events { events, is_snapshot } => {
-                partition.head = Some(Head { events, is_snapshot, after });
+        match translator.read(message, decoder)? {
+            Meaning::Event(event) => {
+                let turn = self.clocks.observe(&event, decoder.clock);
+                let update = Update::Event(event, Time::MIN);
+                partition.head = Some(Head { update, turn, offset, recorded });
+                return Ok(());
+            }
+            Meaning::Row(change) => {
+                let (turn, update) = (change.time, Update::Row(change, (partition.number, offset)));
+                partition.head = Some(Head { update, turn, offset, recorded });
                 return Ok(());
             }
             Meaning::Ignored(kind) => batch.ignored.push(kind),
@@ -251,7 +265,7 @@ impl Reader {
                 });
             }
         }
-        partition.place = after;
+        pass(&mut partition.place, offset, recorded);
         Ok(())
     }
 
@@ -290,7 +304,7 @@ impl Reader {
 
 impl Partition {
     fn turn(&self, at: usize) -> Option<Reverse<(Option<Time>, usize)>> {
-        self.head.as_ref().map(|head| Reverse((head.events[0].time, at)))
+        self.head.as_ref().map(|head| Reverse((head.turn, at)))
     }
 
     fn is_awaited(&mut self) -> bool {
@@ -300,6 +314,12 @@ impl Partition {
         }
         self.awaited_since.get_or_insert_with(Instant::now).elapsed() < PATIENCE
     }
+}
+
+/// Moves `place` past the message at `offset`.
+fn pass(place: &mut Place, offset: i64, recorded: Option<Time>) {
+    (place.next, place.landmark) =
+        (offset + 1, recorded.map(|recorded| Landmark { offset, recorded }));
 }
 
 /// The offset after the last one that was taken from a partition's queue.

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use rdkafka::{Message, Offset};
 use serde::Deserialize;
 
-use super::consuming::{scan, scan_all};
 use super::outputs::Provenance;
-use super::{Catalog, Cluster, Error, Front, Outputs};
+use super::{Catalog, Cluster, Error, Front, Outputs, Scanner};
 use crate::event::Id;
 use crate::record::Suggestion;
 use crate::roster::{Recalled, shard_of};
@@ -50,7 +49,9 @@ impl Recall<'_> {
 
     pub fn predictions(&self) -> Result<Predictions, Error> {
         let (mut found, topic) = (Predictions::default(), &self.outputs.predictions);
-        scan_all(self.cluster, self.catalog, self.group, topic, |message| {
+        let ends = self.catalog.ends(topic)?;
+        let starts = ends.iter().filter(|end| end.1 > 0).map(|end| (end.0, Offset::Beginning));
+        Scanner::new(self.cluster, self.group)?.scan(topic, starts, |message| {
             if let Some((from, key)) = Provenance::of(message) {
                 found.had_bootstrap |= from.bootstrap;
                 found.front.join(&from.front());
@@ -94,7 +95,7 @@ impl Recall<'_> {
         let starts =
             shards.iter().map(|&at| (at as i32, Offset::Beginning)).filter(|it| ends.of(it.0) > 0);
         let (mut front, mut is_in_place) = (Front::default(), ends.0.len() == *count);
-        scan(self.cluster, self.group, topic, starts, |message| {
+        Scanner::new(self.cluster, self.group)?.scan(topic, starts, |message| {
             let Some((from, user)) = Provenance::of(message) else { return true };
             let shard = message.partition() as usize;
             front.join(&from.front());

@@ -7,6 +7,7 @@ mod activity;
 mod crowd;
 mod features;
 mod network;
+mod spam;
 mod survey;
 
 pub use activity::{Activity, Habits};
@@ -18,6 +19,7 @@ use crate::rank::best_nodes;
 use crowd::Crowd;
 use features::{OF_CANDIDATE, OF_USER, Viewpoint};
 use network::Question;
+use spam::SpamFilter;
 use survey::Survey;
 
 /// The most candidates, apart from the crowd's.
@@ -30,6 +32,7 @@ pub struct Learner {
     activity: Activity,
     /// None unless strangers may be suggested.
     crowd: Option<Crowd>,
+    pub spam: SpamFilter,
 }
 
 /// What a learner has to remember across a restart.
@@ -38,6 +41,8 @@ pub struct Knowledge {
     /// None before the first lesson.
     pub network: Option<Network>,
     pub activity: Activity,
+    /// The accounts that the spam filter has flagged, if that is known.
+    pub flagged: Option<Vec<Node>>,
 }
 
 impl Knowledge {
@@ -46,6 +51,7 @@ impl Knowledge {
         self.network.as_ref().is_none_or(Network::is_sound)
             && (0.0..1e18).contains(clock)
             && habits.len() <= users
+            && self.flagged.iter().flatten().all(|&user| (user as usize) < users)
             && habits.iter().all(Habits::is_sound)
     }
 }
@@ -77,9 +83,14 @@ impl Ballot {
 }
 
 impl Learner {
-    pub fn new(seed: u64, strangers: bool) -> Learner {
+    pub fn new(seed: u64, strangers: bool, is_symmetric: bool) -> Learner {
         let crowd = strangers.then(Crowd::default);
-        Learner { network: Network::new(seed), activity: Activity::default(), crowd }
+        Learner {
+            network: Network::new(seed),
+            activity: Activity::default(),
+            crowd,
+            spam: SpamFilter::new(is_symmetric),
+        }
     }
 
     /// Fills `ballot` with those who may be suggested to `user` and whom the caller `wants`.
@@ -92,11 +103,12 @@ impl Learner {
     ) {
         let Ballot { survey, candidates, features, .. } = ballot;
         let now = self.activity.now();
-        let is_eligible = |other| wants(other) && graph.may_suggest(user, other);
+        let is_eligible =
+            |other| wants(other) && !self.spam.is_flagged(other) && graph.may_suggest(user, other);
         candidates.clear();
         candidates
             .extend(self.crowd.iter().flat_map(Crowd::members).filter(|&&it| is_eligible(it)));
-        survey.walk(graph, user, candidates, now);
+        survey.walk(graph, user, candidates, now, |other| !self.spam.is_flagged(other));
 
         let near =
             survey.reached().filter(|(_, paths)| self.crowd.is_some() || paths.mutual() > 0.0);
@@ -115,17 +127,21 @@ impl Learner {
         ballot.shares = self.network.answer(&ballot.question());
     }
 
-    /// Learns that the user of `ballot` chose `chosen`. One who was no candidate teaches nothing.
-    pub fn learn(&mut self, ballot: &Ballot, chosen: Node) {
-        if let Some(right) = ballot.candidates.iter().position(|&other| other == chosen) {
+    /// Learns that `user`, whose `ballot` it is, chose `chosen`. One who was no candidate teaches
+    /// nothing, and neither does a flagged user.
+    pub fn learn(&mut self, ballot: &Ballot, [user, chosen]: [Node; 2]) {
+        let right = ballot.candidates.iter().position(|&other| other == chosen);
+        if let Some(right) = right.filter(|_| !self.spam.is_flagged(user)) {
             self.network.learn(&ballot.question(), &ballot.shares, right);
         }
     }
 
     /// To be called for each `add` that was applied. Returns the stamp for its link.
     pub fn note_add(&mut self, graph: &Graph, ends: [Node; 2], time: Time) -> Stamp {
+        // To be chosen by a flagged account is no sign of anything.
+        let sides = if self.spam.is_flagged(ends[0]) { 1 } else { 2 };
         self.activity.tick(graph.totals().nodes());
-        for (side, user) in ends.into_iter().enumerate() {
+        for (side, user) in ends.into_iter().enumerate().take(sides) {
             self.activity.touch(user, side, time, graph.degree(user) == 1);
             self.crowd.iter_mut().for_each(|crowd| crowd.admit(user, &self.activity));
         }
@@ -140,6 +156,7 @@ impl Learner {
     /// To be called when a user is erased or loses their last link.
     pub fn forget(&mut self, user: Node) {
         self.activity.forget(user);
+        self.spam.forget(user);
     }
 
     /// A user's `add`s, each counting less with age.
@@ -155,10 +172,11 @@ impl Learner {
 
     pub fn knowledge(&self) -> Knowledge {
         let network = (self.lessons() > 0).then(|| self.network.clone());
-        Knowledge { network, activity: self.activity.clone() }
+        Knowledge { network, activity: self.activity.clone(), flagged: Some(self.spam.flagged()) }
     }
 
-    pub fn resume(&mut self, Knowledge { network, activity }: Knowledge) {
+    pub fn resume(&mut self, graph: &Graph, Knowledge { network, activity, flagged }: Knowledge) {
+        self.spam.resume(graph, flagged);
         if let Some(network) = network {
             self.network = network;
         }

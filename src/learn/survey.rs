@@ -65,13 +65,22 @@ pub struct Survey {
 
 impl Survey {
     /// Walks from `user`. Its friends and `others` are not among those who are [`Survey::reached`].
-    pub fn walk(&mut self, graph: &Graph, user: Node, others: &[Node], now: Stamp) {
+    /// No path leads through someone who is not `trusted`.
+    pub fn walk(
+        &mut self,
+        graph: &Graph,
+        user: Node,
+        others: &[Node],
+        now: Stamp,
+        trusted: impl Fn(Node) -> bool,
+    ) {
         self.paths.reset(graph.node_bound());
         let mut friends: Vec<_> = graph.newest(user, FRIENDS).collect();
         self.set_aside(friends.iter().map(|friend| friend.0).chain([user]));
         let first_non_friend = self.open;
         self.set_aside(others.iter().copied());
 
+        friends.retain(|friend| trusted(friend.0));
         // The least connected go first, and leave what they do not need of their share to the rest.
         friends.sort_by_cached_key(|&(friend, _)| graph.degree(friend));
         self.steps = 0;
@@ -87,7 +96,7 @@ impl Survey {
             let share = if embedded > 0.0 { share } else { 0 };
             self.follow(graph, friend, share, |paths, _| paths.longer += term);
         }
-        self.through_acquaintances(graph, first_non_friend, now);
+        self.through_acquaintances(graph, first_non_friend, now, trusted);
     }
 
     /// Everyone whom a path led to.
@@ -128,11 +137,17 @@ impl Survey {
         });
     }
 
-    fn through_acquaintances(&mut self, graph: &Graph, first: usize, now: Stamp) {
+    fn through_acquaintances(
+        &mut self,
+        graph: &Graph,
+        first: usize,
+        now: Stamp,
+        trusted: impl Fn(Node) -> bool,
+    ) {
         let root = |node| (graph.degree(node) as f32).sqrt();
         let near = self.paths.iter().skip(first);
         let near = near.map(|(node, paths)| (node, f64::from(paths.closeness() / root(node))));
-        let closest = best_nodes(near, ACQUAINTANCES, |_| true);
+        let closest = best_nodes(near, ACQUAINTANCES, trusted);
         for &(node, closeness) in ahead(&closest, |it| graph.foresee_newest(it.0)) {
             let weight = closeness as f32 / root(node);
             self.follow(graph, node, LINKS_EACH, |paths, stamp| {

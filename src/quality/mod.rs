@@ -93,7 +93,7 @@ impl Judge {
         } else {
             self.judge(graph, boost, learner, ends);
         }
-        learner.learn(&self.ballot, ends[1]);
+        learner.learn(&self.ballot, ends);
         self.selection.spend(self.ballot.steps());
     }
 

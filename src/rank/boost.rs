@@ -69,13 +69,14 @@ impl Boost {
     /// user's wish took any of `added`.
     pub fn prune(&mut self, graph: &Graph, changes: &Changes) -> bool {
         let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) else { return false };
-        let is_open = |pair| graph.is_candidate(pair) && !graph.has_gone_end(pair);
+        let is_open = |pair| graph.is_candidate(pair) && !graph.has_inactive_end(pair);
         list.retain(|scored| is_open(scored.pair));
-        let gone: Vec<Pair> = self.links.pairs().filter(|&link| graph.has_gone_end(link)).collect();
+        let gone: Vec<Pair> =
+            self.links.pairs().filter(|&link| graph.has_inactive_end(link)).collect();
         gone.into_iter().for_each(|link| self.links.yield_to(link));
         let dropped = self.added.extract_if(.., |link| !is_open(link.pair));
         dropped
-            .filter(|link| graph.is_forbidden(link.pair) || graph.has_gone_end(link.pair))
+            .filter(|link| graph.is_forbidden(link.pair) || graph.has_inactive_end(link.pair))
             .count()
             > 0
     }

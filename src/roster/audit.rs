@@ -6,17 +6,21 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::ledger::{Entry, Ledger, State};
+use crate::engine::Engine;
 use crate::graph::{Changes, Graph, Node, Topology};
 use crate::suggest::Suggested;
 
 /// Those of `suspects` whose lists are wrong, each with what may stay of theirs.
-pub fn wrong(graph: &Graph, ledger: &Ledger, suspects: Vec<Node>) -> Vec<(Node, Vec<Suggested>)> {
+pub fn wrong(engine: &Engine, ledger: &Ledger, suspects: Vec<Node>) -> Vec<(Node, Vec<Suggested>)> {
+    let graph = engine.graph();
     let amend = |user: Node| {
         ledger.entries(user).for_each(|entry| graph.foresee(entry.other));
         ledger.entries(user).for_each(|entry| graph.foresee_neighbours(entry.other));
         let stands = |&Entry { other, via, .. }: &Entry| {
             let is_mutual = |z| [user, other].iter().all(|&it| graph.has_neighbour(it, z));
-            graph.may_suggest(user, other) && via.iter().copied().all(is_mutual)
+            graph.may_suggest(user, other)
+                && via.iter().copied().all(is_mutual)
+                && !via.iter().chain([&other]).any(|&it| engine.leaves_out(it))
         };
         let may_name = |friend| graph.may_name(user, friend);
         let is_right =
@@ -37,7 +41,7 @@ pub fn suspects(graph: &Graph, ledger: &Ledger, changes: &Changes) -> Vec<Node> 
         }
     }
     // A link that is gone may have made one end a mutual friend on a third user's list.
-    let mut withdrawn = changes.reconsidered_users.clone();
+    let mut withdrawn = [&changes.reconsidered_users[..], &changes.flagged].concat();
     for (friend, other) in changes.reconsidered.iter().flat_map(|pair| pair.both_ways()) {
         let cites = |&user: &Node| {
             ledger.entries(user).any(|entry| entry.other == other && entry.via.contains(&friend))

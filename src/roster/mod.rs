@@ -180,7 +180,7 @@ impl Roster {
             new.iter().chain(&listed).for_each(|&user| self.call(engine, user, Reason::Nearby));
             suspects.extend(listed);
         }
-        for (user, rest) in audit::wrong(graph, &self.ledger, suspects) {
+        for (user, rest) in audit::wrong(engine, &self.ledger, suspects) {
             let is_outdated = self.ledger.state(user) == State::Outdated;
             self.ledger.enter(user, if is_outdated { &[] } else { &rest }, State::Wrong);
             self.wrong.push(user);
@@ -222,7 +222,8 @@ impl Roster {
             changes.linked.iter().chain(&changes.reconsidered).flat_map(|pair| pair.ends());
         changed.for_each(|user| self.call(engine, user, Reason::Own));
         let relinked = changes.linked.iter().chain(&changes.unlinked).flat_map(|pair| pair.ends());
-        let stirred = relinked.chain(changes.reconsidered_users.iter().copied());
+        let stirred =
+            relinked.chain(changes.reconsidered_users.iter().chain(&changes.flagged).copied());
         for friend in stirred.sorted_unstable().dedup().flat_map(|user| graph.neighbours(user)) {
             self.queue(engine, friend, Reason::Nearby);
         }

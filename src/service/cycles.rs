@@ -16,9 +16,10 @@ use super::saver::Saver;
 use super::status::{NAP, Status};
 use super::{Config, Error};
 use crate::checkpoint::Input;
-use crate::engine::Engine;
-use crate::event::Span;
-use crate::kafka::{Batch, Claim, Front, Lease, Shard, Snapshot};
+use crate::engine::{Engine, RowError};
+use crate::event::{ChangeKind, Id, RowChange, Span, Update};
+use crate::input::{NO_EFFECT, TOMBSTONE};
+use crate::kafka::{self, Batch, Claim, Front, Lease, Shard, Snapshot};
 use crate::record::{Body, Record};
 
 /// A span of events is also over once the topic has been quiet for so long.
@@ -103,6 +104,11 @@ impl<'a> Cycles<'a> {
     pub fn run(mut self, batches: Receiver<Batch>, mut saver: Option<Saver>) -> Result<(), Error> {
         let outcome = self.follow(batches, &mut saver);
         self.status.stop();
+        // The engine then holds a part of a batch, for which there are no offsets to save.
+        if matches!(outcome, Err(Error::Kafka(_))) {
+            saver.into_iter().for_each(Saver::abandon);
+            return outcome;
+        }
         // First, since Kafka is waited for only briefly, and a save may take long.
         if self.has_caught_up && self.has_news && !self.status.has_waited_enough() {
             self.cycle(false);
@@ -119,7 +125,7 @@ impl<'a> Cycles<'a> {
             let events_are_waiting = queued.is_some();
             let wait = if self.hurries(events_are_waiting) { Duration::ZERO } else { NAP };
             match queued.map_or_else(|| batches.recv_timeout(wait), Ok) {
-                Ok(batch) => self.take(batch),
+                Ok(batch) => self.take(batch)?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
@@ -142,15 +148,19 @@ impl<'a> Cycles<'a> {
         self.engine.read().events()
     }
 
-    fn take(&mut self, Batch { events, is_snapshot, rejects, ignored, places }: Batch) {
-        if !events.is_empty() || !rejects.is_empty() {
+    fn take(
+        &mut self,
+        Batch { updates, rejects, mut ignored, places }: Batch,
+    ) -> Result<(), kafka::Error> {
+        let (before, partial_before) = (self.events(), self.engine.read().partial_erasures());
+        if !updates.is_empty() || !rejects.is_empty() {
             (self.last_message, self.has_news) = (Instant::now(), true);
         } else if self.has_caught_up && self.has_news && self.last_message.elapsed() >= SETTLING {
             self.engine.write().settle();
         }
         let lag = self.status.progress().lag();
         let turn = TURNS[usize::from(lag >= BEHIND)];
-        let mut runs = events.chunks(EVENTS_AT_ONCE).peekable();
+        let mut runs = updates.chunks(EVENTS_AT_ONCE).peekable();
         // Each turn waits for the queries that are running, so a short batch takes just one.
         loop {
             let mut engine = self.engine.write();
@@ -161,30 +171,37 @@ impl<'a> Cycles<'a> {
             rayon::scope(|_| {
                 let start = Instant::now();
                 while let Some(run) = runs.next_if(|_| start.elapsed() < turn) {
-                    match is_snapshot {
-                        true => run.iter().for_each(|row| engine.load(row)),
-                        false => engine.apply(run),
-                    }
+                    let kind = |it: &RowChange| {
+                        if it.kind == ChangeKind::Tombstone { TOMBSTONE } else { NO_EFFECT }
+                    };
+                    let applied =
+                        engine.apply_updates(run, |it| ignored.push(Id::const_new(kind(it))));
+                    applied.map_err(|(at, cause)| halted(&run[at], cause))?;
                 }
-            });
+                Ok(())
+            })?;
             if runs.peek().is_none() {
                 engine.count_rejected(rejects.len() as u64);
                 break;
             }
         }
-        let taken = if is_snapshot { 0 } else { events.len() };
-        self.rows_since_boost |= is_snapshot && !events.is_empty();
+        let taken = (self.events() - before) as usize;
+        self.rows_since_boost |= updates.len() > taken;
         self.status.metrics.observe_batch(taken, &rejects, &ignored, self.events());
+        self.status
+            .metrics
+            .observe_partial_erasures(self.engine.read().partial_erasures() - partial_before);
         self.status.update(|progress| {
             progress.applied = Front::from(&places[..]);
             progress.rejects_read += rejects.len() as u64;
         });
-        self.places = places;
+        self.places = self.status.landmarks.lock().advance(places);
         if !rejects.is_empty() {
             let (events, time) = (self.events(), self.engine.read().time());
             let record = |reject| Record { body: Body::Rejected(reject), events, time };
             self.hand_over(Output::Rejects(rejects.into_iter().map(record).collect()));
         }
+        Ok(())
     }
 
     fn reach_end(&mut self) {
@@ -332,6 +349,14 @@ impl<'a> Cycles<'a> {
             self.hand_over(Output::Cycle { corrections, snapshot, is_settled });
         }
     }
+}
+
+fn halted(update: &Update, cause: RowError) -> kafka::Error {
+    let Update::Row(change, (partition, offset)) = update else {
+        unreachable!("only a row can fail")
+    };
+    let topic = change.table.name.to_string();
+    kafka::Error::Halted { topic, partition: *partition, offset: *offset, cause: cause.into() }
 }
 
 fn of_users(shards: &[Shard]) -> Vec<usize> {

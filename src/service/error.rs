@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::engine::TooLarge;
 use crate::event::Time;
 use crate::input::{InvalidMapping, LogError};
+use crate::measure::InvalidSetting;
 use crate::{checkpoint, kafka};
 
 /// Why a service stopped.
@@ -17,6 +18,9 @@ pub enum Error {
     /// An input's mapping.
     #[error(transparent)]
     Mapping(#[from] InvalidMapping),
+    /// A setting.
+    #[error(transparent)]
+    Invalid(#[from] InvalidSetting),
     /// The state folder.
     #[error(transparent)]
     State(#[from] checkpoint::Error),
@@ -56,6 +60,13 @@ pub enum Refusal {
          an empty --state, or pass --accept-partial"
     )]
     Deleted { topic: String, partition: i32, from: i64, to: i64 },
+
+    #[error(
+        "{0:?} is compacted, so it keeps one event for each key, and a pair's later event drops its \
+         block; set its cleanup.policy to delete, and start an empty --state from a fresh export. If \
+         no key is ever used twice, pass --accept-partial"
+    )]
+    Compacted(String),
 
     #[error(
         "the bootstrap was taken at {as_of}, but Kafka has deleted events of {topic:?} partition \

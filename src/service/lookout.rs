@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::status::{NAP, Status};
+use super::status::Status;
 use crate::kafka::{Catalog, Error, Outputs};
 
 const ROUND: Duration = Duration::from_millis(500);
@@ -24,7 +24,7 @@ pub fn keep(
         tracing::info!(topic, "no new data: there is nothing to read; waiting for events");
         quiet_since = None;
     }
-    while rest(status) {
+    while status.rest(ROUND) {
         let before = status.progress();
         if !std::mem::replace(&mut was_stuck, before.output_is_stuck()) && was_stuck {
             tracing::warn!("Kafka is not taking the output; still trying");
@@ -64,13 +64,4 @@ pub fn keep(
         }
     }
     Ok(())
-}
-
-/// Waits for the next round, and tells whether there is one.
-fn rest(status: &Status) -> bool {
-    let start = Instant::now();
-    while !status.is_stopping() && start.elapsed() < ROUND {
-        std::thread::sleep(NAP);
-    }
-    !status.is_stopping()
 }

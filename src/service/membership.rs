@@ -88,13 +88,15 @@ fn attend(
 ) -> Result<(), Error> {
     let (member, catalog) =
         (&Member::join(cluster, group, name, outputs)?, &Catalog::new(cluster)?);
-    let claimant = Claimant { member, recall: Recall { cluster, catalog, group, inputs, outputs } };
+    let recall = Recall { cluster, catalog, group, inputs, outputs };
+    let has_seen_predictions = status.progress().has_predictions;
+    let mut claimant = Claimant { member, recall, has_seen_predictions };
     let membership = Lease::default();
     let goes_on = || !membership.has_ended() && !status.is_stopping();
     // Claiming and asking both wait on the broker, and the group must be answered meanwhile.
     thread::scope(|scope| {
         let claims = scope.spawn(|| {
-            claim(&claimant, &membership, news, status, goes_on).inspect_err(|_| status.stop())
+            claim(&mut claimant, &membership, news, status, goes_on).inspect_err(|_| status.stop())
         });
         scope.spawn(|| gossip(member, status, goes_on));
         let (mut outcome, mut last_unhindered) = (Ok(()), Instant::now());
@@ -117,7 +119,7 @@ fn attend(
 }
 
 fn claim(
-    claimant: &Claimant,
+    claimant: &mut Claimant,
     membership: &Lease,
     news: &SyncSender<News>,
     status: &Status,

@@ -34,6 +34,7 @@ pub struct Metrics {
     claim: Reading,
     pub checkpoints: Checkpoints,
     events: IntCounter,
+    partial_erasures: IntCounter,
     position: Reading,
     rejected: IntCounterVec,
     ignored: IntCounterVec,
@@ -43,6 +44,7 @@ pub struct Metrics {
     backlog: Reading,
     backlog_age: Reading,
     lessons: Reading,
+    flagged: Reading,
     requests: HistogramVec,
     ready: Reading,
     partial: Reading,
@@ -149,6 +151,7 @@ impl Default for Metrics {
                 "How long the last shards took to fence and read back.",
             ),
             events: counter("events_total", "Well-formed events that this process took."),
+            partial_erasures: counter("partial_erasures_total", "Erasures that left newer links."),
             rejected,
             ignored: counters("ignored_total", "kind", "Messages of kinds that do not matter."),
             rankings: counters("rankings_total", "how", "Tracked cycles, searches and rebuilds."),
@@ -157,6 +160,7 @@ impl Default for Metrics {
             backlog: gauge("suggestion_backlog", &[], "Users whose lists wait for a refresh."),
             backlog_age: gauge("suggestion_backlog_age_seconds", &[], "The longest such wait."),
             lessons: gauge("learned_links", &[], "Links that the model has learned from."),
+            flagged: gauge("flagged_accounts", &[], "Accounts that learned leaves out as spam."),
             requests: register(&registry, HistogramVec::new(requests, &["route", "status"])),
             ready: gauge("ready", &[], "1 once caught up, while the edge topic can be read."),
             partial: gauge("partial", &[], "1 if the graph is known to lack events."),
@@ -213,6 +217,17 @@ impl Metrics {
         }
     }
 
+    pub fn observe_partial_erasures(&self, count: u64) {
+        if count > 0 {
+            self.partial_erasures.inc_by(count);
+            tracing::warn!(
+                count,
+                "an erasure left links that are newer than itself, so its user is still known; if \
+                 they have not come back, check the producers' clocks and send it again"
+            );
+        }
+    }
+
     pub fn observe_claim(&self, took: Duration) {
         self.claim.set(&[], took.as_secs_f64());
     }
@@ -236,6 +251,7 @@ impl Metrics {
         self.cycle.observe(took.as_secs_f64());
         self.event_time.set(&[], engine.time().map(Time::seconds));
         self.lessons.set(&[], engine.lessons() as f64);
+        self.flagged.set(&[], engine.flagged_accounts() as f64);
         let work = engine.ranking_work();
         for (how, total) in
             [("tracked", work.tracked), ("searched", work.searched), ("rebuilt", work.rebuilt)]

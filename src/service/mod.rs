@@ -12,6 +12,7 @@
 //! The cycles' thread is the engine's one writer. Queries read it between short runs of events, and
 //! alongside ranking.
 
+mod bootstrap;
 mod check;
 mod cycles;
 mod error;
@@ -26,6 +27,7 @@ mod refresher;
 mod saver;
 mod start;
 mod status;
+mod verifier;
 
 pub use check::{Checkup, Sighting};
 pub use error::{Error, Refusal};
@@ -41,8 +43,9 @@ use tokio::sync::{oneshot, watch};
 
 use crate::engine::Engine;
 use crate::event::{Span, Time, TimeUnit};
-use crate::input::{Decoder, Dialect, InvalidMapping, Mapping, Reading, Translator};
+use crate::input::{Decoder, Dialect, Export, InvalidMapping, Mapping, Reading, Translator};
 use crate::kafka::Cluster;
+use crate::measure::InvalidSetting;
 use crate::record::Record;
 use status::Status;
 
@@ -81,7 +84,9 @@ pub struct Config {
     pub checkpoint_every: Duration,
     /// An export of the existing graph, to be loaded once.
     pub bootstrap: Vec<PathBuf>,
-    /// How its files are read.
+    /// Further files of that export, each with a mapping of its own.
+    pub exports: Vec<Export>,
+    /// How its files are read, where no mapping says.
     pub dialect: Dialect,
     /// When the export was taken, which also dates its rows without a time.
     pub as_of: Option<Time>,
@@ -116,6 +121,7 @@ impl Config {
             state: None,
             checkpoint_every: Duration::from_mins(1),
             bootstrap: Vec::new(),
+            exports: Vec::new(),
             dialect: Dialect::default(),
             as_of: None,
             time_unit: None,
@@ -129,10 +135,34 @@ impl Config {
     pub fn translators(&self) -> Result<Vec<Translator>, InvalidMapping> {
         let plain = [Mapping::default()];
         let inputs = if self.inputs.is_empty() { &plain[..] } else { &self.inputs };
-        let all: Vec<_> = inputs.iter().map(|it| Translator::new(it, &self.topic)).try_collect()?;
+        let mut all: Vec<_> =
+            inputs.iter().map(|it| Translator::new(it, &self.topic)).try_collect()?;
+        for Export { mapping, key, .. } in self.exports()? {
+            let table = all.iter_mut().find(|it| Some(it.topic()) == mapping.topic.as_deref());
+            table.into_iter().for_each(|table| table.expect_key(key.clone()));
+        }
         let repeated = all.iter().map(Translator::topic).duplicates().next().map(String::from);
         let problem = "there are two; give each its own topic".into();
         repeated.map_or(Ok(all), |topic| Err(InvalidMapping { topic, problem }))
+    }
+
+    /// Every file of the bootstrap, with its whole mapping.
+    fn exports(&self) -> Result<Vec<Export>, InvalidMapping> {
+        let exports = self.bootstrap.iter().map(Export::of).chain(self.exports.iter().cloned());
+        let complete = |export: Export| {
+            let topic = export.mapping.topic.as_ref();
+            let input = self
+                .inputs
+                .iter()
+                .find(|it| Some(it.topic.as_ref().unwrap_or(&self.topic)) == topic);
+            let file = export.file.display().to_string();
+            export.completed(input).map_err(|it| InvalidMapping { topic: file, problem: it.into() })
+        };
+        exports.map(complete).collect()
+    }
+
+    fn has_keyed_export(&self, topic: &str) -> bool {
+        self.exports.iter().any(|export| export.mapping.topic.as_deref() == Some(topic))
     }
 
     /// It stays the same across restarts, and differs for a copy of the state folder.
@@ -183,6 +213,8 @@ impl Service {
     /// Runs until it fails or `shutdown` completes, and then winds down within 25 seconds.
     pub async fn run(self, shutdown: impl Future) -> Result<(), Error> {
         let Service { config, engine, listener, status } = self;
+        let spans = [("every", config.every), ("boost-every", config.boost_every)];
+        InvalidSetting::check(spans.map(|(name, span)| (name, "above zero", !span.is_zero())))?;
         let (finish, finished) = oneshot::channel();
         let engine = Arc::new(RwLock::new(engine));
         let serving =

@@ -14,10 +14,10 @@ use super::refresher::Refresher;
 use super::saver::Saver;
 use super::start::Start;
 use super::status::{NAP, Status};
-use super::{Config, Error, Refusal, lookout, membership};
+use super::{Config, Error, Refusal, lookout, membership, verifier};
 use crate::checkpoint::{Input, Store};
 use crate::engine::Engine;
-use crate::event::Span;
+use crate::event::{Span, Time};
 use crate::input::Translator;
 use crate::kafka::{self, Batch, Catalog, Front, Outputs, Publisher, Reader, Recall, Rejects};
 
@@ -28,6 +28,8 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
     let Config { cluster, group, .. } = &*config;
     let mut translators = config.translators()?;
     let topics: Vec<String> = translators.iter().map(|it| it.topic().into()).collect();
+    let plain = translators.iter().filter(|it| !it.is_table());
+    let plain: Vec<String> = plain.map(|it| it.topic().into()).collect();
     let open = |folder| {
         Store::open(folder)?.with_remote(config.remote_state.as_deref(), &config.replica())
     };
@@ -47,6 +49,7 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
     recall.check_lists()?;
     let has_bootstrap = start.origin.bootstrap.is_some();
     let publisher = Publisher::new(outputs.clone(), has_bootstrap);
+    status.update(|progress| progress.has_predictions = !found.front.is_empty());
     let rejects = Rejects::new(cluster, &outputs.rejected, found.front)?;
     let refresher = Refresher::new(&config, outputs.shards);
     if found.had_bootstrap && !has_bootstrap && !start.origin.is_partial {
@@ -70,20 +73,25 @@ pub fn run(config: Arc<Config>, engine: &RwLock<Engine>, status: Arc<Status>) ->
     let (news_sender, news) = mpsc::sync_channel(0);
     let (inputs, shards) = (topics.clone(), outputs.clone());
     let (start, events) = (places.clone(), engine.read().events());
+    let time = engine.read().time();
+    status.landmarks.lock().advance(places.clone());
     let crew = Crew { config: &config, status: &status };
     let threads = [
         crew.spawn("reader", move |config, status| {
-            read(config, translators, start, events, batch_sender, status)
+            Ok(read(config, translators, start, (events, time), batch_sender, status)?)
         }),
         crew.spawn("publisher", |_, status| {
             let outcome = publish(publisher, rejects, queued, status);
             status.update(|progress| progress.has_published_all = true);
-            outcome
+            Ok(outcome?)
         }),
         crew.spawn("member", move |config, status| {
-            membership::keep(config, &inputs, &shards, news_sender, status)
+            Ok(membership::keep(config, &inputs, &shards, news_sender, status)?)
         }),
-        crew.spawn("lookout", move |_, status| lookout::keep(&catalog, &topics, &outputs, status)),
+        crew.spawn("lookout", move |_, status| {
+            Ok(lookout::keep(&catalog, &topics, &outputs, status)?)
+        }),
+        crew.spawn("verifier", move |config, status| verifier::keep(config, &plain, status)),
     ];
     let saved = (!is_unsaved).then(|| places.clone());
     let saver = store.map(|store| Saver::new(&config, store, origin, saved, Arc::clone(&status)));
@@ -112,8 +120,8 @@ impl Crew<'_> {
     fn spawn(
         &self,
         name: &str,
-        job: impl FnOnce(&Config, &Status) -> Result<(), kafka::Error> + Send + 'static,
-    ) -> JoinHandle<Result<(), kafka::Error>> {
+        job: impl FnOnce(&Config, &Status) -> Result<(), Error> + Send + 'static,
+    ) -> JoinHandle<Result<(), Error>> {
         let (config, status) = (Arc::clone(self.config), Arc::clone(self.status));
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
             let _stop = status.stop_on_drop();
@@ -127,12 +135,12 @@ fn read(
     config: &Config,
     translators: Vec<Translator>,
     start: Vec<Input>,
-    mut events: u64,
+    (mut events, time): (u64, Option<Time>),
     batches: SyncSender<Batch>,
     status: &Status,
 ) -> Result<(), kafka::Error> {
     let Config { cluster, group, quote_rejected, .. } = config;
-    let mut reader = Reader::new(cluster, group, translators, start, *quote_rejected)?;
+    let mut reader = Reader::new(cluster, group, translators, start, time, *quote_rejected)?;
     // Declared last, so dropped first: closing a consumer can hang on a broker that is frozen.
     let batches = batches;
     while !status.is_stopping() {
@@ -143,7 +151,7 @@ fn read(
             Span::Time(_) => BATCH_EVENTS,
         };
         let batch = reader.read(&config.decoder(), &progress.ends, most as usize)?;
-        events += if batch.is_snapshot { 0 } else { batch.events.len() as u64 };
+        events += batch.updates.len() as u64;
         let hindrance = reader.hindrance().map(ToString::to_string);
         match (&progress.hindrance, &hindrance) {
             (None, Some(cause)) => tracing::warn!("{cause}; reading is paused until it answers"),

@@ -79,6 +79,11 @@ impl Saver {
         self.wait()
     }
 
+    /// Waits for the save that is under way, and makes no other.
+    pub fn abandon(mut self) {
+        let _ = self.wait();
+    }
+
     fn begin(&mut self, engine: &RwLock<Engine>, places: &[Input]) {
         let (began, now) = (Instant::now(), SystemTime::now().into());
         self.due = began + self.every;

@@ -5,12 +5,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Config, Error, Refusal};
+use super::{Config, Error, Refusal, bootstrap, verifier};
 use crate::checkpoint::{Checkpoint, Found, Input, Origin, Place, Store};
 use crate::engine::Engine;
 use crate::event::{Span, Time, TimeUnit};
-use crate::input::{Decoder, Log, Translator};
-use crate::kafka::{Catalog, Evidence, Offsets};
+use crate::input::{Decoder, Translator};
+use crate::kafka::{Catalog, Evidence, Offsets, Scanner};
 
 /// What Kafka deleted from a partition that is now empty is taken to be at least this old.
 const SHORTEST_RETENTION: Duration = Duration::from_hours(1);
@@ -48,14 +48,9 @@ impl Start {
         found: Option<Found>,
         engine: &mut Engine,
     ) -> Result<Start, Error> {
-        let Config { cluster, group, .. } = config;
+        let scanner = &Scanner::new(&config.cluster, &config.group)?;
         let evidence = |topic| {
-            catalog.beginnings(topic).map(|beginnings| Evidence {
-                cluster,
-                group,
-                topic,
-                beginnings,
-            })
+            catalog.beginnings(topic).map(|beginnings| Evidence { scanner, topic, beginnings })
         };
         let origin = Origin {
             cluster: catalog.cluster_id(),
@@ -81,7 +76,9 @@ impl Start {
             for Input { topic, partitions } in inputs {
                 let at = topics.iter().position(|it| *it == topic);
                 let at = at.ok_or_else(|| foreign(&path, format!("the topic {topic:?}")))?;
-                check_places(&path, &partitions, &evidence(&topics[at])?, ends.of(&topic))?;
+                if !evidence(&topics[at])?.holds(&partitions, ends.of(&topic))? {
+                    Err(foreign(&path, format!("messages that {topic:?} does not hold")))?;
+                }
                 start.places[at].partitions = partitions;
             }
             (origin.bootstrap, origin.is_partial) = (saved.bootstrap, saved.is_partial);
@@ -95,11 +92,14 @@ impl Start {
             engine.restore(facts);
         }
         let export = start.bootstrap(config, engine)?;
+        engine
+            .retain_tables(|name| translators.iter().any(|it| it.is_table() && it.topic() == name));
 
         for (at, translator) in translators.iter_mut().enumerate() {
             // Asked only now: loading takes time, and retention does not wait.
             let (evidence, places) = (evidence(&topics[at])?, &mut start.places[at].partitions);
             places.resize(evidence.beginnings.0.len(), Place::default());
+            let read = Offsets::from(&places[..]);
             let gap = match export {
                 // An export stands in for what was deleted before it, but not for a checkpoint's gap.
                 Some(as_of) if !resumes => {
@@ -111,6 +111,24 @@ impl Start {
                 place.next = place.next.max(first);
             }
             gap.into_iter().try_for_each(|gap| start.accept(config, gap))?;
+            match translator.table().cloned() {
+                None => verifier::check_not_compacted(catalog, &topics[at])
+                    .or_else(|it| start.accept(config, it))?,
+                Some(table)
+                    if engine.lacks_keys(&table.name).is_none()
+                        || export.is_some() && !config.has_keyed_export(&table.name) =>
+                {
+                    if engine.lacks_keys(&table.name).is_none() && read.iter().any(|it| it.1 > 0) {
+                        bootstrap::learn_keys(config, &evidence, translator, &read, engine)?;
+                        start.is_unsaved = true;
+                    }
+                    let is_whole = evidence.beginnings.iter().all(|(_, first)| first == 0);
+                    let may_lack = !is_whole || start.origin.bootstrap.is_some();
+                    let lacks_keys = may_lack && engine.has_fact_without_row(&table);
+                    engine.set_lacks_keys(&table.name, lacks_keys);
+                }
+                Some(_) => {}
+            }
         }
         Ok(start)
     }
@@ -124,7 +142,7 @@ impl Start {
     /// Loads the export if there is one to load, and returns when it was taken.
     fn bootstrap(&mut self, config: &Config, engine: &mut Engine) -> Result<Option<Time>, Error> {
         match self.origin.bootstrap {
-            _ if config.bootstrap.is_empty() => {}
+            _ if config.bootstrap.is_empty() && config.exports.is_empty() => {}
             Some(loaded) if config.as_of.is_some_and(|as_of| as_of != loaded) => tracing::warn!(
                 "not loading this bootstrap: the checkpoint began from one as of {loaded}; to \
                  start over from this one, use an empty --state"
@@ -132,7 +150,7 @@ impl Start {
             Some(_) => tracing::info!("the checkpoint holds the bootstrap; not loading it again"),
             None => {
                 self.origin.bootstrap =
-                    Some(load_export(config, engine, &mut self.origin.is_partial)?);
+                    Some(bootstrap::load(config, engine, &mut self.origin.is_partial)?);
                 self.is_unsaved = true;
                 return Ok(self.origin.bootstrap);
             }
@@ -166,56 +184,6 @@ fn check_cluster(path: &Path, saved: &Origin, now: &Origin) -> Result<(), Refusa
         }
         _ => Ok(()),
     }
-}
-
-/// Fails unless the checkpoint's `places` are places in this very topic.
-fn check_places(
-    path: &Path,
-    places: &[Place],
-    evidence: &Evidence,
-    ends: &Offsets,
-) -> Result<(), Error> {
-    let fit = places.len() <= ends.0.len() && ends.reach(&Offsets::from(places));
-    if !fit || !evidence.confirms(places)? {
-        Err(foreign(path, format!("messages that {:?} does not hold", evidence.topic)))?;
-    }
-    Ok(())
-}
-
-/// Loads the export, and returns when it was taken.
-fn load_export(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Result<Time, Error> {
-    let decoder = config.decoder();
-    let check_past = |time| {
-        (time <= decoder.clock + Time::SKEW).then_some(time).ok_or(Refusal::FutureBootstrap(time))
-    };
-    config.as_of.map(check_past).transpose()?;
-    engine.set_clock(decoder.clock);
-    let mut newest = Time::MIN;
-    for path in &config.bootstrap {
-        // Unlike an export of it, an earlier state folder holds the erasures and the model.
-        if path.is_dir() {
-            let found = Store::peek(path)?.filter(|_| engine.graph().ids().is_empty());
-            let Found { path, checkpoint, .. } =
-                found.ok_or_else(|| Refusal::FolderBootstrap(path.clone()))?;
-            tracing::info!("bootstrapping from {}", path.display());
-            newest = checkpoint.facts.time().unwrap_or(newest);
-            *is_partial |= checkpoint.origin.is_partial;
-            engine.bootstrap_from(checkpoint.facts);
-            continue;
-        }
-        let log = Log::as_written(path, config.bootstrap_reading())?;
-        log.descriptions().iter().for_each(|how| tracing::info!("bootstrapping from {how}"));
-        for row in log {
-            let mut row = row?;
-            // A row that claims to be later than its export would outrank real events.
-            let time = row.time.into_iter().chain(config.as_of).min();
-            let time = time.ok_or_else(|| Refusal::UndatedBootstrap(path.clone()))?;
-            (row.time, newest) = (Some(time), newest.max(time));
-            engine.load(&row);
-            engine.check_size()?;
-        }
-    }
-    Ok(check_past(config.as_of.unwrap_or(newest))?)
 }
 
 /// The refusal that is due if Kafka has deleted messages from after `places`.

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 use super::history::History;
 use super::metrics::Metrics;
+use super::verifier::Landmarks;
 use crate::kafka::Front;
 use crate::record::Record;
 use crate::roster::Backlog;
@@ -24,6 +25,7 @@ pub struct Status {
     pub metrics: Metrics,
     pub history: Mutex<History>,
     pub published: watch::Sender<Vec<Record>>,
+    pub landmarks: Mutex<Landmarks>,
     progress: Mutex<Progress>,
     stopping_since: OnceLock<Instant>,
 }
@@ -44,6 +46,8 @@ pub struct Progress {
     pub led: Option<Front>,
     /// How far the replica that does has said that they go.
     pub announced: Front,
+    /// Whether the predictions topic had any at the start.
+    pub has_predictions: bool,
     pub has_published_all: bool,
     /// Whether it has lost its place in the group, or a shard that it should hold.
     pub is_adrift: bool,
@@ -80,6 +84,15 @@ impl Status {
             }
             _ => None,
         }
+    }
+
+    /// Waits for so long, and tells whether the service goes on.
+    pub fn rest(&self, length: Duration) -> bool {
+        let start = Instant::now();
+        while !self.is_stopping() && start.elapsed() < length {
+            std::thread::sleep(NAP);
+        }
+        !self.is_stopping()
     }
 
     pub fn stop(&self) {

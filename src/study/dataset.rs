@@ -26,7 +26,7 @@ impl FromIterator<Event> for Dataset {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Dataset {
         let (mut names, mut facts) = (Names::default(), Vec::new());
         let (mut now, mut self_loops) = (Time::MIN, 0);
-        for Event { src, dst, time, op } in events {
+        for Event { src, dst, time, op } in events.into_iter().filter(Event::has_ids) {
             now = now.max(time.unwrap_or(now));
             let other = if op.has_dst() { &dst } else { &src };
             if op.has_dst() && src == dst {

@@ -10,7 +10,7 @@ use rdkafka::admin::{NewPartitions, NewTopic, ResourceSpecifier, TopicReplicatio
 use rdkafka::producer::{BaseProducer, Producer};
 use serde_json::Value;
 
-use crate::harness::{Process, assert_says, eventually, get, of_type, stdout, top_scores};
+use crate::harness::{Process, Running, assert_says, eventually, get, of_type, stdout, top_scores};
 use crate::real::{Real, patiently};
 use crate::topics::{TIMEOUT, config, edge, latest, queue, send};
 
@@ -210,4 +210,45 @@ fn a_checkpoint_is_refused_once_its_topic_has_been_created_anew() {
     real.create();
     let real = real.with_events(300);
     assert_says(&real.start("").ends_with(1), "does not hold; correct --brokers or --topic");
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn a_topic_that_is_created_anew_during_a_run_stops_it_and_its_checkpoint_is_refused() {
+    let real = Real::new().with_events(100);
+    let service = real.start("--checkpoint-every 100ms");
+    service.await_events(100);
+    // So it sees neither the topic gone nor its offsets short of the old ones.
+    service.signal("STOP");
+    block_on(real.admin().delete_topics(&[&real.topic], &patiently())).unwrap().remove(0).unwrap();
+    real.create();
+    let real = real.with_events(1000);
+    service.signal("CONT");
+    assert_says(&service.ends_with(1), "deleted and created anew");
+    assert_says(&real.start("").ends_with(1), "does not hold; correct --brokers or --topic");
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn a_compacted_topic_of_plain_events_is_refused() {
+    let real = Real::new();
+    real.create_compacted(&real.topic);
+    assert_says(&real.start("").ends_with(1), "is compacted");
+    assert_says(&real.desk.fails(1, &format!("check {}", real.flags())), "is compacted");
+}
+
+#[test]
+#[ignore = "needs a broker"]
+fn of_two_services_with_one_group_and_different_topics_one_exits_and_the_other_restarts() {
+    let (first, second) = (Real::new().with_events(500), Real::new().with_events(700));
+    let start = |real: &Real| real.desk.start(&format!("{} --group {}", real.flags(), first.topic));
+    let mut services = vec![(start(&first), &first), (start(&second), &second)];
+    let has_failed = |it: &(Running, _)| it.0.log().contains("error:");
+    assert!(eventually(|| services.iter().any(has_failed)), "neither exited");
+    let loser = services.remove(services.iter().position(has_failed).unwrap()).0;
+    assert_says(&loser.ends_with(1), "was computed from messages that");
+    let (winner, real) = services.remove(0);
+    winner.until(|it| it.metric("shard_held{shard=\"0\"}").is_some());
+    winner.stop();
+    start(real).until(|it| it.get("/readyz").0 == 200);
 }

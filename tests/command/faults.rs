@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use rdkafka::admin::{NewTopic, TopicReplication};
 use serde_json::Value;
 
 use crate::harness::{Running, assert_says, of_type, top_scores};
@@ -124,4 +125,14 @@ fn tls_and_sasl_work_and_no_password_is_ever_shown() {
     let log = wrong.ends_with(1);
     assert_says(&log, "refused the login");
     assert!(!log.contains("hunter2"));
+}
+
+#[test]
+#[ignore = "needs tests/broker.sh install"]
+fn no_topic_is_created_with_too_few_replicas_while_a_broker_is_down() {
+    let broker = OwnBroker::start(28180);
+    let real = broker.topic();
+    // The second broker is known only from this, as one that is down is.
+    real.create_topic(&NewTopic::new(&real.topic, 1, TopicReplication::Variable(&[&[1, 2]])));
+    assert_says(&real.start("").ends_with(1), "needs 2 replicas, but only 1 of the brokers are up");
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -30,7 +31,9 @@ impl Desk {
 
     /// `line` is split at blanks.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_linkcast"));
+        let mut command = Command::new(
+            std::env::var("OTHER_BINARY").unwrap_or(env!("CARGO_BIN_EXE_linkcast").into()),
+        );
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command
     }
@@ -53,6 +56,21 @@ impl Desk {
         let last = records.last().unwrap()["events"].clone();
         records.retain(|record| record["events"] == last);
         records
+    }
+
+    /// The checkpoint's links and the exclusions that are in force, as `add a b, hide c`.
+    pub fn facts(&self) -> String {
+        let undoings = ["remove", "unblock", "unhide", "unmute", "withdraw", "restore"];
+        let events = json_lines(&self.succeeds("checkpoint export"));
+        let facts =
+            events.iter().filter(|it| undoings.iter().all(|op| it["op"] != *op)).map(|it| {
+                let mut words = ["op", "src", "dst"].map(|field| it[field].as_str().unwrap_or(""));
+                if words[0] == "add" {
+                    words[1..].sort();
+                }
+                words.join(" ").trim_end().to_owned()
+            });
+        facts.sorted().join(", ")
     }
 
     /// Starts `linkcast run`, and waits until it listens.

@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use apache_avro::Schema;
 use itertools::Itertools;
-use linkcast::Time;
-use linkcast::input::{Decoder, Mapping, Meaning, Translator};
+use linkcast::input::{Decoder, Mapping, Meaning, Message, Translator};
+use linkcast::{ChangeKind, Event, OldRow, Time};
 use serde_json::{Value, json};
 
 use crate::formats::{self, DEBEZIUM, NESTED, SCHEMA, change};
-use crate::harness::{Desk, assert_says, json_lines, top_scores};
+use crate::harness::{Desk, assert_says, eventually, json_lines, top_scores};
 use crate::mock::{Mock, PREDICTIONS};
 use crate::real::Real;
 use crate::registry::{LOGIN, Registry};
@@ -23,21 +23,26 @@ fn translator(mapping: &str) -> Translator {
 
 /// What a message comes to, in a few words.
 fn gist(translator: &mut Translator, bytes: &[u8]) -> String {
-    match translator.read(bytes, None, &Decoder { time_unit: None, clock: Time::MAX }) {
-        Ok(Meaning::Events { events, is_snapshot }) => {
-            assert!(
-                events.iter().all(|it| it.time == Some(Time::from_millis(MILLIS))),
-                "{events:?}"
-            );
-            let events = events
-                .iter()
-                .map(|it| format!("{} {} {}", it.op.name(), it.src, it.dst))
-                .join(", ");
-            format!("{}{}", if is_snapshot { "snapshot " } else { "" }, events.trim_end())
-        }
+    let message = Message { value: bytes, ..Message::default() };
+    let words = |events: &[Event]| {
+        assert!(events.iter().all(|it| it.time == Some(Time::from_millis(MILLIS))), "{events:?}");
+        let words = events.iter().map(|it| format!("{} {} {}", it.op.name(), it.src, it.dst));
+        words.format(", ").to_string().trim_end().to_owned()
+    };
+    match translator.read(message, &Decoder { time_unit: None, clock: Time::MAX }) {
+        Ok(Meaning::Event(event)) => words(&[event]),
+        Ok(Meaning::Row(change)) => match (change.kind, &change.old, &change.events()[..]) {
+            (_, OldRow::Unknown, _) => "no old row".into(),
+            (_, OldRow::Partial(_), _) => "only the old ends".into(),
+            (_, _, []) => "ignored no_effect".into(),
+            (ChangeKind::Snapshot, _, events) => format!("snapshot {}", words(events)),
+            (_, _, events) => words(events),
+        },
         Ok(Meaning::Ignored(kind)) => format!("ignored {kind}"),
         Ok(Meaning::Rejected(reason)) => reason.code().into(),
-        Err(halt) => halt.to_string().split(',').next().unwrap().into(),
+        Err(halt) => {
+            halt.to_string().split(',').next().unwrap().split(" at ").next().unwrap().into()
+        }
     }
 }
 
@@ -82,14 +87,14 @@ fn a_changed_row_enters_and_leaves_by_its_conditions() {
         ("u", row(1, 2, "accepted"), row(1, 2, "accepted"), "ignored no_effect"),
         ("u", row(1, 2, "accepted"), row(1, 2, "blocked"), "remove 1 2, block 1 2"),
         ("u", row(1, 2, "accepted"), row(1, 3, "accepted"), "remove 1 2, add 1 3"),
-        ("u", none(), row(1, 2, "ended"), "no_old_row"),
+        ("u", none(), row(1, 2, "ended"), "only the old ends"),
         ("d", row(1, 2, "blocked"), none(), "unblock 1 2"),
         ("d", row(1, 2, "pending"), none(), "ignored no_effect"),
-        ("d", row(0, 0, "accepted"), none(), "no_old_row"),
-        ("d", row(1, 2, ""), none(), "no_old_row"),
-        ("d", json!({"id": 7}), none(), "no_old_row"),
-        ("d", json!({"user_id": "", "friend_id": "", "status": "accepted"}), none(), "no_old_row"),
-        ("d", none(), none(), "no_old_row"),
+        ("d", row(0, 0, "accepted"), none(), "no old row"),
+        ("d", row(1, 2, ""), none(), "only the old ends"),
+        ("d", json!({"id": 7}), none(), "no old row"),
+        ("d", json!({"user_id": "", "friend_id": "", "status": "accepted"}), none(), "no old row"),
+        ("d", none(), none(), "no old row"),
         ("c", none(), json!({"user_id": 1, "friend_id": 2, "state": "accepted"}), "missing_column"),
         ("m", none(), none(), "ignored no_effect"),
         ("t", none(), none(), "the table was truncated"),
@@ -103,7 +108,6 @@ fn a_changed_row_enters_and_leaves_by_its_conditions() {
     for tombstone in ["", r#"{"schema":null,"payload":null}"#] {
         assert_eq!(gist(translator, tombstone.as_bytes()), "ignored tombstone");
     }
-    assert_says(&linkcast::input::Rejection::NoOldRow.to_string(), "REPLICA IDENTITY FULL");
 }
 
 #[test]
@@ -138,13 +142,44 @@ fn debezium_in_avro_follows_references_and_takes_a_deleted_user_for_an_erasure()
     for (bytes, wanted) in [
         (framed(1), "erase 7"),
         (framed(2), "unknown_schema"),
-        (framed(3), "unknown_schema"),
+        (framed(3), "cannot get a schema from the registry"),
         ([framed(1), vec![0]].concat(), "bad_avro"),
         (framed(1)[..8].into(), "bad_avro"),
         (b"{\"op\":\"c\"}".into(), "bad_avro"),
     ] {
         assert_eq!(gist(translator, &bytes), wanted);
     }
+}
+
+#[test]
+fn schemas_that_confluents_clients_accept_are_read() {
+    let fields = r#"[{"name": "src", "type": "string", "default": null}, {"name": "dst", "type": "string"},
+        {"name": "ts", "type": "long"}, {"name": "next", "type": ["null", "my-app.1.E", {"type": "fixed", "name": "a-b.F", "size": 1}]}]"#;
+    let desk = Desk::new();
+    desk.write(
+        "avsc",
+        format!(
+            r#"{{"type": "record", "name": "E", "namespace": "my-app.1", "fields": {fields}}}"#
+        ),
+    );
+    let translator = &mut translator(&format!("format = 'avro'\nschema = {:?}", desk.path("avsc")));
+    assert_eq!(gist(translator, b"\0\0\0\0\x01\x02a\x02b\x80\xa0\xab\xfe\xf9\x62\0"), "add a b");
+}
+
+#[test]
+#[ignore = "waits half a minute"]
+fn a_schema_that_the_registry_still_lacks_after_a_while_is_rejected() {
+    let (registry, desk) = (Registry::start(vec![]), Desk::new());
+    let login = format!("{:?}", desk.write("login", LOGIN).path("login"));
+    let translator = &mut translator(&format!(
+        "format = 'avro'\n{}",
+        registry.keys().replace("'login'", &login)
+    ));
+    assert!(eventually(|| gist(translator, &[0, 0, 0, 0, 3]) == "unknown_schema"));
+    // It is asked again for each message, and others do not wait as long.
+    let asked = std::time::Instant::now();
+    assert!(eventually(|| gist(translator, &[0, 0, 0, 0, 4]) == "unknown_schema"));
+    assert!(asked.elapsed().as_secs() < 20);
 }
 
 #[test]
@@ -180,7 +215,7 @@ fn several_topics_feed_one_graph_until_a_table_is_truncated() {
 }
 
 #[test]
-fn a_registry_that_is_down_pauses_reading_and_nothing_is_rejected() {
+fn a_registry_that_is_down_or_stale_pauses_reading_and_nothing_is_rejected() {
     let (mock, events) = (Mock::new(), formats::events(200));
     let schema = json!({"schema": SCHEMA});
     let registry =
@@ -203,6 +238,8 @@ fn a_registry_that_is_down_pauses_reading_and_nothing_is_rejected() {
     feed(100..200, 2);
     service.until(|service| service.get("/readyz").1.contains("cannot get a schema"));
     assert_eq!(service.metric("position_events"), Some(100.0));
+    // A replica of the registry that has yet to hear of the schema answers next.
+    registry.stale_answers.store(3, SeqCst);
     registry.is_down.store(false, SeqCst);
     service.await_events(200);
     assert!(!service.stop().contains(LOGIN.trim()));
@@ -236,7 +273,10 @@ fn check_shows_how_the_newest_messages_would_be_read_and_refuses_a_wrong_mapping
         ("[[input]]\nops = { a = 'poke' }", "\"poke\": expected add"),
         ("[[input]]\nformat = 'avro'", "either a registry or a schema"),
         ("[[input]]\nformat = 'avro'\nregistry = 'http://a:b@127.0.0.1'", "registry-login-file"),
-        ("[[input]]\nformat = 'debezium'\nrows = [{ where = 'a > 1' }]", "expected COLUMN = VALUE"),
+        (
+            "[[input]]\nformat = 'debezium'\nrows = [{ where = 'a like b' }]",
+            "expected COLUMN = VALUE",
+        ),
         ("[[input]]\n[[input]]", "there are two"),
     ] {
         assert_says(&mock.desk.write("toml", toml).fails(2, &check), message);

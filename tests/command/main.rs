@@ -1,6 +1,7 @@
 //! The `linkcast` command, as users call it.
 
 mod broker;
+mod clocks;
 mod faults;
 mod files;
 mod formats;
@@ -8,6 +9,7 @@ mod harness;
 mod http;
 mod inputs;
 mod mock;
+mod postgres;
 mod real;
 mod registry;
 mod replay;
@@ -17,4 +19,5 @@ mod settings;
 mod state;
 mod study;
 mod suggestions;
+mod tables;
 mod topics;

@@ -44,6 +44,12 @@ impl Mock {
         self.desk.start_with(&format!("--brokers {} {flags}", self.brokers), &names)
     }
 
+    /// The facts in the checkpoint, once all that there is has been read.
+    pub fn facts_after(&self, flags: &str) -> String {
+        self.start(flags).logs("caught up").stop();
+        self.desk.facts()
+    }
+
     pub fn run_through(&self, events: usize, flags: &str) {
         let service = self.start(flags);
         service.await_events(events);

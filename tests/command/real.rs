@@ -5,10 +5,11 @@ use std::process::{Command, Stdio};
 use futures_executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
 
 use crate::harness::{Desk, Running, eventually, stdout};
-use crate::topics::{TIMEOUT, config};
+use crate::topics::{TIMEOUT, config, history, partitions};
 
 /// A broker that is wiped when dropped.
 pub struct OwnBroker {
@@ -69,9 +70,29 @@ impl Real {
     }
 
     pub fn create(&self) {
-        let topic = NewTopic::new(&self.topic, 4, TopicReplication::Fixed(1));
+        self.create_topic(&NewTopic::new(&self.topic, 4, TopicReplication::Fixed(1)));
+    }
+
+    /// A topic that is compacted as soon as can be.
+    pub fn create_compacted(&self, name: &str) {
+        let topic =
+            NewTopic::new(name, 3, TopicReplication::Fixed(1)).set("cleanup.policy", "compact");
+        self.create_topic(
+            &topic.set("segment.bytes", "200000").set("min.cleanable.dirty.ratio", "0.01"),
+        );
+    }
+
+    /// How many of a topic's offsets hold no message.
+    pub fn gaps(&self, topic: &str) -> i64 {
+        let client: BaseConsumer = config(&self.brokers).create().unwrap();
+        let end = |partition| client.fetch_watermarks(topic, partition as i32, TIMEOUT).unwrap().1;
+        let offsets: i64 = (0..partitions(&self.brokers, topic)).map(end).sum();
+        offsets - history(&self.brokers, topic).len() as i64
+    }
+
+    pub fn create_topic(&self, topic: &NewTopic) {
         let create =
-            || block_on(self.admin().create_topics([&topic], &patiently())).unwrap().remove(0);
+            || block_on(self.admin().create_topics([topic], &patiently())).unwrap().remove(0);
         // After a deletion, the name is free only a moment later.
         assert!(eventually(|| create().is_ok()));
     }

@@ -13,6 +13,8 @@ pub const LOGIN: &str = "key:s3/cr+t\n";
 pub struct Registry {
     pub address: String,
     pub is_down: AtomicBool,
+    /// For so many more requests, it knows no schema.
+    pub stale_answers: AtomicUsize,
     pub schemas_served: AtomicUsize,
 }
 
@@ -35,8 +37,15 @@ impl Registry {
                     _ if !head.iter().any(|line| line.ends_with("Basic a2V5OnMzL2NyK3Q=")) => {
                         (401, json!({"error_code": 401}))
                     }
-                    Some((_, answer)) => (200, answer.clone()),
-                    None => (404, json!({"error_code": 40403, "message": "Schema not found"})),
+                    Some((_, answer))
+                        if shared
+                            .stale_answers
+                            .fetch_update(SeqCst, SeqCst, |it| it.checked_sub(1))
+                            .is_err() =>
+                    {
+                        (200, answer.clone())
+                    }
+                    _ => (404, json!({"error_code": 40403, "message": "Schema not found"})),
                 };
                 shared.schemas_served.fetch_add(usize::from(status == 200), SeqCst);
                 let _ = write!(stream, "HTTP/1.1 {status} X\r\nConnection: close\r\n\r\n{body}");

@@ -1,14 +1,17 @@
 //! Checkpoints and bootstraps, on the mock cluster.
 
 use std::fs;
+use std::net::TcpListener;
 
 use itertools::Itertools;
-use linkcast::Time;
+use linkcast::kafka::Cluster;
+use linkcast::service::{Config, Service};
+use linkcast::{Engine, Settings, Span, Time};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
-use crate::harness::{assert_says, json_lines, of_type, top_scores};
+use crate::harness::{assert_says, eventually, json_lines, of_type, top_scores};
 use crate::mock::{Mock, PREDICTIONS};
 use crate::topics::{TIMEOUT, config, edge, history, latest, send};
 
@@ -166,4 +169,33 @@ fn a_graph_past_its_limit_stops_the_service_and_loses_nothing() {
     assert_says(&mock.start("--max-users 20").ends_with(1), "raise --max-users");
     mock.run_through(1000, "");
     assert_says(&mock.desk.fails(1, "replay log --max-users 20"), "over 20 users");
+}
+
+#[test]
+#[ignore = "waits for a request to time out"]
+fn a_request_to_object_storage_that_times_out_is_tried_again() {
+    let (mock, store) = (Mock::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let endpoint = format!("http://{}", store.local_addr().unwrap());
+    let access = [
+        ("AWS_ENDPOINT", &*endpoint),
+        ("AWS_ALLOW_HTTP", "true"),
+        ("AWS_ACCESS_KEY_ID", "test"),
+        ("AWS_SECRET_ACCESS_KEY", "test"),
+        ("AWS_TIMEOUT", "11s"),
+    ];
+    let flags = format!("--brokers {} --remote-state s3://bucket/prefix", mock.brokers);
+    let _service = mock.desk.start_with(&flags, &access);
+    let _unanswered = store.accept().unwrap();
+    store.set_nonblocking(true).unwrap();
+    assert!(eventually(|| store.accept().is_ok()));
+}
+
+#[test]
+fn a_service_whose_cycle_has_no_events_is_an_error() {
+    let mut config = Config::new(Cluster::at(Mock::new().brokers));
+    config.every = Span::Events(0);
+    let engine = Engine::new(Settings::default()).unwrap();
+    let service = Service::new(config, engine, TcpListener::bind("127.0.0.1:0").unwrap());
+    let refusal = futures_executor::block_on(service.run(std::future::pending::<()>()));
+    assert_eq!(refusal.unwrap_err().to_string(), "every must be above zero");
 }

@@ -51,6 +51,25 @@ pub fn send(brokers: &str, to: (&str, i32), values: impl IntoIterator<Item = imp
     queue(&config(brokers).create().unwrap(), to, values);
 }
 
+/// A message with all that a producer can choose.
+#[derive(Clone)]
+pub struct Keyed {
+    pub partition: i32,
+    pub key: String,
+    pub value: Option<String>,
+    /// The time of its record.
+    pub millis: Option<i64>,
+}
+
+pub fn send_keyed(brokers: &str, topic: &str, messages: impl IntoIterator<Item = Keyed>) {
+    let producer: BaseProducer = config(brokers).create().unwrap();
+    for Keyed { partition, key, value, millis } in messages {
+        let record = BaseRecord::to(topic).partition(partition).key(&key);
+        producer.send(BaseRecord { payload: value.as_ref(), timestamp: millis, ..record }).unwrap();
+    }
+    producer.flush(TIMEOUT).unwrap();
+}
+
 /// The keys and values of a topic, each partition's in order. A tombstone is null.
 pub fn history(brokers: &str, topic: &str) -> Vec<(String, Value)> {
     let mut config = config(brokers);

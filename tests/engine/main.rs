@@ -3,9 +3,12 @@
 mod checkpoints;
 mod erasure;
 mod learned;
+mod library;
 mod lists;
 mod quality;
 mod roster;
+mod spam;
 mod streams;
 mod suggestions;
+mod tables;
 mod twin;

@@ -28,6 +28,7 @@ pub struct Noise {
     pub repeat: f64,
     pub late: f64,
     pub exclusion: f64,
+    /// Half as often a user is suspended, and as often one is restored.
     pub erasure: f64,
 }
 
@@ -36,25 +37,36 @@ pub const CALM: Noise =
 pub const STORMY: Noise = Noise { removal: 0.25, repeat: 0.1, late: 0.2, exclusion: 0.1, ..CALM };
 pub const ERASING: Noise = Noise { erasure: 0.02, ..STORMY };
 
+/// Users are hidden less often than that is undone, so that most stay in view.
+const EXCLUSIONS: [Op; 11] = {
+    use Op::*;
+    [Dismiss, Block, Unblock, Hide, Unhide, Unhide, Mute, Unmute, Request, Request, Withdraw]
+};
+
 /// About one event a second, with runs of equal times.
 pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<Event> {
     let mut past: Vec<[User; 2]> = Vec::new();
-    let mut second = 0;
+    let (mut second, mut suspended) = (0, Vec::new());
     let event = |at| {
         second += [0, 1, 2][rng.usize(..3)];
         let delay = if rng.f64() < noise.late { rng.i64(0..300) } else { 0 };
         let time = Time::from_seconds(second - delay);
         let removes = rng.f64() < noise.removal;
-        let wishes = [Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide, Op::Unhide];
-        let wish = rng.choice(wishes).filter(|_| rng.f64() < noise.exclusion);
-        let wish = (noise.erasure > 0.0 && rng.f64() < noise.erasure).then_some(Op::Erase).or(wish);
+        let wish = rng.choice(EXCLUSIONS).filter(|_| rng.f64() < noise.exclusion);
+        // The graph forgets an `add` once its link is gone, so it could not end a late request.
+        let time = if wish == Some(Op::Request) { Time::from_seconds(second) } else { time };
+        let departure = rng.choice([Op::Erase, Op::Erase, Op::Suspend, Op::Restore]);
+        let wish = departure.filter(|_| rng.f64() < 2.0 * noise.erasure).or(wish);
         let revisits = rng.f64() < if removes { 0.9 } else { noise.repeat };
         let ends = match rng.choice(&past[past.len().saturating_sub(500)..]) {
             Some(&ends) if revisits => ends,
             _ => fresh(rng, shape, at),
         };
         past.push(ends);
-        let [src, dst] = ends.map(|user| user.to_string());
+        suspended.extend((wish == Some(Op::Suspend)).then_some(ends[0]));
+        let restored =
+            rng.choice(suspended.iter().rev().take(3)).filter(|_| wish == Some(Op::Restore));
+        let [src, dst] = [*restored.unwrap_or(&ends[0]), ends[1]].map(|user| user.to_string());
         match wish {
             Some(op) if op.has_dst() => Event { op, ..Event::add(src, dst, time) },
             Some(op) => Event { op, ..Event::add(src, "", time) },

@@ -23,7 +23,12 @@ pub struct Graph {
     /// Who must not be suggested to whom, second to first.
     barred: BTreeSet<(User, User)>,
     blocked: BTreeSet<Pair>,
+    /// Who has muted whom.
+    muted: BTreeSet<(User, User)>,
     hidden: BTreeSet<User>,
+    suspended: BTreeSet<User>,
+    /// Users who have a link that does not count while an end is suspended.
+    dormant: BTreeSet<User>,
     erased: BTreeMap<User, Time>,
 }
 
@@ -31,7 +36,7 @@ impl Graph {
     /// The graph at `now`, after `events`.
     pub fn after(events: &[Event], now: Time, settings: &Settings) -> Graph {
         let mut graph = Graph::default();
-        let mut latest = BTreeMap::new();
+        let (mut latest, mut last_add) = (BTreeMap::new(), BTreeMap::new());
         for event in events.iter().filter(|event| event.src != event.dst) {
             let (src, time) = (event.src.parse::<User>().unwrap(), event.time.unwrap());
             let dst = event.dst.parse().unwrap_or(src);
@@ -42,10 +47,16 @@ impl Graph {
                 Op::Dismiss => _ = graph.barred.insert((src, dst)),
                 _ => {}
             }
+            if event.op == Op::Add {
+                last_add.insert(pair, last_add.get(&pair).map_or(time, |&it| time.max(it)));
+            }
             let fact = match event.op {
                 Op::Add | Op::Remove => (Op::Add, pair),
                 Op::Block | Op::Unblock => (Op::Block, (src, dst)),
                 Op::Hide | Op::Unhide => (Op::Hide, pair),
+                Op::Mute | Op::Unmute => (Op::Mute, (src, dst)),
+                Op::Request | Op::Withdraw => (Op::Request, (src, dst)),
+                Op::Suspend | Op::Restore => (Op::Suspend, pair),
                 Op::Erase => (Op::Erase, pair),
                 _ => continue,
             };
@@ -54,11 +65,20 @@ impl Graph {
             }
         }
         let erased = |user| latest.get(&(Op::Erase, (user, user))).map(|it| it.0);
+        let suspensions = latest.iter().filter(|it| it.1.1 == Op::Suspend);
+        graph.suspended = suspensions.map(|it| it.0.1.0).collect();
         for (&(_, (a, b)), &(time, op)) in &latest {
             let has_expired = settings.keep.is_some_and(|keep| now >= time + keep);
             match op {
                 Op::Add if !has_expired && Some(time) > erased(a).max(erased(b)) => {
-                    graph.link((a, b))
+                    match [a, b].iter().any(|end| graph.suspended.contains(end)) {
+                        true => graph.dormant.extend([a, b]),
+                        false => graph.link((a, b)),
+                    }
+                }
+                Op::Mute => _ = graph.muted.insert((a, b)),
+                Op::Request if last_add.get(&(a.min(b), a.max(b))) < Some(&time) => {
+                    graph.barred.extend([(a, b), (b, a)])
                 }
                 Op::Block => _ = graph.blocked.insert((a.min(b), a.max(b))),
                 Op::Hide => _ = graph.hidden.insert(a),
@@ -78,13 +98,16 @@ impl Graph {
         self.neighbours.get(&a).is_some_and(|neighbours| neighbours.contains(&b))
     }
 
+    /// Whether the user is suspended, or was erased and has not come back.
     pub fn is_gone(&self, user: User) -> bool {
-        self.erased.contains_key(&user) && !self.neighbours.contains_key(&user)
+        let has_link = self.neighbours.contains_key(&user) || self.dormant.contains(&user);
+        self.suspended.contains(&user) || self.erased.contains_key(&user) && !has_link
     }
 
     pub fn may_name(&self, user: User, other: User) -> bool {
         !self.hidden.contains(&other)
             && !self.is_gone(other)
+            && !self.muted.contains(&(user, other))
             && !self.blocked.contains(&(user.min(other), user.max(other)))
     }
 

@@ -59,6 +59,14 @@ pub enum LogError {
     /// No line is an event.
     #[error("{0} holds no events")]
     Empty(String),
+    /// Every row is ignored, or fails the condition.
+    #[error("{file} holds no events: each of its {rows} rows is ignored, or fails the condition")]
+    NoneChosen {
+        /// The file's name.
+        file: String,
+        /// How many rows it has.
+        rows: u64,
+    },
     /// It names its columns, but has no row.
     #[error("{0} holds no events, only a header")]
     HeaderAlone(String),
@@ -81,6 +89,12 @@ pub enum Fault {
     NotText,
     #[error("column {0} holds an op, but is not read as one; see --columns and --ops")]
     StrayOp(usize),
+    #[error(
+        "the column {column} says that not every row is a link; choose the links with --where \
+         \"{test}\", or say what the rows stand for in a [[bootstrap]]. To take every row for a link, \
+         name the columns with --columns"
+    )]
+    NoLink { column: String, test: String },
     #[error("it is longer than {MAX_EVENT_BYTES} bytes")]
     Endless,
     #[error(transparent)]
@@ -90,6 +104,6 @@ pub enum Fault {
 impl Fault {
     /// Whether the rows after it can be trusted.
     pub fn is_of_one_row(&self) -> bool {
-        !matches!(self, Fault::StrayOp(_) | Fault::Endless | Fault::Io(_))
+        !matches!(self, Fault::StrayOp(_) | Fault::NoLink { .. } | Fault::Endless | Fault::Io(_))
     }
 }

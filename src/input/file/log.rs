@@ -14,6 +14,7 @@ use rayon::slice::ParallelSliceMut;
 use super::source::Source;
 use super::{LogError, Reading};
 use crate::event::{Event, Time};
+use crate::input::value::Picked;
 
 /// A live stream has no end to wait for, so its times are judged after so many rows.
 const TELLING_ROWS: u64 = 1000;
@@ -68,11 +69,7 @@ impl Log {
     ///
     /// `-` is standard input.
     pub fn as_written(path: &Path, reading: impl Into<Reading>) -> Result<Log, LogError> {
-        let source = match path == Path::new("-") {
-            true => Source::stdin(&reading.into(), false)?,
-            false => Source::file(path, &reading.into())?,
-        };
-        Ok(Log::once(source, BATCH_ROWS, |_| Ok(())))
+        Ok(Log::once(Source::open(path, &reading.into())?, BATCH_ROWS, |_| Ok(())))
     }
 
     /// Opens standard input, to be taken as it comes.
@@ -132,7 +129,7 @@ impl Log {
     fn in_order(path: &Path, reading: &Reading) -> Result<Log, LogError> {
         let mut source = Source::file(path, reading)?;
         let is_ordered = path.is_file() && {
-            while source.read(BATCH_ROWS, |_, _| {})? && source.extent.falls == 0 {}
+            while source.read(BATCH_ROWS, |_, _, _| {})? && source.extent.falls == 0 {}
             source.extent.falls == 0
         };
         let (log, how) = if is_ordered {
@@ -176,9 +173,36 @@ impl Log {
     }
 }
 
+/// Hands each of a file's events to `take` in row order, with the values of its extra columns.
+/// A table may well be empty, so a header alone is no fault.
+pub fn read_rows<E: From<LogError>>(
+    path: &Path,
+    reading: &Reading,
+    mut take: impl FnMut(Event, &[Picked]) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut source = match Source::open(path, reading) {
+        Err(empty @ LogError::HeaderAlone(_)) => {
+            tracing::info!("{empty}");
+            return Ok(());
+        }
+        source => source?,
+    };
+    tracing::info!("bootstrapping from {}", source.describe());
+    let (mut outcome, mut has_more) = (Ok(()), true);
+    while has_more && outcome.is_ok() {
+        has_more = source.read(BATCH_ROWS, |_, event, values| {
+            if outcome.is_ok() {
+                outcome = take(event.into(), values);
+            }
+        })?;
+    }
+    outcome?;
+    Ok(source.conclude()?)
+}
+
 fn fill(source: &mut Source, most: u64, batch: &mut Vec<Placed>) -> Result<bool, LogError> {
     batch.reserve(most.min(BATCH_ROWS) as usize);
-    source.read(most, |place, event| batch.push((place, event.into())))
+    source.read(most, |place, event, _| batch.push((place, event.into())))
 }
 
 impl Iterator for Log {

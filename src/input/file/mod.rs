@@ -13,8 +13,10 @@ mod text;
 pub use error::LogError;
 pub use layout::Columns;
 pub use log::Log;
+pub(super) use log::read_rows;
 
-use super::{Decoder, TimeFormat, Vocabulary};
+use super::{Condition, Decoder, TimeFormat, Vocabulary};
+use crate::event::Op;
 
 /// What files cannot be trusted to show by themselves. Start from the default, and change fields.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +32,12 @@ pub struct Dialect {
     pub skip_bad: bool,
     /// Whether only the two ids of a row matter.
     pub ends_only: bool,
+    /// Only the rows that meet this are read.
+    pub filter: Option<Condition>,
+    /// The op of a row that names none. By default `add`.
+    pub default_op: Option<Op>,
+    /// The columns whose values are handed over beside each event.
+    pub(super) extra_columns: Vec<String>,
 }
 
 /// How logs are read. A [`Decoder`] alone leaves everything else to the files.

@@ -17,7 +17,7 @@ use super::source::Row;
 use crate::event::{Time, TimeUnit};
 use crate::input::Decoder;
 use crate::input::decoder::Draft;
-use crate::input::value::Value;
+use crate::input::value::{Picked, Value};
 
 const BATCH_ROWS: usize = 1024;
 
@@ -25,6 +25,8 @@ pub struct Parquet {
     file: Box<dyn FileReader>,
     /// One for each field of an event that the file has.
     columns: [Option<Column>; 4],
+    /// One for each column of the layout's selection.
+    selected: Vec<Column>,
     /// The number of the row that was read last.
     pub row: u64,
 }
@@ -62,7 +64,8 @@ impl Parquet {
         let names = flat.iter().map(|&at| schema.column(at).path().string()).collect_vec();
         let layout = layout::of_records("Parquet", &names, &rows, reading)?;
         let columns = layout.columns.map(|at| at.map(column));
-        Ok((Parquet { file, columns, row: 0 }, layout))
+        let selected = layout.selection.columns.iter().copied().map(column).collect();
+        Ok((Parquet { file, columns, selected, row: 0 }, layout))
     }
 
     #[inline]
@@ -70,7 +73,7 @@ impl Parquet {
         &mut self,
         layout: &Layout,
         decoder: &Decoder,
-        take: &mut impl FnMut(Draft),
+        take: &mut impl FnMut(Draft, &[Picked]),
     ) -> Result<Row, Fault> {
         let mut fields = <[Value; 4]>::default();
         for (field, column) in fields.iter_mut().zip(&mut self.columns) {
@@ -81,7 +84,16 @@ impl Parquet {
             *field = value;
         }
         self.row += 1;
-        layout.read(&fields, decoder, take)
+        let mut values = Vec::new();
+        for column in &mut self.selected {
+            values.push(
+                column.next(&*self.file).map_err(io::Error::other)?.unwrap_or_default().convert(),
+            );
+        }
+        if !layout.admits(&values)? {
+            return Ok(Row::Ignored);
+        }
+        layout.read(&fields, &values, decoder, take)
     }
 }
 
@@ -115,7 +127,9 @@ fn batch(reader: &mut ColumnReader, kind: &ColumnDescriptor) -> Result<Vec<Value
         _ => str::from_utf8(bytes).map_or(Value::Other, |text| Value::Text(text.into())),
     };
     match reader {
-        BoolColumnReader(it) => read(it, kind, |_| Value::Other),
+        BoolColumnReader(it) => {
+            read(it, kind, |truth| Value::Literal(if truth { "true" } else { "false" }.into()))
+        }
         Int32ColumnReader(it) => read(it, kind, |number| integer(number.into(), kind)),
         Int64ColumnReader(it) => read(it, kind, |number| integer(number, kind)),
         Int96ColumnReader(it) => {

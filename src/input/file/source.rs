@@ -18,6 +18,7 @@ use super::text::Text;
 use crate::event::Time;
 use crate::input::Decoder;
 use crate::input::decoder::Draft;
+use crate::input::value::Picked;
 
 /// How much of a bad line is quoted.
 const QUOTED_CHARS: usize = 100;
@@ -52,6 +53,15 @@ pub struct Source {
 }
 
 impl Source {
+    /// `-` is standard input.
+    pub fn open(path: &Path, reading: &Reading) -> Result<Source, LogError> {
+        if path == Path::new("-") {
+            Source::stdin(reading, false)
+        } else {
+            Source::file(path, reading)
+        }
+    }
+
     pub fn file(path: &Path, reading: &Reading) -> Result<Source, LogError> {
         let open = || {
             let mut bytes = buffered(File::open(path)?);
@@ -103,13 +113,18 @@ impl Source {
         format!("{}: {}", self.file, self.layout)
     }
 
-    /// Hands up to `most` events to `take`, each with its place in time order. Returns false at the end.
-    pub fn read(&mut self, most: u64, mut take: impl FnMut(Time, Draft)) -> Result<bool, LogError> {
+    /// Hands up to `most` events to `take`, each with its place in time order and its extra
+    /// values. Returns false at the end.
+    pub fn read(
+        &mut self,
+        most: u64,
+        mut take: impl FnMut(Time, Draft, &[Picked]),
+    ) -> Result<bool, LogError> {
         let until = self.extent.rows.saturating_add(most);
         while self.extent.rows < until {
-            let take = &mut |event: Draft| {
+            let take = &mut |event: Draft, values: &[Picked]| {
                 self.extent.add(event.time);
-                take(self.extent.place(), event);
+                take(self.extent.place(), event, values);
             };
             let row = match &mut self.rows {
                 Rows::Text(text) => text.read(&self.layout, &self.decoder, take),
@@ -138,12 +153,18 @@ impl Source {
 
     /// Judges the whole file once it is read, and says what was passed over.
     pub fn conclude(&mut self) -> Result<(), LogError> {
-        if self.extent.rows == 0 {
+        if self.extent.rows == 0 && self.ignored > 0 && self.first_skipped.is_none() {
+            return Err(LogError::NoneChosen { file: self.file.clone(), rows: self.ignored });
+        } else if self.extent.rows == 0 {
             return Err(self.first_skipped.take().unwrap_or(LogError::Empty(self.file.clone())));
         }
         self.check_times()?;
         if self.ignored > 0 {
-            tracing::info!("{}: passed over {} rows of ignored kinds", self.file, self.ignored);
+            tracing::info!(
+                "{}: passed over {} rows of ignored kinds, or that fail the condition",
+                self.file,
+                self.ignored
+            );
         }
         if let Some(first) = &self.first_skipped {
             tracing::warn!("skipped {} bad rows; the first: {first}", self.skipped.load(Relaxed));

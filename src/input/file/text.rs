@@ -1,5 +1,7 @@
 //! The rows of a text file: a table, or JSON Lines.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Reading;
 use super::cells::Cells;
 use super::error::Fault;
@@ -7,7 +9,7 @@ use super::layout::{self, Doubt, Form, Layout, Table};
 use super::lines::{self, Lines};
 use super::source::Row;
 use crate::input::decoder::Draft;
-use crate::input::value::Picked;
+use crate::input::value::{Picked, Value};
 use crate::input::{Decoder, MAX_EVENT_BYTES};
 
 /// The layout is worked out from this much of a file, or more if that holds no row.
@@ -61,7 +63,7 @@ impl Text {
         &mut self,
         layout: &Layout,
         decoder: &Decoder,
-        take: &mut impl FnMut(Draft),
+        take: &mut impl FnMut(Draft, &[Picked]),
     ) -> Result<Row, Fault> {
         while self.lines.advance()? {
             let line = self.lines.line();
@@ -77,9 +79,16 @@ impl Text {
                 }
                 Form::JsonLines(_) if layout::is_filler(line) => {}
                 Form::JsonLines(paths) => {
-                    let mut fields = <[Picked; 4]>::default();
-                    paths.pick(line, &mut fields)?;
-                    return layout.read(&fields, decoder, take);
+                    let mut slots: SmallVec<[Picked; 4]> =
+                        smallvec![Value::Absent; 4 + layout.selection.columns.len()];
+                    paths.pick(line, &mut slots)?;
+                    let (fields, values) = slots.split_first_chunk_mut().expect("these come first");
+                    // Exports leave out the fields that are null.
+                    values.iter_mut().filter(|it| it.is_missing()).for_each(|it| *it = Value::Null);
+                    if !layout.admits(values)? {
+                        return Ok(Row::Ignored);
+                    }
+                    return layout.read(fields, values, decoder, take);
                 }
             }
         }
@@ -93,7 +102,7 @@ fn read_row(
     line: &[u8],
     layout: &Layout,
     decoder: &Decoder,
-    take: &mut impl FnMut(Draft),
+    take: &mut impl FnMut(Draft, &[Picked]),
 ) -> Result<Row, Fault> {
     let mut cells = Cells::new();
     table.split(str::from_utf8(line).map_err(|_| Fault::NotText)?, &mut cells)?;
@@ -106,16 +115,16 @@ fn read_long_row(
     lines: &mut Lines,
     layout: &Layout,
     decoder: &Decoder,
-    take: &mut impl FnMut(Draft),
+    take: &mut impl FnMut(Draft, &[Picked]),
 ) -> Result<Row, Fault> {
     let (first, mut row) = (lines.mark(), Err(Fault::OpenQuote));
     for _ in 1..MOST_ROW_LINES {
         let (known, mut is_stray) = (lines.line().len(), false);
         // An id with a line end means that two stray quotes have swallowed the rows between them.
-        let take = &mut |event: Draft| {
+        let take = &mut |event: Draft, values: &[Picked]| {
             is_stray = [event.src, event.dst].iter().any(|id| id.contains(['\n', '\r']));
             if !is_stray {
-                take(event);
+                take(event, values);
             }
         };
         match lines.extend() {
@@ -131,7 +140,7 @@ fn read_long_row(
             }
             Err(Fault::OpenQuote) => {}
             // Even if it is no event, its further lines are no rows.
-            Ok(_) | Err(Fault::Rejected(_)) => return row,
+            Ok(_) | Err(Fault::Rejected(_) | Fault::NoLink { .. }) => return row,
             Err(_) => break,
         }
     }

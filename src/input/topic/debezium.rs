@@ -1,156 +1,182 @@
-//! Debezium's change events: a row before and after, to the ops for leaving and entering.
+//! Debezium's change events, in their envelope or flattened by `ExtractNewRecordState`.
 
 use itertools::Itertools;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::{Halt, Mapping, Meaning, RowRule};
-use crate::event::{Event, Id, Op, Time};
+use super::{Halt, Meaning};
+use crate::event::{ChangeKind, Id, OldRow, Row, RowChange, Time};
 use crate::input::json::Paths;
+use crate::input::rows::{self, Key, RowRules};
 use crate::input::value::{Picked, Value};
-use crate::input::{Decoder, Rejection, Vocabulary};
+use crate::input::{Decoder, Mapping, Rejection, Vocabulary};
 
-/// The slots for the change itself. Those of the row before, and then after, follow.
-const ENVELOPE: [&str; 3] = ["op", "source.ts_ms", "payload"];
-const TOMBSTONE: &str = "tombstone";
-/// Why a change is ignored that makes no row enter or leave.
-const NO_EFFECT: &str = "no_effect";
+/// The slots of an envelope. Those of the columns before, and then after, follow.
+const ENVELOPE: [&str; 5] = ["op", "source.ts_ms", "before", "after", "payload"];
+/// The slots of a flattened message. Those of its columns follow.
+const FLATTENED: [&str; 3] = ["__op", "__source_ts_ms", DELETED];
+/// The field by which a flattened message says that its row is deleted.
+pub const DELETED: &str = "__deleted";
+
+type Slots<'a> = SmallVec<[Picked<'a>; 12]>;
 
 pub struct Debezium {
-    pub paths: Paths,
-    rules: Vec<RowRule>,
-    /// Those of `src` and `dst`, and then those that are only tested.
-    columns: Vec<String>,
+    pub rules: RowRules,
+    envelope: Paths,
+    flattened: Paths,
     words: Vocabulary,
 }
 
-/// A row's slots: its own, which tells whether there is one, and then its columns'.
-#[derive(Clone, Copy)]
-struct Row<'a>(&'a [Picked<'a>]);
+/// A change, whichever way it was written.
+struct Change<'a> {
+    op: &'a str,
+    millis: &'a Picked<'a>,
+    before: Option<&'a [Picked<'a>]>,
+    after: Option<&'a [Picked<'a>]>,
+}
 
-/// Ops, each with the row that has its ends.
-type Changes<'a> = SmallVec<[(Op, Row<'a>); 2]>;
+/// What comes with a message's value.
+pub struct Context<'a> {
+    pub key: Option<Key>,
+    pub recorded: Option<Time>,
+    pub decoder: &'a Decoder,
+}
 
 impl Debezium {
-    pub fn new(mapping: &Mapping, words: Vocabulary) -> Debezium {
-        let rules =
-            if mapping.rows.is_empty() { vec![RowRule::default()] } else { mapping.rows.clone() };
-        let tested = rules.iter().flat_map(|rule| &rule.condition.0).map(|test| &*test.column);
-        let ends = &mapping.paths()[..2];
-        let columns = ends.iter().copied().chain(tested).unique().map(String::from).collect_vec();
-        let row = |row: &'static str| {
-            [row.into()].into_iter().chain(columns.iter().map(move |it| format!("{row}.{it}")))
-        };
-        let all = ENVELOPE.map(String::from).into_iter().chain(row("before")).chain(row("after"));
-        let mut paths = Paths::new(all.clone(), false);
-        // JSON with its schema has the change one level down.
-        for (slot, path) in all.enumerate().filter(|it| it.1 != "payload") {
-            paths.add(&format!("payload.{path}"), slot);
-        }
-        Debezium { paths, rules, columns, words }
+    pub fn new(mapping: &Mapping, topic: &str, words: Vocabulary) -> Debezium {
+        let rules = RowRules::new(mapping, topic);
+        let row = |row: &str| rules.columns.iter().map(|it| format!("{row}{it}")).collect_vec();
+        let envelope = [ENVELOPE.map(String::from).into(), row("before."), row("after.")].concat();
+        let flattened = [FLATTENED.map(String::from).into(), row("")].concat();
+        let [envelope, flattened] = [envelope, flattened].map(|all| {
+            let mut paths = Paths::new(&all, false);
+            // JSON with its schema has the change one level down.
+            for (slot, path) in all.iter().enumerate().filter(|it| it.1 != "payload") {
+                paths.add(&format!("payload.{path}"), slot);
+            }
+            paths
+        });
+        Debezium { rules, envelope, flattened, words }
     }
 
-    pub fn slots<'a>(&self) -> Vec<Picked<'a>> {
-        vec![Value::Absent; ENVELOPE.len() + 2 * (1 + self.columns.len())]
-    }
-
-    pub fn tombstone() -> Meaning {
-        Meaning::Ignored(TOMBSTONE.into())
-    }
-
-    pub fn read(
+    /// Reads a message whose fields `pick` finds.
+    pub fn read<'a>(
         &self,
-        slots: &[Picked],
-        decoder: &Decoder,
-        recorded: Option<Time>,
+        pick: impl Fn(&Paths, &mut [Picked<'a>]) -> Result<(), Rejection>,
+        context: &Context,
     ) -> Result<Result<Meaning, Halt>, Rejection> {
-        let ([op, time, payload], rows) = slots.split_first_chunk().expect("these come first");
-        let (before, after) = rows.split_at(rows.len() / 2);
-        let [before, after] = [before, after].map(|row| (!row[0].is_missing()).then_some(Row(row)));
-        let op = op.spelling().unwrap_or_default();
+        let width = self.rules.columns.len();
+        let mut slots: Slots = smallvec![Value::Absent; ENVELOPE.len() + 2 * width];
+        pick(&self.envelope, &mut slots)?;
+        let ([op, millis, before, after, payload], rows) =
+            slots.split_first_chunk().expect("slots");
+        if *payload == Value::Null && *op == Value::Absent {
+            return self.tombstone(context).map(Ok);
+        } else if [millis, before, after].iter().any(|it| **it != Value::Absent) {
+            let before = (!before.is_missing()).then_some(&rows[..width]);
+            let after = (!after.is_missing()).then_some(&rows[width..]);
+            let op = op.spelling().unwrap_or_default();
+            return self.interpret(Change { op, millis, before, after }, context);
+        }
+
+        let mut slots: Slots = smallvec![Value::Absent; FLATTENED.len() + width];
+        pick(&self.flattened, &mut slots)?;
+        let ([op, millis, deleted], row) = slots.split_first_chunk().expect("slots");
+        let is_marked = !op.is_missing() || !deleted.is_missing();
+        if !is_marked && (context.key.is_none() || row[0] == Value::Absent) {
+            return Err(Rejection::NoChange);
+        }
+        // Without `__op`, an insert cannot be told from an update.
+        let op = if deleted.is_true() { "d" } else { op.spelling().unwrap_or("u") };
+        let (before, after) = if op == "d" { (Some(row), None) } else { (None, Some(row)) };
+        self.interpret(Change { op, millis, before, after }, context)
+    }
+
+    /// Reads a message without a value.
+    pub fn tombstone(&self, context: &Context) -> Result<Meaning, Rejection> {
+        if context.key.is_none() || self.words.ignoring("d").is_some() {
+            return Ok(Meaning::Ignored(Id::const_new(super::TOMBSTONE)));
+        }
+        let old = self.old_row(None, true, context)?;
+        Ok(self.change(ChangeKind::Tombstone, old, None, None, context))
+    }
+
+    fn interpret(
+        &self,
+        change: Change,
+        context: &Context,
+    ) -> Result<Result<Meaning, Halt>, Rejection> {
+        let Change { op, millis, before, after } = change;
         if let Some(kind) = self.words.ignoring(op) {
             return Ok(Ok(Meaning::Ignored(kind.clone())));
         }
-        let changes = match (op, before, after) {
-            ("", ..) if *payload == Value::Null => return Ok(Ok(Debezium::tombstone())),
-            ("t", ..) => return Ok(Err(Halt::Truncated)),
+        let (old, new) = match (op, after) {
+            ("t", _) => return Ok(Err(Halt::Truncated)),
             // A message that an application wrote to the database's log.
-            ("m", ..) => Changes::new(),
-            ("c" | "r", _, Some(after)) => self.changes(None, Some(after))?,
-            ("u", before, Some(after)) => self.update(before, after)?,
-            ("d", Some(before), _) if self.is_whole(before) => self.changes(Some(before), None)?,
-            ("d", ..) => return Err(Rejection::NoOldRow),
+            ("m", _) => return Ok(Ok(Meaning::Ignored(Id::const_new(super::NO_EFFECT)))),
+            ("c" | "r", Some(after)) => (OldRow::Absent, self.rules.row(after)?),
+            ("u", Some(after)) => {
+                match (self.old_row(before, false, context)?, self.rules.row(after)?) {
+                    // An update that changes a row's ends is rare, so they are taken to have stayed.
+                    (OldRow::Unknown, Some(new)) => {
+                        (OldRow::Partial(Row { meets: 0, ..new.clone() }), Some(new))
+                    }
+                    rows => rows,
+                }
+            }
+            ("d", _) => (self.old_row(before, true, context)?, None),
             _ => return Err(Rejection::NoChange),
         };
         // Some connectors date a snapshot's rows with 0.
-        let millis = time.spelling().and_then(|it| it.parse().ok()).filter(|&millis| millis > 0);
-        let event = |(op, row): (Op, Row)| {
-            decoder.event(op, row.ends(), millis.map(Time::from_millis), recorded).map(Event::from)
-        };
-        let events: SmallVec<_> = changes.into_iter().map(event).try_collect()?;
-        Ok(Ok(match events.is_empty() {
-            true => Meaning::Ignored(Id::const_new(NO_EFFECT)),
-            false => Meaning::Events { events, is_snapshot: op == "r" },
-        }))
+        let millis = millis.spelling().and_then(|it| it.parse().ok()).filter(|&millis| millis > 0);
+        let kind = if op == "r" { ChangeKind::Snapshot } else { ChangeKind::Live };
+        Ok(Ok(self.change(kind, old, new, millis.map(Time::from_millis), context)))
     }
 
-    fn update<'a>(
+    fn change(
         &self,
-        before: Option<Row<'a>>,
-        after: Row<'a>,
-    ) -> Result<Changes<'a>, Rejection> {
-        let before = before.filter(|&before| self.is_whole(before));
-        let changes = self.changes(before, Some(after))?;
-        // Without the old row, one that fails a condition now may or may not have met it.
-        let may_have_left = |rule: &RowRule| rule.leave.is_some() && !self.meets(after, rule);
-        if before.is_none() && self.rules.iter().any(may_have_left) {
-            return Err(Rejection::NoOldRow);
-        }
-        Ok(changes)
+        kind: ChangeKind,
+        old: OldRow,
+        new: Option<Row>,
+        stated: Option<Time>,
+        Context { key, recorded, decoder }: &Context,
+    ) -> Meaning {
+        // A row is never lost to a wrong clock, since its time does not decide whether it applies.
+        let time = stated.into_iter().chain(recorded.filter(|it| it.is_plausible())).min();
+        let (table, key) = (self.rules.table.clone(), key.as_ref().map(Key::text));
+        let time = time.map(|time| time.min(decoder.clock));
+        Meaning::Row(RowChange { table, key, old, new, time, kind }.into())
     }
 
-    /// What is left comes first, so that what is entered at the same time stands.
-    fn changes<'a>(
+    /// Under the default replica identity, a delete's old row has only its key. Debezium fills the
+    /// other columns with their defaults, or with null, 0 or "". So it takes a real id outside the
+    /// key to show that the old row is whole.
+    fn old_row(
         &self,
-        before: Option<Row<'a>>,
-        after: Option<Row<'a>>,
-    ) -> Result<Changes<'a>, Rejection> {
-        if after.is_some_and(|row| row.0[3..].contains(&Value::Absent)) {
-            return Err(Rejection::MissingColumn);
-        }
-        let (mut left, mut entered) = (Changes::new(), Changes::new());
-        for rule in &self.rules {
-            let [was, is] = [before, after].map(|row| row.filter(|&row| self.meets(row, rule)));
-            if was.map(Row::ends) != is.map(Row::ends) {
-                left.extend(rule.leave.zip(was));
-                entered.extend(rule.enter.zip(is));
+        before: Option<&[Picked]>,
+        is_delete: bool,
+        Context { key, .. }: &Context,
+    ) -> Result<OldRow, Rejection> {
+        let ends = &self.rules.columns[..self.rules.ends];
+        let in_key: SmallVec<[_; 2]> = ends.iter().map(|end| key.as_ref()?.get(end)).collect();
+        let is_filler =
+            |id: &Picked| id.spelling().is_none_or(|id| id.trim_matches(['0', '-']).is_empty());
+        if let Some(before) = before {
+            let given = &before[..ends.len()];
+            let is_real = !given.iter().any(Value::is_blank)
+                && (key.is_none() && given.len() == 1
+                    || given.iter().zip(&in_key).any(|(id, key)| key.is_none() && !is_filler(id))
+                    || !is_delete && in_key.iter().all(Option::is_some));
+            if is_real {
+                let row = Row { ends: rows::ids(given)?, meets: self.rules.meets(before) };
+                let is_whole = !self.rules.lacks_a_column(before);
+                return Ok(if is_whole { OldRow::Whole(row) } else { OldRow::Partial(row) });
             }
         }
-        left.append(&mut entered);
-        Ok(left)
-    }
-
-    fn meets(&self, row: Row, rule: &RowRule) -> bool {
-        rule.condition.0.iter().all(|test| test.holds(self.value(row, &test.column)))
-    }
-
-    /// Whether an old row is really told. Debezium fills what it was not told with null, 0 or "".
-    fn is_whole(&self, row: Row) -> bool {
-        let [_, src, dst, ..] = row.0 else { unreachable!("a row has slots for its ends") };
-        let mut ops = self.rules.iter().flat_map(|rule| [rule.enter, rule.leave]).flatten();
-        let mut tests = self.rules.iter().flat_map(|rule| &rule.condition.0);
-        let lacks_dst = ops.any(Op::has_dst) && (dst.is_blank() || src == dst);
-        !src.is_blank()
-            && !lacks_dst
-            && !tests.any(|test| test.lacks(self.value(row, &test.column)))
-    }
-
-    fn value<'a>(&self, row: Row<'a>, column: &str) -> &'a Picked<'a> {
-        &row.0[1 + self.columns.iter().position(|it| it == column).expect("it has a slot")]
-    }
-}
-
-impl<'a> Row<'a> {
-    fn ends(self) -> [&'a Picked<'a>; 2] {
-        [&self.0[1], &self.0[2]]
+        let in_key = in_key.into_iter().map(|id| Some(Value::Text(id?.into())));
+        let Some(ends) = in_key.collect::<Option<SmallVec<[Picked; 2]>>>() else {
+            return Ok(OldRow::Unknown);
+        };
+        let meets = before.map_or(0, |before| self.rules.meets(before));
+        Ok(OldRow::Partial(Row { ends: rows::ids(&ends)?, meets }))
     }
 }

@@ -1,35 +1,46 @@
 //! A topic's messages, as the platform writes them.
 
 mod avro;
-mod condition;
 mod debezium;
-mod mapping;
+mod key;
 mod registry;
 
-pub use condition::Condition;
-pub use mapping::{Format, InvalidMapping, Mapping, RowRule};
-
-use smallvec::SmallVec;
+use std::sync::Arc;
 
 use super::calendar::Calendar;
 use super::decoder::Idiom;
 use super::json::Paths;
+use super::rows::Key;
 use super::value::{Picked, Value};
-use super::{Decoder, Rejection, Vocabulary};
-use crate::event::{Event, Id, Time, TimeUnit};
+use super::{Decoder, InvalidMapping, Mapping, Rejection, Vocabulary};
+use crate::engine::RowError;
+use crate::event::{Event, Id, RowChange, Table, Time, TimeUnit};
 use avro::Schemas;
-use debezium::Debezium;
+use debezium::{Context, DELETED, Debezium};
+
+/// The kind under which a tombstone is counted that deletes nothing.
+pub const TOMBSTONE: &str = "tombstone";
+/// The kind under which a change is counted that makes no row enter or leave.
+pub const NO_EFFECT: &str = "no_effect";
+
+/// A Kafka message.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Message<'a> {
+    /// Empty if it has none.
+    pub key: &'a [u8],
+    /// Empty if it has none.
+    pub value: &'a [u8],
+    /// The time of its record, which caps its own, and stands in for none.
+    pub recorded: Option<Time>,
+}
 
 /// What a message comes to.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Meaning {
-    /// One event; or for a changed row, perhaps several.
-    Events {
-        /// In the order in which they apply.
-        events: SmallVec<[Event; 1]>,
-        /// Whether they are rows that a database had before, and nothing that just happened.
-        is_snapshot: bool,
-    },
+    /// An event.
+    Event(Event),
+    /// A change to a table's row.
+    Row(Box<RowChange>),
     /// It is sound, and of a kind that does not matter.
     Ignored(Id),
     /// It is not sound.
@@ -50,6 +61,28 @@ pub enum Halt {
          fresh snapshot in a new topic, or keep the rows' links with ignore = [\"t\"]"
     )]
     Truncated,
+
+    #[error(
+        "it is a deleted row that Debezium has flattened, which would be read as an add; give this \
+         topic's [[input]] format = \"debezium\""
+    )]
+    Flattened,
+
+    #[error(
+        "its key has the columns {found}, but the [[bootstrap]] of this topic has the key \
+         {expected:?}, so its rows could never be changed; correct that key, and use an empty --state"
+    )]
+    OtherKey { found: String, expected: Vec<String> },
+
+    #[error(transparent)]
+    Row(#[from] RowError),
+}
+
+impl Halt {
+    /// Whether the same message may be read if it is tried again.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Halt::NoSchema { .. })
+    }
 }
 
 /// Reads one topic's messages by its [`Mapping`].
@@ -58,11 +91,13 @@ pub struct Translator {
     /// None for JSON.
     schemas: Option<Schemas>,
     shape: Shape,
+    /// The columns that keys must have, if an export has named them.
+    key_columns: Option<Vec<String>>,
 }
 
 enum Shape {
     Events(Events),
-    Changes(Debezium),
+    Changes(Box<Debezium>),
 }
 
 struct Events {
@@ -87,11 +122,13 @@ impl Translator {
             ignored: mapping.ignore.clone(),
         };
         let shape = if mapping.is_debezium() {
-            Shape::Changes(Debezium::new(mapping, words))
+            Shape::Changes(Debezium::new(mapping, topic, words).into())
         } else {
             let calendar = Calendar::new(mapping.time_format.clone());
+            let mut paths = Paths::new(mapping.paths().into_iter().chain([DELETED]), false);
+            paths.add(&format!("payload.{DELETED}"), mapping.paths().len());
             Shape::Events(Events {
-                paths: Paths::new(mapping.paths(), false),
+                paths,
                 time_unit: mapping.time_unit,
                 needs_time: mapping.ts.is_some(),
                 needs_op: (mapping.op.is_some() || !mapping.ops.is_empty())
@@ -99,7 +136,7 @@ impl Translator {
                 idiom: Idiom { words, op: mapping.default_op.unwrap_or_default(), calendar },
             })
         };
-        Ok(Translator { topic: topic.into(), schemas, shape })
+        Ok(Translator { topic: topic.into(), schemas, shape, key_columns: None })
     }
 
     /// The topic's name.
@@ -107,39 +144,69 @@ impl Translator {
         &self.topic
     }
 
-    /// Reads a message's value. Its time is capped at `recorded`, which also stands in for none.
-    ///
-    /// The first Avro message of each schema waits for the registry.
-    pub fn read(
-        &mut self,
-        bytes: &[u8],
-        recorded: Option<Time>,
-        decoder: &Decoder,
-    ) -> Result<Meaning, Halt> {
-        if bytes.is_empty() && matches!(self.shape, Shape::Changes(_)) {
-            return Ok(Debezium::tombstone());
-        }
-        let avro = self.schemas.as_mut().map(|schemas| schemas.decode(bytes)).transpose()?;
-        let pick = |paths, slots: &mut _| match &avro {
+    /// Whether its messages are changes to a table's rows.
+    pub fn is_table(&self) -> bool {
+        self.table().is_some()
+    }
+
+    /// The table whose changes they are, if so.
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        if let Shape::Changes(debezium) = &self.shape { Some(&debezium.rules.table) } else { None }
+    }
+
+    /// Makes it halt at a change whose key has other columns than these.
+    pub fn expect_key(&mut self, columns: Vec<String>) {
+        self.key_columns = Some(columns);
+    }
+
+    /// Reads a message. The first in Avro of each schema waits for the registry.
+    pub fn read(&mut self, message: Message, decoder: &Decoder) -> Result<Meaning, Halt> {
+        let Message { key, value, recorded } = message;
+        let key = (self.is_table() && !key.is_empty()).then(|| self.key(key)).transpose()?;
+        let avro = self.schemas.as_mut().map(|schemas| schemas.decode(value)).transpose()?;
+        let pick = |paths: &_, slots: &mut _| match &avro {
             Some(decoded) => {
                 decoded.as_ref().map(|it| avro::pick(paths, it, slots)).map_err(|it| *it)
             }
-            None => Paths::pick(paths, bytes, slots),
+            None => Paths::pick(paths, value, slots),
         };
+        let context = Context { key, recorded, decoder };
         let meaning = match &self.shape {
             Shape::Events(events) => {
-                let mut fields = <[Picked; 4]>::default();
-                pick(&events.paths, &mut fields[..])
-                    .and_then(|()| events.read(&fields, decoder, recorded))
-                    .map(Ok)
+                let mut slots = <[Picked; 5]>::default();
+                let picked = pick(&events.paths, &mut slots[..]);
+                let (fields, deleted) = slots.split_first_chunk().expect("there are five");
+                if deleted[0].is_true() {
+                    return Err(Halt::Flattened);
+                }
+                picked.and_then(|()| events.read(fields, decoder, recorded)).map(Ok)
             }
-            Shape::Changes(debezium) => {
-                let mut slots = debezium.slots();
-                pick(&debezium.paths, &mut slots[..])
-                    .and_then(|()| debezium.read(&slots, decoder, recorded))
-            }
+            Shape::Changes(debezium) if value.is_empty() => debezium.tombstone(&context).map(Ok),
+            Shape::Changes(debezium) => debezium.read(pick, &context),
         };
-        meaning.unwrap_or_else(|reason| Ok(Meaning::Rejected(reason)))
+        let meaning = meaning.unwrap_or_else(|reason| Ok(Meaning::Rejected(reason)))?;
+        let key = context.key.unwrap_or_default();
+        match (&meaning, &self.key_columns) {
+            (Meaning::Row(_), Some(expected)) if !key.has_columns(expected) => {
+                Err(Halt::OtherKey {
+                    found: format!("[{}]", key.names()),
+                    expected: expected.clone(),
+                })
+            }
+            _ => Ok(meaning),
+        }
+    }
+
+    fn key(&mut self, bytes: &[u8]) -> Result<Key, Halt> {
+        match (&mut self.schemas, bytes) {
+            (Some(schemas), [0, _, _, _, _, data @ ..]) => {
+                let decoded = schemas.has_registry().then(|| schemas.decode(bytes)).transpose()?;
+                Ok(decoded
+                    .and_then(Result::ok)
+                    .map_or_else(|| key::opaque(data), |it| key::from_avro(&it)))
+            }
+            _ => Ok(key::from_text(bytes)),
+        }
     }
 
     /// A message's value as text, for people to look at.
@@ -162,10 +229,24 @@ impl Events {
             return Err(Rejection::UnknownOp);
         }
         let decoder = Decoder { time_unit: self.time_unit.or(decoder.time_unit), ..*decoder };
-        match decoder.read(&self.idiom, fields, recorded)? {
-            Ok(_) if lacks_time => Err(Rejection::BadTime),
-            Ok(event) => Ok(Meaning::Events { events: [event.into()].into(), is_snapshot: false }),
-            Err(kind) => Ok(Meaning::Ignored(kind.clone())),
+        let read = |fields| {
+            let event = decoder.read(&self.idiom, fields, recorded)?;
+            Ok(event
+                .map_or_else(|kind| Meaning::Ignored(kind.clone()), |it| Meaning::Event(it.into())))
+        };
+        match read(fields) {
+            Ok(Meaning::Event(event)) if lacks_time && !event.op.is_protective() => {
+                Err(Rejection::BadTime)
+            }
+            // A time that cannot be read must not void a protective op either.
+            Err(Rejection::BadTime) => {
+                let mut undated = fields.clone();
+                undated[2] = Value::Absent;
+                let event = decoder.read(&self.idiom, &undated, recorded).ok().and_then(Result::ok);
+                let event = event.filter(|event| event.op.is_protective());
+                event.map(|event| Meaning::Event(event.into())).ok_or(Rejection::BadTime)
+            }
+            meaning => meaning,
         }
     }
 }

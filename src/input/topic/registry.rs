@@ -22,6 +22,14 @@ pub struct Registry {
     authorization: Option<String>,
 }
 
+/// What a registry has under an id.
+pub enum Lookup {
+    /// A schema, and all that it refers to, each after those that it needs.
+    Avro(String, Vec<String>),
+    OtherType,
+    Unknown,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Answer {
@@ -61,14 +69,15 @@ impl Registry {
         })
     }
 
-    /// An Avro schema, and all that it refers to, each after those that it needs.
-    pub fn schema(&self, id: u32) -> Result<Option<(String, Vec<String>)>, Halt> {
+    pub fn schema(&self, id: u32) -> Result<Lookup, Halt> {
         let answer = self.get(&format!("schemas/ids/{id}"))?;
-        let is_avro = answer.kind.is_none_or(|kind| kind == "AVRO");
-        let Some(schema) = answer.schema.filter(|_| is_avro) else { return Ok(None) };
+        let Some(schema) = answer.schema else { return Ok(Lookup::Unknown) };
+        if answer.kind.is_some_and(|kind| kind != "AVRO") {
+            return Ok(Lookup::OtherType);
+        }
         let mut referred = Vec::new();
         self.follow(answer.references.unwrap_or_default(), &mut Vec::new(), &mut referred)?;
-        Ok(Some((schema, referred)))
+        Ok(Lookup::Avro(schema, referred))
     }
 
     fn follow(

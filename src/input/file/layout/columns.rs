@@ -19,13 +19,33 @@ pub struct Columns(pub(super) [Option<Column>; 4]);
 pub struct Column {
     pub name: String,
     pub index: Option<usize>,
+    /// Whether a file may lack it.
+    pub is_optional: bool,
+}
+
+/// The column that has this name, or else this number from 1.
+pub fn find(name: &str, names: &[String], width: usize) -> Option<usize> {
+    let column = Column::numbered(name);
+    column.named_in(names).or(column.index.filter(|&at| at < width))
 }
 
 impl Columns {
+    /// The columns with these names or numbers. A file may lack those that are not needed.
+    pub(crate) fn named(names: [Option<&str>; 4], is_needed: [bool; 4]) -> Columns {
+        let column = |at: usize| {
+            Some(Column { is_optional: !is_needed[at], ..Column::numbered(names[at]?) })
+        };
+        Columns(std::array::from_fn(column))
+    }
+
     /// Whether a row of these `cells` has each name that is asked for.
     pub(super) fn are_named_in(&self, cells: &[String]) -> bool {
-        let mut named =
-            self.0.iter().flatten().filter(|it| it.name.parse::<usize>().is_err()).peekable();
+        let mut named = self
+            .0
+            .iter()
+            .flatten()
+            .filter(|it| it.name.parse::<usize>().is_err() && !it.is_optional)
+            .peekable();
         named.peek().is_some() && named.all(|column| column.named_in(cells).is_some())
     }
 
@@ -38,13 +58,21 @@ impl Columns {
             let named = column
                 .named_in(names)
                 .filter(|_| !is_number && (by_name || column.index.is_none()));
-            *found = Some(named.or(column.index.filter(|&at| at < width)).ok_or(&*column.name)?);
+            *found = named.or(column.index.filter(|&at| at < width));
+            if found.is_none() && !column.is_optional {
+                return Err(&column.name);
+            }
         }
         Ok(found)
     }
 }
 
 impl Column {
+    fn numbered(name: &str) -> Column {
+        let index = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        Column { name: name.into(), index, is_optional: false }
+    }
+
     fn named_in(&self, names: &[String]) -> Option<usize> {
         let loosely = || names.iter().position(|it| it.to_lowercase() == self.name.to_lowercase());
         names.iter().position(|it| *it == self.name).or_else(loosely)
@@ -65,19 +93,15 @@ impl FromStr for Columns {
         let has = |role| items.iter().any(|item| field(item) == Some(role));
         let is_no_name = |item: &&str| field(item).is_some() || super::names::is_other(item);
         let lists_roles = has(0) && has(1) && (has(2) || items.iter().all(is_no_name));
-        let numbered = |name: &str| {
-            let index = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-            Column { name: name.into(), index }
-        };
         let mut columns = Columns(Default::default());
         for (at, item) in items.into_iter().enumerate() {
             let (field, column) = match (item.split_once('='), field(item)) {
-                (Some((role, name)), _) => (field(role.trim()), numbered(name.trim())),
+                (Some((role, name)), _) => (field(role.trim()), Column::numbered(name.trim())),
                 (None, None) if lists_roles => continue,
                 (None, role) if lists_roles => {
-                    (role, Column { name: item.into(), index: Some(at) })
+                    (role, Column { index: Some(at), ..Column::numbered(item) })
                 }
-                (None, _) => (Some(at), numbered(item)),
+                (None, _) => (Some(at), Column::numbered(item)),
             };
             let slot = field.and_then(|field| columns.0.get_mut(field));
             if slot.ok_or("the fields are src, dst, ts and op")?.replace(column).is_some() {

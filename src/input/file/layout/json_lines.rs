@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::value::RawValue;
 
-use super::{Doubt, Form, Layout, SAMPLE_ROWS, names};
+use super::{Doubt, Form, Layout, SAMPLE_ROWS, Selection, names};
+use crate::input::Condition;
 use crate::input::decoder::FIELDS;
 use crate::input::file::Reading;
 use crate::input::json::{self, Paths};
@@ -25,6 +26,11 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
     let is_plain = names.is_empty() || names.iter().any(|name| name == "src");
     let plain = FIELDS[..2].iter().filter(|_| is_plain).map(|&field| field.to_owned());
     names.extend(plain.chain(given.filter(|it| it.name.contains('.')).map(|it| it.name.clone())));
+    let tested = reading.dialect.filter.iter().flat_map(Condition::columns);
+    let wanted = tested.chain(reading.dialect.extra_columns.iter().map(|it| &**it));
+    let is_mentioned =
+        |name: &&str| lines.clone().any(|line| line.contains(&format!("\"{name}\"")));
+    names.extend(wanted.filter(is_mentioned).map(String::from));
     let names = names.into_iter().unique_by(|name| name.to_lowercase()).collect_vec();
     if reading.dialect.columns.is_none()
         && !names::has_ends(&names)
@@ -42,7 +48,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
         let mut row = vec![Value::Absent; names.len()];
         // A bad line is reported when it is read.
         let _ = all.pick(line.as_bytes(), &mut row);
-        row.into_iter().map(Value::into_owned).collect_vec()
+        row.into_iter().map(Value::convert).collect_vec()
     });
     let rows = rows.collect_vec();
     if let Some(at) = (0..names.len())
@@ -60,6 +66,9 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
         let path = at.map(|at| &*names[at]).or(is_open.then_some(field));
         path.into_iter().for_each(|path| paths.add(path, slot));
     }
+    for (slot, &at) in (FIELDS.len()..).zip(&layout.selection.columns) {
+        paths.add(&names[at], slot);
+    }
     Ok((Form::JsonLines(paths), layout))
 }
 
@@ -70,6 +79,8 @@ fn leaves(object: &str, depth: u32) -> Vec<String> {
         Ok(Value::Other) if depth > 1 => {
             leaves(value.get(), depth - 1).iter().map(|rest| format!("{key}.{rest}")).collect()
         }
+        // A field such as `deleted_at` may be null in all of the first rows.
+        Ok(Value::Null) if Selection::is_watched(&key) => vec![key],
         Ok(Value::Other | Value::Null) => vec![],
         _ => vec![key],
     });

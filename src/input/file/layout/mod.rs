@@ -9,9 +9,11 @@ mod declared;
 mod json_lines;
 mod names;
 mod roles;
+mod selection;
 mod table;
 
 pub use columns::Columns;
+pub use selection::Selection;
 pub use table::Table;
 
 use std::ops::Deref;
@@ -29,7 +31,7 @@ use crate::event::Id;
 use crate::input::Decoder;
 use crate::input::decoder::{Draft, FIELDS, Idiom};
 use crate::input::json::Paths;
-use crate::input::value::Value;
+use crate::input::value::{Picked, Value};
 use declared::Declared;
 
 /// So many rows are looked at.
@@ -74,8 +76,15 @@ pub enum Doubt {
     NoOp,
     #[error("in dates such as {0:?} it is unclear which is the day; pass --time-format dmy or mdy")]
     DateOrder(String),
-    #[error("--columns asks for {0:?}, but it has only {1}")]
+    #[error("the column {0:?} is asked for, but it has only {1}")]
     NoSuchColumn(String, String),
+    #[error("the condition or the key names the column {0:?}, but it has only {1}")]
+    NoTestedColumn(String, String),
+    #[error(
+        "the column {0} says that its rows are no links; load it by a [[bootstrap]] with default-op = \
+         \"{1}\", or give it an op column. To take every row for a link, name the columns with --columns"
+    )]
+    OtherRelation(String, &'static str),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -91,6 +100,7 @@ pub enum Form {
 pub struct Layout {
     /// In the order of [`FIELDS`].
     pub columns: [Option<usize>; 4],
+    pub selection: Selection,
     pub trust: Trust,
     /// The time of day, where it stands apart from the date.
     clock: Option<usize>,
@@ -173,8 +183,11 @@ impl Layout {
         if layout.is_bipartite {
             text += &format!("; bipartite, so ids begin with {}", SIDES.join(" and "));
         }
-        let is_ignored =
-            |&at: &usize| !layout.columns.contains(&Some(at)) && layout.clock != Some(at);
+        let is_ignored = |&at: &usize| {
+            !layout.columns.contains(&Some(at))
+                && layout.clock != Some(at)
+                && !layout.selection.reads(at)
+        };
         let ignored = (0..sample.width).filter(is_ignored).map(|at| match &sample.name(at)[..] {
             _ if declared.weight == Some(at) => "weights".into(),
             name if sample.names.get(at).is_none_or(String::is_empty) => format!("column {name}"),
@@ -197,9 +210,14 @@ impl Layout {
         &self,
         cells: &Cells,
         decoder: &Decoder,
-        take: &mut impl FnMut(Draft),
+        take: &mut impl FnMut(Draft, &[Picked]),
     ) -> Result<Row, Fault> {
         let cell = |at: Option<usize>| Some(&**cells.get(at?)?);
+        let values = self.selection.columns.iter().map(|&at| Selection::value(cell(Some(at))));
+        let values = values.collect_vec();
+        if !self.admits(&values)? {
+            return Ok(Row::Ignored);
+        }
         if let Some(at) = self.watched.iter().find(|&&at| cell(Some(at)).is_some_and(names::undoes))
         {
             return Err(Fault::StrayOp(at + 1));
@@ -215,7 +233,13 @@ impl Layout {
             cell(self.clock).zip(cell(time)).map(|(clock, date)| format!("{date} {clock}"));
         let (time, op) = (joined.as_deref().or(cell(time)), cell(op).filter(|op| !op.is_empty()));
         let value = |cell| Option::map_or(cell, Value::Absent, Value::Text);
-        self.read(&[value(src), value(dst), value(time), value(op)], decoder, take)
+        self.read(&[value(src), value(dst), value(time), value(op)], &values, decoder, take)
+    }
+
+    /// Whether the row is to be read that has these `values` in the selection's columns.
+    #[inline]
+    pub fn admits(&self, values: &[Picked]) -> Result<bool, Fault> {
+        if values.is_empty() { Ok(true) } else { self.selection.admits(values) }
     }
 
     /// Hands the event with these `fields` to `take`.
@@ -223,18 +247,22 @@ impl Layout {
     pub fn read<T: Deref<Target = str>>(
         &self,
         fields: &[Value<T>; 4],
+        values: &[Picked],
         decoder: &Decoder,
-        take: &mut impl FnMut(Draft),
+        take: &mut impl FnMut(Draft, &[Picked]),
     ) -> Result<Row, Fault> {
         let Ok(event) = decoder.read(&self.idiom, fields, None)? else { return Ok(Row::Ignored) };
         if self.is_bipartite || self.has_points != [false; 2] {
-            take(Draft {
-                src: &self.respelled(event.src, 0),
-                dst: &self.respelled(event.dst, 1),
-                ..event
-            });
+            take(
+                Draft {
+                    src: &self.respelled(event.src, 0),
+                    dst: &self.respelled(event.dst, 1),
+                    ..event
+                },
+                values,
+            );
         } else {
-            take(event);
+            take(event, values);
         }
         Ok(Row::Event)
     }

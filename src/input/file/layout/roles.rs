@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::contents::{self, Look};
 use super::declared::Declared;
-use super::{Doubt, Layout, MOST_NAMED, names};
+use super::{Doubt, Layout, MOST_NAMED, Selection, names};
 use crate::input::Vocabulary;
 use crate::input::calendar::Calendar;
 use crate::input::decoder::Idiom;
@@ -57,8 +57,10 @@ impl Sample<'_> {
         let clock = time
             .and_then(|time| self.clock_beside(time))
             .filter(|at| !columns.contains(&Some(*at)));
-        let is_watched =
-            |&at: &usize| is_found && !dialect.ends_only && !columns.contains(&Some(at));
+        let selection = Selection::new(self, columns, dialect)?;
+        let is_watched = |&at: &usize| {
+            is_found && !dialect.ends_only && !columns.contains(&Some(at)) && !selection.reads(at)
+        };
         let watched = (0..self.width).filter(is_watched).collect_vec();
         if let Some(&at) = watched.iter().find(|&&at| self.texts(at).any(names::undoes)) {
             return Err(Doubt::StrayOp(self.list([at])));
@@ -83,13 +85,18 @@ impl Sample<'_> {
         });
         Ok(Layout {
             columns,
+            selection,
             trust,
             clock,
             watched,
             doubts_ids: dialect.columns.is_none(),
             has_points: if has_points == [true; 2] { [false; 2] } else { has_points },
             is_bipartite: declared.is_bipartite,
-            idiom: Idiom { words, calendar: Calendar::new(format), ..Idiom::default() },
+            idiom: Idiom {
+                words,
+                calendar: Calendar::new(format),
+                op: dialect.default_op.unwrap_or_default(),
+            },
             description: String::new(),
         })
     }
@@ -166,6 +173,7 @@ impl Sample<'_> {
             self.look(at).is_time()
                 && !names::is_of_ids(&self.names[at])
                 && !names::is_other(&self.names[at])
+                && !Selection::marks_no_link(&self.names[at])
         };
         let suspects = rest.iter().filter(is_suspect).copied().collect_vec();
         match (&named[..], &suspects[..]) {
@@ -239,7 +247,7 @@ impl Sample<'_> {
         Look::of_column(self.cells(at))
     }
 
-    fn list(&self, columns: impl IntoIterator<Item = usize>) -> String {
+    pub fn list(&self, columns: impl IntoIterator<Item = usize>) -> String {
         let names = columns.into_iter().take(4 * MOST_NAMED).map(|at| self.name(at)).collect_vec();
         format!("the column{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", "))
     }

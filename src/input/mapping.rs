@@ -1,4 +1,4 @@
-//! What the user says about a topic.
+//! What the user says about a topic, or about an exported table.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, de};
 
 use super::Condition;
-use crate::event::{Id, Op, TimeUnit};
+use crate::event::{Id, MAX_ROW_OPS, Op, RowOps, TimeUnit};
 use crate::input::TimeFormat;
 
 /// How a topic's messages are read. Start from the default, and change fields.
@@ -46,6 +46,9 @@ pub struct Mapping {
     pub time_format: Option<TimeFormat>,
     /// For Debezium, what the table's rows stand for. By default, each for a link.
     pub rows: Vec<RowRule>,
+    /// Only rows that meet this are read. A topic needs the format of Debezium for it.
+    #[serde(rename = "where", deserialize_with = "parsed")]
+    pub filter: Option<Condition>,
     /// For Avro, the address of a schema registry.
     pub registry: Option<String>,
     /// A file with `user:password` for that registry.
@@ -84,6 +87,12 @@ pub struct RowRule {
     pub leave: Option<Op>,
 }
 
+impl RowRule {
+    pub(super) fn ops(&self) -> RowOps {
+        RowOps { enter: self.enter, leave: self.leave }
+    }
+}
+
 impl Default for RowRule {
     fn default() -> RowRule {
         RowRule { condition: Condition::default(), enter: Some(Op::Add), leave: Some(Op::Remove) }
@@ -110,16 +119,10 @@ impl TryFrom<WrittenRule> for RowRule {
             }
         };
         let enter = enter.map_or(Ok(Some(Op::Add)), op)?;
-        let undoing = match enter {
-            Some(Op::Add) => Some(Op::Remove),
-            Some(Op::Block) => Some(Op::Unblock),
-            Some(Op::Hide) => Some(Op::Unhide),
-            _ => None,
-        };
         Ok(RowRule {
             condition: condition.unwrap_or_default(),
             enter,
-            leave: leave.map_or(Ok(undoing), op)?,
+            leave: leave.map_or(Ok(enter.and_then(Op::undo)), op)?,
         })
     }
 }
@@ -128,7 +131,7 @@ impl TryFrom<WrittenRule> for RowRule {
 #[derive(Debug, thiserror::Error)]
 #[error("the mapping of {topic:?}: {problem}")]
 pub struct InvalidMapping {
-    /// Its topic.
+    /// Its topic, or the file of an export.
     pub topic: String,
     /// What is wrong with it.
     pub problem: String,
@@ -139,7 +142,8 @@ impl Mapping {
         matches!(self.format, Format::Avro | Format::DebeziumAvro)
     }
 
-    pub(super) fn is_debezium(&self) -> bool {
+    /// Whether its messages are changes to a table's rows.
+    pub fn is_debezium(&self) -> bool {
         matches!(self.format, Format::Debezium | Format::DebeziumAvro)
     }
 
@@ -158,9 +162,10 @@ impl Mapping {
                 "Debezium gives the time and the op; say what rows stand for under rows",
             ),
             (
-                !self.is_debezium() && !self.rows.is_empty(),
-                "rows needs the format debezium or debezium-avro",
+                !self.is_debezium() && (!self.rows.is_empty() || self.filter.is_some()),
+                "rows and where need the format debezium or debezium-avro",
             ),
+            (self.rows.len() > MAX_ROW_OPS, "rows may have at most 32 rules"),
             (self.is_avro() && schemas != 1, "Avro needs either a registry or a schema"),
             (
                 !self.is_avro() && schemas > 0,

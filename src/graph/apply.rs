@@ -1,0 +1,302 @@
+//! How each op changes the graph, and which of two conflicting ops wins.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::erasures::UserRow;
+use super::{Graph, Node, Pair, Stamp, Topology};
+use crate::event::{Op, Time, Until};
+
+/// A snapshot's row carries the time at which it was read. The snapshot may be this much older.
+const LONGEST_SNAPSHOT: Duration = Duration::from_hours(24);
+
+/// An event between nodes. An op without a `dst` has its `src` at both ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fact {
+    pub op: Op,
+    pub ends: [Node; 2],
+    pub time: Time,
+}
+
+/// How a fact competes with those that the graph has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precedence {
+    /// The latest time wins.
+    Time,
+    /// The same, but against a protective op, or as one, it counts as of this time. A protective op
+    /// in whole seconds then covers that second.
+    Topic(Time),
+    /// A table's rows call for it now, so it wins whatever its time.
+    Row { is_snapshot: bool },
+}
+
+/// What a fact did to links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Linked(Pair),
+    Renewed,
+    Unlinked,
+    /// An erasure left links that are newer than itself.
+    LeftLinks,
+    /// Also for an `add` that is outranked, has expired, or has a suspended end.
+    Nothing,
+}
+
+impl Graph {
+    /// Applies a fact by its own time.
+    pub fn apply(&mut self, fact: Fact) -> Effect {
+        self.apply_with(fact, Precedence::Time)
+    }
+
+    #[inline]
+    pub fn apply_with(&mut self, fact: Fact, precedence: Precedence) -> Effect {
+        let Fact { op, ends: [src, dst], time } = fact;
+        match op {
+            Op::Add => self.add(Pair::new(src, dst), time, precedence),
+            Op::Remove => self.remove(Pair::new(src, dst), time, precedence),
+            Op::Erase => self.erase(src, time, precedence),
+            _ => {
+                self.exclude(fact, precedence);
+                Effect::Nothing
+            }
+        }
+    }
+
+    /// Ends an erasure that a table called for, since the user's row is back.
+    pub fn reinstate(&mut self, user: Node) {
+        if self.erasures.reinstate(user) {
+            self.follow_suspension(user);
+            self.changes.reconsidered_users.push(user);
+        }
+    }
+
+    /// Moves event time up to `time`, if that is later.
+    pub fn advance(&mut self, time: Time) {
+        self.now = self.now.max(time);
+        self.removals.advance(self.now, |pair| self.changes.reconsidered.push(pair));
+        self.exclusions.advance(self.now, |pair| self.changes.reconsidered.push(pair));
+        let Some(keep) = self.keep else { return };
+        while let Some((_, pair)) = self.expiries.pop_due(self.now) {
+            match self.link_time(pair).map(|added| added + keep) {
+                Some(expiry) if expiry > self.now => self.expiries.set(expiry, pair),
+                Some(_) => self.drop_link(pair),
+                None => _ = self.still_alarmed.remove(&pair),
+            }
+        }
+    }
+
+    /// Whether an `add` at `time` would make a link that counts.
+    pub fn is_new_link(&self, pair: Pair, time: Time) -> bool {
+        !self.is_linked(pair) && !self.is_too_late(pair, time) && !self.has_suspended_end(pair)
+    }
+
+    /// Whether an `add` at `time` has expired, or is outranked by a removal or an erasure.
+    pub fn is_too_late(&self, pair: Pair, time: Time) -> bool {
+        self.has_expired(time)
+            || self.removals.outranks(pair, time)
+            || self.erasures.outranks(pair, time)
+    }
+
+    /// Whether the fact that `op` sets is in force.
+    pub fn is_in_force(&self, op: Op, [src, dst]: [Node; 2]) -> bool {
+        match op {
+            Op::Add => self.link_time(Pair::new(src, dst)).is_some(),
+            Op::Erase => self.is_gone(src),
+            _ => op.rule().is_some_and(|it| it.op == op) && self.exclusions.is_on(op, [src, dst]),
+        }
+    }
+
+    /// Whether any link or exclusion that `op` sets is in force without a row that calls for it.
+    pub fn has_fact_without_row(&self, op: Op) -> bool {
+        let lacks_row = |ends| !self.rows.hold(op, ends);
+        let nodes = 0..self.node_bound() as Node;
+        match op {
+            Op::Add => {
+                nodes.flat_map(|a| self.all_neighbours(a).map(move |b| [a, b])).any(lacks_row)
+            }
+            _ => self.exclusions.facts().any(|fact| fact.op == op && lacks_row(fact.ends)),
+        }
+    }
+
+    /// When the link was last added, be it dormant or not.
+    fn link_time(&self, pair: Pair) -> Option<Time> {
+        self.links.time(pair).or_else(|| self.dormant.time(pair))
+    }
+
+    fn all_neighbours(&self, user: Node) -> impl Iterator<Item = Node> {
+        self.neighbours(user).chain(self.dormant.neighbours(user))
+    }
+
+    fn has_expired(&self, time: Time) -> bool {
+        self.keep.is_some_and(|keep| time + keep <= self.now)
+    }
+
+    #[inline]
+    fn add(&mut self, pair: Pair, mut time: Time, precedence: Precedence) -> Effect {
+        let [a, b] = pair.ends();
+        let is_held = |op, src| self.rows.hold(op, if src == a { [a, b] } else { [b, a] });
+        if self.exclusions.end_requests(pair, time, is_held) {
+            self.changes.reconsidered.push(pair);
+        }
+        let is_outranked = match precedence {
+            Precedence::Time => {
+                self.removals.outranks(pair, time) || self.erasures.outranks(pair, time)
+            }
+            Precedence::Topic(at) => {
+                self.removals.outranks(pair, time) || self.erasures.covers(pair, at)
+            }
+            Precedence::Row { is_snapshot } => {
+                let earliest = if is_snapshot { time - LONGEST_SNAPSHOT } else { time };
+                self.erasures.outranks_row(pair, earliest)
+            }
+        };
+        if is_outranked || self.has_expired(time) {
+            return Effect::Nothing;
+        }
+        if let Precedence::Row { .. } = precedence {
+            self.removals.clear(pair);
+            time = self.erasures.after(pair, time);
+        }
+        let is_dormant = self.has_suspended_end(pair);
+        let is_new = match is_dormant {
+            true => self.dormant.insert(pair, time, Stamp::default()),
+            false => self.link(pair, time),
+        };
+        if let Some(keep) = self.keep
+            && is_new
+            && !self.still_alarmed.remove(&pair)
+        {
+            self.expiries.set(time + keep, pair);
+        }
+        match is_new {
+            _ if is_dormant => Effect::Nothing,
+            true => Effect::Linked(pair),
+            false => Effect::Renewed,
+        }
+    }
+
+    fn remove(&mut self, pair: Pair, time: Time, precedence: Precedence) -> Effect {
+        self.removals.insert(pair, time);
+        self.changes.reconsidered.push(pair);
+        let is_row = matches!(precedence, Precedence::Row { .. });
+        if self.link_time(pair).is_some_and(|added| is_row || added <= time) {
+            self.cut(pair);
+            return Effect::Unlinked;
+        }
+        Effect::Nothing
+    }
+
+    fn exclude(&mut self, fact: Fact, precedence: Precedence) {
+        let Fact { op, ends: [src, dst], time } = fact;
+        let rule = op.rule().expect("the op is an exclusion");
+        // The `add` that ends a request may have arrived first, and may since have been removed.
+        let has_ended = || {
+            let pair = Pair::new(src, dst);
+            self.link_time(pair) >= Some(time) || self.removals.outranks(pair, time)
+        };
+        match precedence {
+            Precedence::Row { .. } if op == rule.op => {
+                self.exclusions.set(fact, self.now, |_| true)
+            }
+            Precedence::Row { .. } => self.exclusions.clear(op, fact.ends),
+            _ if rule.until == Until::Linked && has_ended() => {}
+            Precedence::Topic(at) if op.is_protective() => {
+                self.exclusions.set(fact, self.now, |undone| undone <= at)
+            }
+            Precedence::Topic(at) if rule.op.is_protective() => {
+                self.exclusions.set(fact, self.now, |set| set.covering() <= at)
+            }
+            _ => self.exclusions.set(fact, self.now, |other| other <= time),
+        }
+        if op.has_dst() {
+            self.changes.reconsidered.push(Pair::new(src, dst));
+        } else {
+            self.changes.reconsidered_users.push(src);
+            self.follow_suspension(src);
+        }
+    }
+
+    fn erase(&mut self, user: Node, time: Time, precedence: Precedence) -> Effect {
+        let (row, until) = match precedence {
+            Precedence::Time => (UserRow::Unknown, time),
+            Precedence::Topic(at) => (UserRow::Unknown, at),
+            Precedence::Row { .. } => (UserRow::Deleted, time),
+        };
+        self.erasures.insert(user, self.erasures.digest_of(self.id(user)), time, row);
+        let links = self.all_neighbours(user).map(|friend| Pair::new(user, friend));
+        let links = links.filter_map(|link| Some((link, self.link_time(link)?)));
+        for (link, added) in links.filter(|it| it.1 <= until).collect_vec().into_iter().rev() {
+            self.cut(link);
+            // The user's row may be inserted again, and then the graph must equal the tables again.
+            if row == UserRow::Deleted && self.rows.hold(Op::Add, link.ends()) {
+                self.add(link, added, Precedence::Row { is_snapshot: false });
+            }
+        }
+        self.follow_suspension(user);
+        self.leaving.push(user);
+        self.changes.departed.push(user);
+        self.changes.reconsidered_users.push(user);
+        if self.is_gone(user) { Effect::Nothing } else { Effect::LeftLinks }
+    }
+
+    /// Makes the user's links dormant, or brings them back, as their suspension calls for.
+    fn follow_suspension(&mut self, user: Node) {
+        if self.is_suspended(user) {
+            for (friend, stamp) in self.newest(user, usize::MAX).collect_vec().into_iter().rev() {
+                let pair = Pair::new(user, friend);
+                let time = self.links.time(pair).expect("the link exists");
+                self.dormant.insert(
+                    pair,
+                    time,
+                    if user < friend { stamp } else { stamp.reversed() },
+                );
+                self.unlink(pair);
+            }
+            return;
+        }
+        let links = self.dormant.neighbours(user).map(|friend| Pair::new(user, friend));
+        let links = links.filter(|&link| !self.has_suspended_end(link));
+        for link in links.sorted_by_key(|&link| self.dormant.time(link)) {
+            let (time, stamp) = self.dormant.remove(link).expect("the link is dormant");
+            self.link(link, time);
+            self.stamp(link.ends(), stamp);
+        }
+    }
+
+    /// Adds a link that counts, or renews it, and tells whether it is new.
+    #[inline]
+    fn link(&mut self, pair: Pair, time: Time) -> bool {
+        let is_new = self.links.insert(pair, time);
+        if is_new {
+            pair.ends().into_iter().for_each(|end| self.degrees.step(end, 1));
+            self.changes.linked.push(pair);
+        }
+        is_new
+    }
+
+    /// Drops a link before it has expired.
+    fn cut(&mut self, pair: Pair) {
+        self.drop_link(pair);
+        self.still_alarmed.extend(self.keep.map(|_| pair));
+    }
+
+    fn drop_link(&mut self, pair: Pair) {
+        if self.dormant.remove(pair).is_none() {
+            self.unlink(pair);
+        }
+        for end in pair.ends() {
+            self.leaving.extend(self.is_gone(end).then_some(end));
+        }
+    }
+
+    fn unlink(&mut self, pair: Pair) {
+        self.links.remove(pair);
+        for end in pair.ends() {
+            self.degrees.step(end, -1);
+            self.changes.departed.extend((self.degree(end) == 0).then_some(end));
+        }
+        self.changes.unlinked.push(pair);
+        self.changes.reconsidered.push(pair);
+    }
+}

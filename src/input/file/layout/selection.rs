@@ -1,0 +1,205 @@
+//! Which of a file's rows are read, and the signs that they are not all links.
+//!
+//! An export of a friendships table has pending and deleted rows too, and one of a blocks table has
+//! no links at all. Read as links, those would show people to each other who must not be shown.
+
+use std::sync::OnceLock;
+
+use super::roles::Sample;
+use super::{Doubt, contents, names};
+use crate::event::Id;
+use crate::input::Condition;
+use crate::input::file::Dialect;
+use crate::input::file::error::Fault;
+use crate::input::value::{Picked, Value};
+
+/// What the name of an end has in it if the rows are some other relation, with that one's op.
+const RELATIONS: [(&str, &str); 9] = [
+    ("block", "block"),
+    ("banned", "block"),
+    ("muter", "mute"),
+    ("muted", "mute"),
+    ("mutee", "mute"),
+    ("ignored", "mute"),
+    ("hidden", "mute"),
+    ("dismiss", "dismiss"),
+    ("reported", "block"),
+];
+/// Columns that say what a row is, if their values do.
+const KINDS: &[&str] = &["state", "relation", "relationship", "type", "kind"];
+/// Values for a row that is no link.
+const NO_LINK: &[&str] = &[
+    "pending",
+    "requested",
+    "invited",
+    "sent",
+    "waiting",
+    "declined",
+    "rejected",
+    "denied",
+    "ignored",
+    "cancelled",
+    "canceled",
+    "withdrawn",
+    "expired",
+    "blocked",
+    "muted",
+    "deleted",
+    "removed",
+    "unfriended",
+    "inactive",
+    "ended",
+];
+/// Flags and times that are set in a row that is a link, besides those for one that is none.
+const LINK: &[&str] = &["accepted", "approved", "confirmed", "active"];
+
+/// How a column shows that a row is no link.
+#[derive(Debug)]
+enum Sign {
+    /// It has a word such as `pending`, or another value than the first row has.
+    Status(OnceLock<Id>),
+    /// It has such a word.
+    Kind,
+    /// It is set, as `deleted_at` is.
+    Set,
+    /// It is not set, as `accepted_at` is not.
+    Unset,
+}
+
+/// The columns that are read besides an event's fields.
+#[derive(Default)]
+pub struct Selection {
+    /// Those that the caller asks for, then those of the filter, and then those with a sign.
+    pub columns: Vec<usize>,
+    names: Vec<String>,
+    filter: Condition,
+    signs: Vec<(usize, Sign)>,
+}
+
+impl Selection {
+    /// `fields` are the columns of the event. If the user has named them, the rest are not watched.
+    pub fn new(
+        sample: &Sample,
+        fields: [Option<usize>; 4],
+        dialect: &Dialect,
+    ) -> Result<Selection, Doubt> {
+        let filter = dialect.filter.clone().unwrap_or_default();
+        let mut selection = Selection::default();
+        for name in dialect.extra_columns.iter().map(|it| &**it).chain(filter.columns()) {
+            let missing = || Doubt::NoTestedColumn(name.into(), sample.list(0..sample.width));
+            selection
+                .columns
+                .push(super::columns::find(name, sample.names, sample.width).ok_or_else(missing)?);
+            selection.names.push(name.into());
+        }
+        selection.filter = filter;
+        let says_what_rows_are = fields[3].is_some() || dialect.default_op.is_some();
+        if dialect.columns.is_some() || dialect.ends_only || says_what_rows_are {
+            return Ok(selection);
+        }
+        for (at, name) in sample.names.iter().enumerate() {
+            let plain = names::plain(
+                name.rsplit('.').next().filter(|_| !fields.contains(&Some(at))).unwrap_or(name),
+            );
+            if fields[..2].contains(&Some(at)) {
+                if let Some((_, op)) = RELATIONS.iter().find(|it| plain.contains(it.0)) {
+                    return Err(Doubt::OtherRelation(sample.name(at), op));
+                }
+            } else if let Some(sign) = Sign::of(&plain).filter(|_| !selection.columns.contains(&at))
+            {
+                selection.signs.push((selection.columns.len(), sign));
+                selection.columns.push(at);
+                selection.names.push(sample.name(at));
+            }
+        }
+        Ok(selection)
+    }
+
+    /// Whether the row with these `values` of the columns is to be read.
+    pub fn admits(&self, values: &[Picked]) -> Result<bool, Fault> {
+        let slot = |name: &str| self.names.iter().position(|it| it == name).expect("it has a slot");
+        if !self.filter.holds(|name| &values[slot(name)]) {
+            return Ok(false);
+        }
+        match self.signs.iter().find(|(slot, sign)| sign.shows_in(&values[*slot])) {
+            Some((slot, sign)) => {
+                let column = &self.names[*slot];
+                Err(Fault::NoLink {
+                    column: column.clone(),
+                    test: sign.test(column, &values[*slot]),
+                })
+            }
+            None => Ok(true),
+        }
+    }
+
+    /// Whether the column is asked for, and not only watched.
+    pub fn reads(&self, column: usize) -> bool {
+        self.columns[..self.columns.len() - self.signs.len()].contains(&column)
+    }
+
+    /// Whether a column of this name may say that a row is no link.
+    pub fn is_watched(name: &str) -> bool {
+        Sign::of(&names::plain(name)).is_some()
+    }
+
+    /// Whether a column of this name is set only in rows that are no links, as `deleted_at` is.
+    pub fn marks_no_link(name: &str) -> bool {
+        matches!(Sign::of(&names::plain(name)), Some(Sign::Set))
+    }
+
+    /// A table's cell as a value. Exports have several ways to write null.
+    pub fn value(cell: Option<&str>) -> Picked<'_> {
+        let cell = cell.filter(|cell| !cell.is_empty() && !contents::is_null(cell));
+        cell.map_or(Value::Null, |cell| Value::Text(cell.into()))
+    }
+}
+
+impl Sign {
+    /// That of a column with this [plain](names::plain) name.
+    fn of(name: &str) -> Option<Sign> {
+        let stem = name.strip_prefix("is").or(name.strip_suffix("at")).or(name.strip_suffix("on"));
+        let is_among =
+            |words: &[&str]| words.contains(&name) || stem.is_some_and(|it| words.contains(&it));
+        // Every row was requested or sent at some time.
+        let is_a_start = ["requested", "invited", "sent"].iter().any(|it| name.starts_with(it));
+        match name {
+            _ if name.ends_with("status") => Some(Sign::Status(OnceLock::new())),
+            _ if KINDS.iter().any(|kind| name.ends_with(kind)) => Some(Sign::Kind),
+            _ if is_among(NO_LINK) && !is_a_start => Some(Sign::Set),
+            _ => is_among(LINK).then_some(Sign::Unset),
+        }
+    }
+
+    fn shows_in(&self, value: &Picked) -> bool {
+        let text = value.spelling().unwrap_or_default();
+        let is_set = !value.is_blank() && value.truth() != Some(false);
+        match self {
+            Sign::Status(first) => {
+                says_no_link(text) || !first.get_or_init(|| text.into()).eq_ignore_ascii_case(text)
+            }
+            Sign::Kind => says_no_link(text),
+            Sign::Set => is_set,
+            Sign::Unset => !is_set,
+        }
+    }
+
+    /// A condition that would leave out the row with this `value`.
+    fn test(&self, column: &str, value: &Picked) -> String {
+        let text = value.spelling().unwrap_or_default();
+        match self {
+            Sign::Status(_) | Sign::Kind if says_no_link(text) => {
+                format!("{column} not in ({text}, …)")
+            }
+            Sign::Status(_) | Sign::Kind => format!("{column} = VALUE"),
+            Sign::Set if value.is_true() => format!("{column} != true"),
+            Sign::Set => format!("{column} is null"),
+            Sign::Unset if value.is_blank() => format!("{column} is not null"),
+            Sign::Unset => format!("{column} = true"),
+        }
+    }
+}
+
+fn says_no_link(value: &str) -> bool {
+    NO_LINK.iter().any(|word| value.eq_ignore_ascii_case(word)) || names::undoes(value)
+}

@@ -1,0 +1,72 @@
+//! Fills a new engine from exports, and learns the keys of rows that a checkpoint has none for.
+
+use super::{Config, Error, Refusal};
+use crate::checkpoint::{Found, Store};
+use crate::engine::{Engine, RowError};
+use crate::event::{Event, RowChange, Time};
+use crate::input::{Exported, InvalidMapping, Meaning, Translator};
+use crate::kafka::{self, Evidence, Offsets};
+
+/// Loads the exports, and returns when they were taken.
+pub fn load(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Result<Time, Error> {
+    let reading = config.bootstrap_reading();
+    let clock = reading.decoder.clock;
+    let check_past =
+        |time| (time <= clock + Time::SKEW).then_some(time).ok_or(Refusal::FutureBootstrap(time));
+    config.as_of.map(check_past).transpose()?;
+    engine.set_clock(clock);
+    let mut newest = Time::MIN;
+    for export in config.exports()? {
+        let path = &export.file;
+        // Unlike an export of it, an earlier state folder holds the erasures and the model.
+        if path.is_dir() {
+            let found = Store::peek(path)?.filter(|_| engine.graph().ids().is_empty());
+            let Found { path, checkpoint, .. } =
+                found.ok_or_else(|| Refusal::FolderBootstrap(path.clone()))?;
+            tracing::info!("bootstrapping from {}", path.display());
+            newest = checkpoint.facts.time().unwrap_or(newest);
+            *is_partial |= checkpoint.origin.is_partial;
+            engine.bootstrap_from(checkpoint.facts);
+            continue;
+        }
+        export.read(&reading, |mut row| {
+            let (Exported::Event(Event { time, .. }) | Exported::Row(RowChange { time, .. })) =
+                &mut row;
+            // A row that claims to be later than its export would outrank real events.
+            *time = time.iter().copied().chain(config.as_of).min();
+            newest = newest.max(time.ok_or_else(|| Refusal::UndatedBootstrap(path.clone()))?);
+            match row {
+                Exported::Event(event) => engine.load(&event),
+                Exported::Row(change) => {
+                    let invalid = |cause: RowError| InvalidMapping {
+                        topic: change.table.name.to_string(),
+                        problem: cause.to_string(),
+                    };
+                    engine.apply_row(&change).map_err(invalid)?;
+                }
+            }
+            Ok::<_, Error>(engine.check_size()?)
+        })?;
+    }
+    Ok(check_past(config.as_of.unwrap_or(newest))?)
+}
+
+/// Reads a table's topic again up to `read`, for the keys of the rows that it still holds.
+pub fn learn_keys(
+    config: &Config,
+    topic: &Evidence,
+    translator: &mut Translator,
+    read: &Offsets,
+    engine: &mut Engine,
+) -> Result<(), kafka::Error> {
+    tracing::info!(topic = topic.topic, "reading the topic again for its rows' keys");
+    engine.set_lacks_keys(topic.topic, true);
+    topic.read_between(&topic.beginnings, read, translator, &config.decoder(), |meaning| {
+        if let Meaning::Row(mut change) = meaning {
+            change.mark_as_old();
+            // What cannot be applied now was not applied then, and is no reason to stop.
+            let _ = engine.apply_row(&change);
+        }
+        Ok(())
+    })
+}
