@@ -31,9 +31,7 @@ impl Desk {
 
     /// `line` is split at blanks.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(
-            std::env::var("OTHER_BINARY").unwrap_or(env!("CARGO_BIN_EXE_linkcast").into()),
-        );
+        let mut command = Command::new(env!("CARGO_BIN_EXE_linkcast"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command
     }

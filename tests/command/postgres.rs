@@ -154,8 +154,8 @@ fn follows_the_tables(seed: u64, is_full: bool, has_snapshot: bool, transform: &
         Process(connector.stderr(log.try_clone().unwrap()).stdout(log).spawn().unwrap());
     let log = || std::fs::read_to_string(real.desk.path("connector.log")).unwrap();
     let has_slot = || {
-        postgres.sql("select from pg_replication_slots where confirmed_flush_lsn is not null")
-            == "\n"
+        postgres.sql("select 1 from pg_replication_slots where confirmed_flush_lsn is not null")
+            == "1\n"
     };
     assert!(eventually(has_slot), "{}", log());
     // These overlap with the snapshot, or with the exports.

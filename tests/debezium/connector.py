@@ -22,7 +22,7 @@ PROPERTIES = {
 }
 
 
-class Forwarder(BasePythonChangeHandler):  # type: ignore[misc]
+class Forwarder(BasePythonChangeHandler):
     def __init__(self, brokers: str) -> None:
         self.producer = Producer(
             {
