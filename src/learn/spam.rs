@@ -19,6 +19,8 @@ const LEAST_DEGREE: u32 = 32;
 const LEAST_DEGREE_AMONG_POPULAR: u32 = 256;
 /// Where this share of an account's friends are linked, they know each other, be it by chance or not.
 const CLOSE_KNIT: f64 = 0.08;
+/// A sample's percentile may be this much over its limit, if its friends are hardly linked at all.
+const PERCENTILE_NOISE: f64 = 0.05;
 const SAMPLE: usize = 64;
 /// One flag is reviewed for so many `add`s.
 const ADDS_PER_REVIEW: u32 = 256;
@@ -34,7 +36,8 @@ struct Limits {
     over_chance: f64,
     /// Its friends' mean percentile by degree, which is 0.5 for a uniform sample.
     percentile: f64,
-    /// The share of pairs of its friends that are linked, over that share in the whole graph.
+    /// For `PERCENTILE_NOISE`: the share of pairs of its friends that are linked, over that share
+    /// in the whole graph.
     over_density: f64,
     /// That share itself, if its friends are popular, as when it picks the ends of random links.
     clustering_of_popular: f64,
@@ -43,7 +46,7 @@ struct Limits {
 const TO_FLAG: Limits = Limits {
     incoming: 0.25,
     over_chance: 2.0,
-    percentile: 0.65,
+    percentile: 0.6,
     over_density: 2.5,
     clustering_of_popular: 0.008,
 };
@@ -51,7 +54,7 @@ const TO_FLAG: Limits = Limits {
 const TO_STAY_FLAGGED: Limits = Limits {
     incoming: 0.35,
     over_chance: 3.0,
-    percentile: 0.7,
+    percentile: 0.65,
     over_density: 4.0,
     clustering_of_popular: 0.012,
 };
@@ -224,8 +227,9 @@ impl SpamFilter {
             (below as f64 + at as f64 / 2.0) / totals.nodes() as f64
         });
         let density = (2 * totals.links()) as f64 / (totals.nodes() as f64).powi(2);
+        let percentile = percentiles.sum::<f64>() / friends.len() as f64;
         // The second term allows half a link for each friend, which a sparse graph's density does not.
-        clustering < limits.over_density * density + 0.5 / f64::from(degree)
-            && percentiles.sum::<f64>() / (friends.len() as f64) < limits.percentile
+        let is_sparse = clustering < limits.over_density * density + 0.5 / f64::from(degree);
+        percentile < limits.percentile + if is_sparse { PERCENTILE_NOISE } else { 0.0 }
     }
 }
