@@ -30,7 +30,7 @@ pub enum SuggestBy {
 impl SuggestBy {
     /// Whether its lists neither suggest nor name `user`, as spam. Lists by a measure stay exact.
     pub(crate) fn leaves_out(self, learner: &Learner, user: Node) -> bool {
-        self == SuggestBy::Learned && learner.spam.is_flagged(user)
+        self == SuggestBy::Learned && learner.spam().is_flagged(user)
     }
 }
 

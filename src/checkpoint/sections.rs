@@ -87,8 +87,9 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
     file.add("counts", 1, &(events, self_loops, rejected, nanos(facts.time)));
     file.add("users", 1, &graph.users);
     file.add("links", 1, &Each(graph.links.iter().map(|(ends, time)| (ends, time.nanos()))));
-    let exclusions = graph.exclusions.iter().map(|fact| (fact.op, fact.ends, fact.time.nanos()));
-    file.add("exclusions", 2, &Each(exclusions));
+    let fact = |fact: &Fact| (fact.op, fact.ends, fact.time.nanos());
+    file.add("exclusions", 2, &Each(graph.exclusions.iter().map(fact)));
+    file.add("held", 1, &Each(graph.held.iter().map(fact)));
     let erasures =
         graph.erasures.iter().map(|it| (it.node, it.digest, it.time.nanos(), it.row as u8));
     file.add("erasures", 2, &(graph.erasure_key, Each(erasures)));
@@ -147,6 +148,7 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
             }
             // The second version only has more ops.
             ("exclusions", 1 | 2) => facts.graph.exclusions = exclusions_v1(contents(bytes)?)?,
+            ("held", 1) => facts.graph.held = exclusions_v1(contents(bytes)?)?,
             ("erasures", 1) => {
                 let (key, erasures): ErasuresV1 = contents(bytes)?;
                 let erasures = map(erasures, |(node, digest, time)| (node, digest, time, 0));

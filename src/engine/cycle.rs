@@ -61,7 +61,7 @@ impl Engine {
         self.drop_leavers();
         let stand_in = Ranker::new(self.settings.lengths(), self.settings.parameters);
         let mut changes = self.graph.take_changes();
-        changes.flagged = self.learner.spam.close_cycle(&self.graph);
+        changes.flagged = self.learner.close_cycle(&self.graph);
         Cycle {
             changes,
             ranker: std::mem::replace(&mut self.ranker, stand_in),

@@ -56,10 +56,18 @@ impl Facts {
         self.graph.rows.tables.iter().map(|table| (&*table.name, table.rows.len()))
     }
 
+    /// One for each fact. Where both rows and events speak of one, it is in force if either says so.
+    fn exclusions(&self) -> impl Iterator<Item = Fact> {
+        let key = |fact: &Fact| (fact.op.rule().map(|rule| rule.op), fact.ends);
+        let held: HashSet<_> = self.graph.held.iter().map(key).collect();
+        let others = self.graph.exclusions.iter().filter(move |fact| !held.contains(&key(fact)));
+        others.chain(&self.graph.held).copied()
+    }
+
     fn active_links(&self) -> impl Iterator<Item = [Node; 2]> {
-        let Image { links, exclusions, erasures, .. } = &self.graph;
+        let Image { links, erasures, .. } = &self.graph;
         let deleted = erasures.iter().filter(|it| it.row == UserRow::Deleted).map(|it| it.node);
-        let suspended = exclusions.iter().filter(|it| it.op == Op::Suspend).map(|it| it.ends[0]);
+        let suspended = self.exclusions().filter(|it| it.op == Op::Suspend).map(|it| it.ends[0]);
         let inactive: HashSet<Node> = deleted.chain(suspended).collect();
         links
             .iter()
@@ -74,33 +82,30 @@ impl Facts {
 
     /// How many facts there are of each kind that occurs. Links count as [`Op::Add`].
     pub fn census(&self) -> Vec<(Op, usize)> {
-        let Image { links, exclusions, erasures, .. } = &self.graph;
+        let Image { links, erasures, .. } = &self.graph;
         let others =
-            exclusions.iter().map(|fact| fact.op).chain(erasures.iter().map(|_| Op::Erase));
+            self.exclusions().map(|fact| fact.op).chain(erasures.iter().map(|_| Op::Erase));
         others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
     }
 
     /// Events that build this graph again, less every fact about a user who is erased.
     pub fn to_events(&self) -> impl Iterator<Item = Event> {
-        let Image { users, links, exclusions, erasures, .. } = &self.graph;
+        let Image { users, links, erasures, .. } = &self.graph;
         let erasures = erasures.iter().filter(|it| it.row != UserRow::Reinserted);
         let erasures = erasures.map(|it| Fact { op: Op::Erase, ends: [it.node; 2], time: it.time });
         // Links come last: one that has the same time as its pair's removal came after it.
         let links = links.iter().map(|&(ends, time)| Fact { op: Op::Add, ends, time });
-        erasures.chain(exclusions.iter().copied()).chain(links).filter_map(
-            |Fact { op, ends, time }| {
-                let [src, dst] =
-                    ends.map(|end| Some(&users[end as usize]).filter(|id| !id.is_empty()));
-                let (src, dst) =
-                    (src?.clone(), if op.has_dst() { dst?.clone() } else { Id::default() });
-                Some(Event { src, dst, time: Some(time).filter(|&time| time > Time::MIN), op })
-            },
-        )
+        erasures.chain(self.exclusions()).chain(links).filter_map(|Fact { op, ends, time }| {
+            let [src, dst] = ends.map(|end| Some(&users[end as usize]).filter(|id| !id.is_empty()));
+            let (src, dst) =
+                (src?.clone(), if op.has_dst() { dst?.clone() } else { Id::default() });
+            Some(Event { src, dst, time: Some(time).filter(|&time| time > Time::MIN), op })
+        })
     }
 
     /// Whether they could be an engine's, and so are safe to restore.
     pub(crate) fn are_sound(&self) -> bool {
-        let Image { users, links, stamps, exclusions, erasures, rows, .. } = &self.graph;
+        let Image { users, links, stamps, exclusions, held, erasures, rows, .. } = &self.graph;
         let named: Vec<bool> = users.iter().map(|id| !id.is_empty()).collect();
         let erased: HashSet<Node> = erasures.iter().map(|erasure| erasure.node).collect();
         let is_named = |node: Node| named.get(node as usize) == Some(&true);
@@ -118,7 +123,8 @@ impl Facts {
             && users.iter().all(|id| id.is_empty() || ids.insert(id))
             && links.iter().all(|link| is_fact(Op::Add, link.0))
             && stamps.len() <= links.len()
-            && exclusions.iter().all(|fact| is_fact(fact.op, fact.ends))
+            && exclusions.iter().chain(held).all(|fact| is_fact(fact.op, fact.ends))
+            && held.iter().all(|fact| fact.op.undo().is_some())
             && rows.tables.iter().all(is_table)
             && rows.vacated.iter().all(|fact| fact.1.iter().all(is_known))
             && erased.iter().all(|&node| (node as usize) < users.len())

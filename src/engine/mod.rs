@@ -225,7 +225,7 @@ impl Engine {
 
     /// How many accounts `learned` leaves out, since they seem to link to users at random.
     pub fn flagged_accounts(&self) -> usize {
-        self.learner.spam.count()
+        self.learner.spam().count()
     }
 
     /// Whether the published lists leave `user` out as spam.
@@ -278,7 +278,7 @@ impl Engine {
     #[inline]
     fn enqueue(&mut self, mut fact: Fact, precedence: Precedence) {
         if fact.op == Op::Add {
-            self.learner.spam.screen_loaded(&self.graph);
+            self.learner.screen_loaded(&self.graph);
             let [src, dst] = fact.ends;
             if self.settings.symmetric
                 && self.lower_id_acts() != (self.graph.id(src) < self.graph.id(dst))
@@ -295,7 +295,7 @@ impl Engine {
         self.apply_run();
         self.establish(fact, precedence);
         if fact.op == Op::Add {
-            self.learner.spam.note_row(&self.graph, fact.ends);
+            self.learner.note_loaded(&self.graph, fact.ends);
         }
     }
 
@@ -330,7 +330,7 @@ impl Engine {
     /// for the cycle's end. Queries see an event only once it is applied.
     pub fn settle(&mut self) {
         self.apply_run();
-        self.learner.spam.screen_loaded(&self.graph);
+        self.learner.screen_loaded(&self.graph);
     }
 
     fn apply_run(&mut self) {
@@ -346,9 +346,9 @@ impl Engine {
                 self.graph.stamp(fact.ends, stamp);
             }
             if let Effect::Linked(_) = effect {
-                self.learner.spam.note_add(&self.graph, fact.ends);
+                self.learner.screen_link(&self.graph, fact.ends);
             } else if fact.op == Op::Restore {
-                self.learner.spam.note_row(&self.graph, fact.ends);
+                self.learner.note_loaded(&self.graph, fact.ends);
             }
         }
         (self.run, self.run_time, self.applied) = (run, None, self.counts.events);

@@ -6,7 +6,7 @@ use super::Engine;
 use crate::event::{
     ChangeKind, Derived, MAX_ROW_OPS, OldRow, Op, Row, RowChange, RowOps, Table, Time,
 };
-use crate::graph::{Fact, Node, Precedence, StoredRow};
+use crate::graph::{Fact, Node, Precedence, RowId, StoredRow};
 
 /// A change that cannot be applied.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -44,19 +44,31 @@ impl Engine {
         let bits: SmallVec<[usize; 4]> =
             bits.collect::<Option<_>>().ok_or(RowError::TooManyRules)?;
         let id = change.key.as_ref().map(|key| self.graph.rows.id(key));
+        if let Some(id) = id.filter(|&id| self.contradicts(change, table, id)) {
+            // The key is not unique, so the stored row is another one, and its facts must stay.
+            self.graph.rows.replace(table, id, None);
+            self.graph.rows.set_lacks_keys(table, true);
+        }
         let stored = &self.graph.rows.tables()[table];
         let known = id.and_then(|id| stored.rows.get(&id).copied());
         let lacks_keys = id.is_none() || stored.lacks_keys;
         let has_vacancies =
             change.table.ops.iter().any(|it| matches!(it.derived(), Some(Derived::WhileNone(_))));
 
-        let new = change.new.as_ref().map(|row| self.intern(row, &bits, has_vacancies));
+        // A user whose erasure ends needs their id back.
+        let may_reinstate =
+            has_vacancies || change.table.ops.iter().any(|it| it.enter == Some(Op::Erase));
+        let new = change.new.as_ref().map(|row| self.intern(row, &bits, may_reinstate));
         let old = match (known, &change.old) {
             (Some(_), _) | (None, OldRow::Absent) => known,
             (None, OldRow::Whole(row)) => Some(self.intern(row, &bits, has_vacancies)),
             (None, OldRow::Partial(row)) => {
                 let row = self.intern(row, &bits, has_vacancies || lacks_keys);
-                Some(if lacks_keys { self.assume_met(table, row) } else { row })
+                Some(if lacks_keys {
+                    self.assume_met(table, row, change.new.is_none())
+                } else {
+                    row
+                })
             }
             (None, OldRow::Unknown) if has_vacancies || self.may_concern_fact(table, change) => {
                 return Err(RowError::NoOldRow);
@@ -96,7 +108,11 @@ impl Engine {
             self.graph.rows.replace(table, id, kept);
         }
         for &transition in &transitions {
-            self.apply_transition(change, transition, is_plain(&transition.ops));
+            let is_snapshot = change.kind == ChangeKind::Snapshot;
+            let by_row = Precedence::Row { is_snapshot, lacks_keys };
+            let precedence = if is_plain(&transition.ops) { Precedence::Time } else { by_row };
+            let still_exists = new.is_some_and(|row| row.ends == transition.ends);
+            self.apply_transition(change, transition, precedence, still_exists);
         }
         Ok(transitions.iter().any(|it| it.is_event))
     }
@@ -121,7 +137,7 @@ impl Engine {
 
     /// Forgets the rows of every table but the `wanted`. Their facts stay.
     pub(crate) fn retain_tables(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.graph.rows.retain_tables(wanted);
+        self.graph.retain_tables(wanted);
     }
 
     /// Gives a row's users their nodes, if it meets any condition or they are `needed` anyway.
@@ -137,10 +153,14 @@ impl Engine {
     }
 
     /// Takes a row of which only the ends are known to have held each fact that is in force there.
-    fn assume_met(&mut self, table: usize, mut row: StoredRow) -> StoredRow {
+    /// An update may be about any column, so it lifts no protective op on so little evidence.
+    fn assume_met(&mut self, table: usize, mut row: StoredRow, is_delete: bool) -> StoredRow {
         self.apply_run();
         for (bit, ops) in self.graph.rows.tables()[table].ops.iter().enumerate() {
-            let fact = ops.enter.and_then(|op| fact_of(op, row.ends, Time::MIN));
+            let fact = ops
+                .enter
+                .filter(|op| is_delete || !op.is_protective())
+                .and_then(|op| fact_of(op, row.ends, Time::MIN));
             row.meets |=
                 u32::from(fact.is_some_and(|it| self.graph.is_in_force(it.op, it.ends))) << bit;
         }
@@ -160,7 +180,28 @@ impl Engine {
         self.graph.rows.tables()[table].lacks_keys
     }
 
-    fn apply_transition(&mut self, change: &RowChange, transition: Transition, is_plain: bool) {
+    /// Whether the change shows that the row which is stored under its key has other ends.
+    fn contradicts(&self, change: &RowChange, table: usize, id: RowId) -> bool {
+        let stored = self.graph.rows.tables()[table].rows.get(&id).filter(|row| row.meets != 0);
+        let shown = match &change.old {
+            OldRow::Whole(row) => Some(row),
+            OldRow::Absent => change.new.as_ref(),
+            OldRow::Partial(_) | OldRow::Unknown => None,
+        };
+        stored.zip(shown).is_some_and(|(stored, shown)| {
+            let ends = stored.ends.iter().map(|&end| self.graph.id(end)).zip(&shown.ends);
+            ends.into_iter().any(|(a, b)| a != b && !a.is_empty() && !b.is_empty())
+        })
+    }
+
+    /// The row `still_exists` if it has the same ends after the change.
+    fn apply_transition(
+        &mut self,
+        change: &RowChange,
+        transition: Transition,
+        precedence: Precedence,
+        still_exists: bool,
+    ) {
         let Transition { ops, ends, enters, is_event } = transition;
         let is_snapshot = change.kind == ChangeKind::Snapshot;
         let op = if enters { ops.enter } else { ops.leave };
@@ -168,16 +209,17 @@ impl Engine {
         let is_counted = is_event && !is_snapshot && op.is_some();
         self.counts.events += u64::from(is_counted);
 
-        let mut precedence = Precedence::Time;
-        if let Some(derived) = ops.derived().filter(|_| !is_plain) {
+        if let Some(derived) = ops.derived().filter(|_| precedence != Precedence::Time) {
             let sets = op == Some(derived.op());
             if sets != self.graph.rows.hold(derived.op(), ends) {
                 return;
             }
-            precedence = Precedence::Row { is_snapshot };
             if op.is_none() {
                 self.apply_run();
-                self.change_graph(|graph| graph.reinstate(ends[0]));
+                self.change_graph(|graph| match still_exists {
+                    true => graph.reinstate(ends[0]),
+                    false => graph.finalise_erasure(ends[0]),
+                });
             }
         }
         match op.map(|op| fact_of(op, ends, time)) {

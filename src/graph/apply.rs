@@ -28,7 +28,11 @@ pub enum Precedence {
     /// in whole seconds then covers that second.
     Topic(Time),
     /// A table's rows call for it now, so it wins whatever its time.
-    Row { is_snapshot: bool },
+    Row {
+        is_snapshot: bool,
+        /// Whether some of the table's rows may have been loaded as events.
+        lacks_keys: bool,
+    },
 }
 
 /// What a fact did to links.
@@ -68,6 +72,24 @@ impl Graph {
         if self.erasures.reinstate(user) {
             self.follow_suspension(user);
             self.changes.reconsidered_users.push(user);
+        }
+    }
+
+    /// Turns an erasure that a table called for into an ordinary one, since the row that did is gone.
+    pub fn finalise_erasure(&mut self, user: Node) {
+        if let Some(time) = self.erasures.release(user) {
+            self.erase(user, time, Precedence::Topic(Time::MAX));
+        }
+    }
+
+    /// Forgets the rows of every table but the `wanted`. Their facts stay, as if events had set them.
+    pub fn retain_tables(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.rows.retain_tables(wanted);
+        let unheld = self.exclusions.facts(true).filter(|it| !self.rows.hold(it.op, it.ends));
+        for fact in unheld.collect_vec() {
+            self.exclusions.set(fact, self.now, |_| true);
+            let op = fact.op.undo().expect("rows hold only what can be undone");
+            self.exclusions.set_by_row(Fact { op, ..fact }, false);
         }
     }
 
@@ -115,7 +137,10 @@ impl Graph {
             Op::Add => {
                 nodes.flat_map(|a| self.all_neighbours(a).map(move |b| [a, b])).any(lacks_row)
             }
-            _ => self.exclusions.facts().any(|fact| fact.op == op && lacks_row(fact.ends)),
+            _ => {
+                let unheld = self.exclusions.facts(true).filter(|fact| lacks_row(fact.ends));
+                self.exclusions.facts(false).chain(unheld).any(|fact| fact.op == op)
+            }
         }
     }
 
@@ -134,9 +159,7 @@ impl Graph {
 
     #[inline]
     fn add(&mut self, pair: Pair, mut time: Time, precedence: Precedence) -> Effect {
-        let [a, b] = pair.ends();
-        let is_held = |op, src| self.rows.hold(op, if src == a { [a, b] } else { [b, a] });
-        if self.exclusions.end_requests(pair, time, is_held) {
+        if self.exclusions.end_requests(pair, time) {
             self.changes.reconsidered.push(pair);
         }
         let is_outranked = match precedence {
@@ -146,7 +169,7 @@ impl Graph {
             Precedence::Topic(at) => {
                 self.removals.outranks(pair, time) || self.erasures.covers(pair, at)
             }
-            Precedence::Row { is_snapshot } => {
+            Precedence::Row { is_snapshot, .. } => {
                 let earliest = if is_snapshot { time - LONGEST_SNAPSHOT } else { time };
                 self.erasures.outranks_row(pair, earliest)
             }
@@ -196,10 +219,7 @@ impl Graph {
             self.link_time(pair) >= Some(time) || self.removals.outranks(pair, time)
         };
         match precedence {
-            Precedence::Row { .. } if op == rule.op => {
-                self.exclusions.set(fact, self.now, |_| true)
-            }
-            Precedence::Row { .. } => self.exclusions.clear(op, fact.ends),
+            Precedence::Row { lacks_keys, .. } => self.exclusions.set_by_row(fact, lacks_keys),
             _ if rule.until == Until::Linked && has_ended() => {}
             Precedence::Topic(at) if op.is_protective() => {
                 self.exclusions.set(fact, self.now, |undone| undone <= at)
@@ -230,7 +250,7 @@ impl Graph {
             self.cut(link);
             // The user's row may be inserted again, and then the graph must equal the tables again.
             if row == UserRow::Deleted && self.rows.hold(Op::Add, link.ends()) {
-                self.add(link, added, Precedence::Row { is_snapshot: false });
+                self.add(link, added, Precedence::Row { is_snapshot: false, lacks_keys: false });
             }
         }
         self.follow_suspension(user);

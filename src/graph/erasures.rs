@@ -61,6 +61,13 @@ impl Erasures {
         deleted.map(|it| it.1 = UserRow::Reinserted).is_some()
     }
 
+    /// Notes that no table has to do with an erasure any more. Returns its time, if one had.
+    pub fn release(&mut self, node: Node) -> Option<Time> {
+        let deleted = self.latest.get_mut(&node).filter(|it| it.1 == UserRow::Deleted)?;
+        deleted.1 = UserRow::Unknown;
+        Some(deleted.0)
+    }
+
     /// None for a user who was never erased.
     #[inline]
     pub fn row(&self, node: Node) -> Option<UserRow> {
@@ -98,7 +105,7 @@ impl Erasures {
 
     /// The same for a link that a row holds. Between tables, times decide nothing.
     pub fn outranks_row(&self, pair: Pair, time: Time) -> bool {
-        self.at_ends(pair).any(|(erased, row)| erased >= time && row == UserRow::Unknown)
+        self.at_ends(pair).any(|(erased, row)| erased.covering() >= time && row == UserRow::Unknown)
     }
 
     /// The earliest time from `time` on that no erasure of either end outranks.

@@ -1,7 +1,8 @@
 //! Who must not be shown to whom: the facts that the table of [`RULES`] describes.
 //!
 //! Each rule has a fact for each `src` and `dst`, in which the latest time wins. An op that undoes
-//! one is kept too, since it outranks what arrives late.
+//! one is kept too, since it outranks what arrives late. What a table's rows hold is a fact apart
+//! from that, so that neither events nor rows undo what the other has asked for.
 
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ struct Entry {
     rule: u8,
     src: Node,
     is_on: bool,
+    by_row: bool,
     time: Time,
 }
 
@@ -38,10 +40,29 @@ impl Exclusions {
         Exclusions { cool_down, ..Exclusions::default() }
     }
 
-    /// Records `fact`, unless there is an opposite one whose time it does not `beat`.
-    pub fn set(&mut self, Fact { op, ends, time }: Fact, now: Time, beats: impl Fn(Time) -> bool) {
+    /// Records an event's `fact`, unless there is an opposite one whose time it does not `beat`.
+    pub fn set(&mut self, fact: Fact, now: Time, beats: impl Fn(Time) -> bool) {
+        self.insert(fact, false, now, beats);
+    }
+
+    /// Records that rows hold a fact, or with an op that undoes it, that they no longer do.
+    ///
+    /// If some of the table's rows were loaded as events, the change `supersedes` an earlier event.
+    pub fn set_by_row(&mut self, fact: Fact, supersedes: bool) {
+        let (rule, is_on) = (rule_of(fact.op), fact.op.undo().is_some());
+        self.forget(fact.ends, |it| {
+            (it.rule, it.src) == (rule, fact.ends[0])
+                && if it.by_row { !is_on } else { supersedes && it.time <= fact.time }
+        });
+        if is_on {
+            self.insert(fact, true, Time::MIN, |_| true);
+        }
+    }
+
+    fn insert(&mut self, fact: Fact, by_row: bool, now: Time, beats: impl Fn(Time) -> bool) {
+        let Fact { op, ends, time } = fact;
         let rule = rule_of(op);
-        let new = Entry { rule, src: ends[0], is_on: RULES[rule as usize].op == op, time };
+        let new = Entry { rule, src: ends[0], is_on: RULES[rule as usize].op == op, by_row, time };
         if RULES[rule as usize].until == Until::CooledDown {
             if time + self.cool_down <= now {
                 return;
@@ -49,7 +70,8 @@ impl Exclusions {
             self.cool_down_ends.set(time + self.cool_down, Pair::new(ends[0], ends[1]));
         }
         let entries = self.map_mut(ends).entry(sorted(ends)).or_default();
-        match entries.iter_mut().find(|it| (it.rule, it.src) == (rule, new.src)) {
+        match entries.iter_mut().find(|it| (it.rule, it.src, it.by_row) == (rule, new.src, by_row))
+        {
             None => entries.push(new),
             Some(old) if old.is_on == new.is_on => old.time = old.time.max(time),
             Some(old) if beats(old.time) => *old = new,
@@ -57,24 +79,13 @@ impl Exclusions {
         }
     }
 
-    /// Forgets the fact that `op` sets, and leaves nothing to outrank a late one.
-    pub fn clear(&mut self, op: Op, ends: [Node; 2]) {
-        self.forget(ends, |it| (it.rule, it.src) == (rule_of(op), ends[0]));
-    }
-
-    /// Ends the pair's requests up to `time`, except those that `stay`. Tells whether any ended.
+    /// Ends the requests that events have made up to `time`. Tells whether there were any.
     #[inline]
-    pub fn end_requests(
-        &mut self,
-        pair: Pair,
-        time: Time,
-        stay: impl Fn(Op, Node) -> bool,
-    ) -> bool {
-        !self.of_pairs.is_empty()
-            && self.forget(pair.ends(), |it| {
-                let rule = &RULES[it.rule as usize];
-                rule.until == Until::Linked && it.time <= time && !stay(rule.op, it.src)
-            })
+    pub fn end_requests(&mut self, pair: Pair, time: Time) -> bool {
+        let ends = |it: &Entry| {
+            RULES[it.rule as usize].until == Until::Linked && !it.by_row && it.time <= time
+        };
+        !self.of_pairs.is_empty() && self.forget(pair.ends(), ends)
     }
 
     /// Whether the fact that `op` sets is in force.
@@ -120,10 +131,10 @@ impl Exclusions {
         }
     }
 
-    /// In no order.
-    pub fn facts(&self) -> impl Iterator<Item = Fact> {
-        self.of_pairs.iter().chain(&self.of_users).flat_map(|(&[a, b], entries)| {
-            entries.iter().map(move |it| {
+    /// Those that rows hold, or those that events have set. In no order.
+    pub fn facts(&self, by_row: bool) -> impl Iterator<Item = Fact> {
+        self.of_pairs.iter().chain(&self.of_users).flat_map(move |(&[a, b], entries)| {
+            entries.iter().filter(move |it| it.by_row == by_row).map(move |it| {
                 let rule = &RULES[it.rule as usize];
                 let op = rule.undo.filter(|_| !it.is_on).unwrap_or(rule.op);
                 Fact { op, ends: if it.src == a { [a, b] } else { [b, a] }, time: it.time }

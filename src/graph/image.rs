@@ -17,8 +17,10 @@ pub struct Image {
     pub links: Vec<([Node; 2], Time)>,
     /// Each link's, as its first end saw it. Those that are missing are unset.
     pub stamps: Vec<Stamp>,
-    /// Removals, and the facts of every rule.
+    /// Removals, and the facts of every rule, as events have set them.
     pub exclusions: Vec<Fact>,
+    /// The facts of rules that rows hold.
+    pub held: Vec<Fact>,
     pub erasures: Vec<Erasure>,
     pub erasure_key: ErasureKey,
     pub rows: RowsImage,
@@ -43,6 +45,7 @@ impl Graph {
             stamps,
             rows,
             exclusions: self.exclusions().sorted_unstable().collect(),
+            held: self.exclusions.facts(true).sorted_unstable().collect(),
             erasures: self.erasures.iter().sorted_unstable().collect(),
             erasure_key: self.erasures.key,
         }
@@ -57,6 +60,7 @@ impl Graph {
                 _ => self.exclusions.set(fact, self.now, |_| true),
             }
         }
+        image.held.into_iter().for_each(|fact| self.exclusions.set_by_row(fact, false));
         for Erasure { node, digest, time, row } in image.erasures {
             self.erasures.key = image.erasure_key;
             self.erasures.insert(node, Some(digest), time, row);

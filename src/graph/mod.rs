@@ -31,7 +31,7 @@ pub use erasures::{Erasure, ErasureKey, UserRow};
 pub use image::Image;
 pub use names::Names;
 pub use node::{Node, Pair};
-pub use rows::{Rows, RowsImage, StoredRow, StoredTable};
+pub use rows::{RowId, Rows, RowsImage, StoredRow, StoredTable};
 pub use stamp::Stamp;
 pub use topology::Topology;
 
@@ -144,9 +144,9 @@ impl Graph {
         self.names.len() + self.erasures.len()
     }
 
-    /// Every fact that is neither a link nor an erasure, in no order.
+    /// Every event's fact that is neither a link nor an erasure, in no order.
     fn exclusions(&self) -> impl Iterator<Item = Fact> {
-        self.removals.facts().chain(self.exclusions.facts())
+        self.removals.facts().chain(self.exclusions.facts(false))
     }
 
     pub fn degrees(&self) -> &Degrees {
@@ -292,7 +292,8 @@ impl Graph {
             return;
         }
         let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
-        let pairs = held.map(Pair::ends).chain(self.exclusions().map(|fact| fact.ends));
+        let facts = self.exclusions().chain(self.exclusions.facts(true));
+        let pairs = held.map(Pair::ends).chain(facts.map(|fact| fact.ends));
         let pairs = pairs.chain(self.dormant.iter().map(|link| link.0));
         for node in pairs.flatten().chain(self.rows.nodes()).chain(self.erasures.nodes()) {
             needed[node as usize] = true;

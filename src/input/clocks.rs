@@ -9,8 +9,14 @@
 //! - The precedence of a record that is ahead of the clock is lowered to the earliest time at which
 //!   it can really have been written.
 
+use std::time::Duration;
+
 use super::decoder::CLOCK_TOLERANCE;
 use crate::event::{Event, Op, Time};
+
+/// The end of 2001.
+const LAST_RESET: Time = Time::from_seconds(1_009_843_200);
+const YEARS_APART: Duration = Duration::from_hours(5 * 365 * 24);
 
 /// The latest times in one partition's records so far. Each is [`Time::MIN`] if there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,9 +87,7 @@ impl Clocks {
         own: &mut PartitionTimes,
         now: Time,
     ) -> Time {
-        // In a log whose times count from zero, 1970 is the present.
-        let counts_from_zero = self.latest_stated > Time::MIN && !self.latest_stated.is_plausible();
-        let stated = event.time.filter(|time| time.is_plausible() || counts_from_zero);
+        let stated = event.time.filter(|&time| self.is_plausible(time));
         let recorded = recorded.filter(|&it| it.is_plausible() && it <= now + CLOCK_TOLERANCE);
         let latest = if own.trusted > Time::MIN { self.all.trusted } else { now };
         let mut time = stated.or(recorded).unwrap_or(latest);
@@ -98,6 +102,15 @@ impl Clocks {
         own.protected = own.protected.max(time.covering());
         own.trusted = own.trusted.max(time);
         time.covering().max(own.trusted).max(self.all.ahead)
+    }
+
+    /// A clock that has been reset shows 1970, 1980 or 2000. But so do old logs, and those whose
+    /// times count from zero, and then the stream's other events are about as early.
+    fn is_plausible(&self, time: Time) -> bool {
+        match self.latest_stated {
+            Time::MIN => time.is_plausible(),
+            others => time >= LAST_RESET || others <= time + YEARS_APART,
+        }
     }
 
     #[inline]

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::file::{Columns, read_rows};
 use super::rows::{Key, RowRules};
+use super::value::{Picked, Value};
 use super::{Condition, Dialect, LogError, Mapping, Reading, RowRule};
-use crate::event::{ChangeKind, Event, OldRow, Op, Row, RowChange};
+use crate::event::{ChangeKind, Event, OldRow, Op, Row, RowChange, Time};
 
 /// One exported table and its mapping: a `[[bootstrap]]` of the config file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,6 +82,15 @@ impl Export {
         read_rows(file, &reading, |event, values| {
             let Some(rules) = &rules else { return take(Exported::Event(event)) };
             let (values, key_values) = values.split_at(rules.columns.len());
+            // Debezium writes those as numbers, by rules of its own, so no change would find its row.
+            if let Some(at) = key_values.iter().position(is_a_time) {
+                let cause = format!(
+                    "the key column {:?} holds times, which cannot be matched with the topic's keys; \
+                     leave it out of the key here and in Debezium's message.key.columns",
+                    key[at]
+                );
+                return Err(LogError::Unclear { file: file.display().to_string(), cause }.into());
+            }
             let key_values = key_values.iter().map(|it| it.spelling().unwrap_or_default().into());
             let key = key.iter().cloned().zip(key_values).collect::<Key>().text();
             let ends = [event.src, event.dst];
@@ -104,7 +114,8 @@ impl Export {
         let mut dialect = Dialect {
             time_format: mapping.time_format.clone().or(flags.time_format.clone()),
             skip_bad: flags.skip_bad,
-            filter: mapping.filter.clone().or(flags.filter.clone()),
+            filter: mapping.filter.clone(),
+            is_mapping: true,
             default_op: mapping.default_op,
             ..Dialect::default()
         };
@@ -128,4 +139,9 @@ impl Export {
         dialect.columns = columns.map(|names| Columns::named(names, is_needed));
         dialect
     }
+}
+
+fn is_a_time(value: &Picked) -> bool {
+    let is_a_date = |text: &str| text.get(4..5) == Some("-") && Time::parse(text, None).is_ok();
+    matches!(value, Value::Time(_)) || value.spelling().is_some_and(is_a_date)
 }

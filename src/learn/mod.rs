@@ -19,7 +19,7 @@ use crate::rank::best_nodes;
 use crowd::Crowd;
 use features::{OF_CANDIDATE, OF_USER, Viewpoint};
 use network::Question;
-use spam::SpamFilter;
+use spam::{Context, SpamFilter};
 use survey::Survey;
 
 /// The most candidates, apart from the crowd's.
@@ -32,7 +32,7 @@ pub struct Learner {
     activity: Activity,
     /// None unless strangers may be suggested.
     crowd: Option<Crowd>,
-    pub spam: SpamFilter,
+    spam: SpamFilter,
 }
 
 /// What a learner has to remember across a restart.
@@ -148,6 +148,31 @@ impl Learner {
         self.activity.now()
     }
 
+    pub fn spam(&self) -> &SpamFilter {
+        &self.spam
+    }
+
+    /// Screens the ends of a link that an `add` has just made and stamped.
+    #[inline]
+    pub fn screen_link(&mut self, graph: &Graph, ends: [Node; 2]) {
+        self.spam.note_add(Context { graph, activity: &self.activity }, ends);
+    }
+
+    /// Notes a loaded link, whose ends [`screen_loaded`](Self::screen_loaded) will screen.
+    pub fn note_loaded(&mut self, graph: &Graph, ends: [Node; 2]) {
+        self.spam.note_row(graph, ends);
+    }
+
+    #[inline]
+    pub fn screen_loaded(&mut self, graph: &Graph) {
+        self.spam.screen_loaded(Context { graph, activity: &self.activity });
+    }
+
+    /// Reviews some flags, and returns those who were flagged since the last cycle.
+    pub fn close_cycle(&mut self, graph: &Graph) -> Vec<Node> {
+        self.spam.close_cycle(Context { graph, activity: &self.activity })
+    }
+
     /// Brings into the cache what an `add` of `user` touches.
     pub fn foresee(&self, user: Node) {
         self.activity.foresee(user);
@@ -176,7 +201,7 @@ impl Learner {
     }
 
     pub fn resume(&mut self, graph: &Graph, Knowledge { network, activity, flagged }: Knowledge) {
-        self.spam.resume(graph, flagged);
+        self.spam.resume(Context { graph, activity: &activity }, flagged);
         if let Some(network) = network {
             self.network = network;
         }

@@ -11,6 +11,7 @@ use std::collections::VecDeque;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
+use super::Activity;
 use crate::graph::{Commons, Graph, Marks, Node, Stamp, Topology};
 
 /// An account with fewer links gives too little evidence, and reaches few lists.
@@ -59,6 +60,13 @@ const TO_STAY_FLAGGED: Limits = Limits {
     clustering_of_popular: 0.012,
 };
 
+/// What an account is screened against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub graph: &'a Graph,
+    pub activity: &'a Activity,
+}
+
 /// The flagged accounts.
 #[derive(Default)]
 pub struct SpamFilter {
@@ -94,29 +102,28 @@ impl SpamFilter {
     }
 
     /// Takes over another filter's flags or, if those are not known, screens everyone.
-    pub fn resume(&mut self, graph: &Graph, flagged: Option<Vec<Node>>) {
+    pub fn resume(&mut self, context: Context, flagged: Option<Vec<Node>>) {
         match flagged {
             Some(flagged) => flagged.into_iter().for_each(|user| self.flag(user)),
-            None => {
-                (0..graph.node_bound() as Node).for_each(|user| self.screen(graph, user, false))
-            }
+            None => (0..context.graph.node_bound() as Node)
+                .for_each(|user| self.screen(context, user, false)),
         }
     }
 
     /// To be called for each `add` that made a link, once that is stamped.
     #[inline]
-    pub fn note_add(&mut self, graph: &Graph, [src, dst]: [Node; 2]) {
+    pub fn note_add(&mut self, context: Context, [src, dst]: [Node; 2]) {
         // Four times for each doubling of a degree, which takes constant time for each link.
         let is_due =
             |degree: u32| degree >= LEAST_DEGREE && degree.trailing_zeros() + 2 >= degree.ilog2();
         for user in [src, dst] {
-            if is_due(graph.degree(user)) {
-                self.screen(graph, user, false);
+            if is_due(context.graph.degree(user)) {
+                self.screen(context, user, false);
             }
         }
         self.adds = self.adds.wrapping_add(1);
         if self.adds.is_multiple_of(ADDS_PER_REVIEW) {
-            self.review(graph);
+            self.review(context);
         }
     }
 
@@ -131,19 +138,19 @@ impl SpamFilter {
 
     /// Screens those whose rows have been loaded.
     #[inline]
-    pub fn screen_loaded(&mut self, graph: &Graph) {
+    pub fn screen_loaded(&mut self, context: Context) {
         if !self.unscreened.is_empty() {
             for (user, balance) in
                 std::mem::take(&mut self.unscreened).into_iter().sorted_unstable()
             {
-                self.screen(graph, user, balance > graph.degree(user) as i32 / 4);
+                self.screen(context, user, balance > context.graph.degree(user) as i32 / 4);
             }
         }
     }
 
     /// Reviews some flags, and returns those who were flagged since the last cycle.
-    pub fn close_cycle(&mut self, graph: &Graph) -> Vec<Node> {
-        (0..REVIEWS_PER_CYCLE.min(self.reviews.len())).for_each(|_| self.review(graph));
+    pub fn close_cycle(&mut self, context: Context) -> Vec<Node> {
+        (0..REVIEWS_PER_CYCLE.min(self.reviews.len())).for_each(|_| self.review(context));
         std::mem::take(&mut self.newly_flagged)
     }
 
@@ -151,18 +158,18 @@ impl SpamFilter {
         self.flagged.remove(&user);
     }
 
-    fn review(&mut self, graph: &Graph) {
+    fn review(&mut self, context: Context) {
         if let Some(user) = self.reviews.pop_front().filter(|&user| self.is_flagged(user)) {
-            self.screen(graph, user, true);
+            self.screen(context, user, true);
             self.reviews.extend(self.is_flagged(user).then_some(user));
         }
     }
 
     /// `made_rows` tells whether the user is taken to have made those links that have no stamp.
-    fn screen(&mut self, graph: &Graph, user: Node, made_rows: bool) {
+    fn screen(&mut self, context: Context, user: Node, made_rows: bool) {
         let was_flagged = self.is_flagged(user);
         let limits = if was_flagged { &TO_STAY_FLAGGED } else { &TO_FLAG };
-        if self.links_at_random(graph, user, made_rows || was_flagged, limits) {
+        if self.links_at_random(context, user, made_rows || was_flagged, limits) {
             self.flag(user);
         } else if was_flagged {
             self.forget(user);
@@ -178,11 +185,12 @@ impl SpamFilter {
 
     fn links_at_random(
         &mut self,
-        graph: &Graph,
+        context: Context,
         user: Node,
         made_rows: bool,
         limits: &Limits,
     ) -> bool {
+        let Context { graph, activity } = context;
         let (degree, totals) = (graph.degree(user), graph.totals());
         if degree < LEAST_DEGREE {
             return false;
@@ -190,13 +198,25 @@ impl SpamFilter {
         let sample = graph.sample(user, SAMPLE).collect_vec();
         let is_incoming = |it: &&(_, Stamp)| it.1.is_incoming() || !it.1.is_set() && !made_rows;
         let incoming = sample.iter().filter(is_incoming).count() as f64 / sample.len() as f64;
-        if incoming >= limits.incoming && !self.is_symmetric {
+        let made_links = incoming < limits.incoming && !self.is_symmetric;
+        // Where both ends add each link, the stamps do not tell who was first.
+        let took_part = self.is_symmetric || activity.of(user).counts[0] >= degree / 4 * 3;
+        if !made_links && !took_part {
             return false;
         }
         // Each friend's other links. One who has none may have been invited, and shows nothing.
         let friends = sample.iter().map(|it| (it.0, graph.degree(it.0) - 1));
         let friends = friends.filter(|it| it.1 > 0).collect_vec();
-        if friends.len() < LEAST_DEGREE as usize / 2 {
+        let percentiles = friends.iter().map(|&(_, others)| {
+            let (below, at) = graph.degrees().below_and_at(others.min(HIGH_DEGREE));
+            (below as f64 + at as f64 / 2.0) / totals.nodes() as f64
+        });
+        let percentile = percentiles.sum::<f64>() / friends.len() as f64;
+        let has_many = made_links && degree >= LEAST_DEGREE_AMONG_POPULAR;
+        let noise = if made_links { PERCENTILE_NOISE } else { 0.0 };
+        if friends.len() < LEAST_DEGREE as usize / 2
+            || percentile >= limits.percentile + noise && !has_many
+        {
             return false;
         }
 
@@ -213,23 +233,12 @@ impl SpamFilter {
         let (found, expected) =
             least_linked.take(counted).fold((0.0, 1.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
         let clustering = found / counted as f64 / f64::from(degree - 1);
-        if found >= limits.over_chance * expected || clustering >= CLOSE_KNIT {
-            return false;
-        } else if degree >= LEAST_DEGREE_AMONG_POPULAR
-            && clustering < limits.clustering_of_popular
-            && !self.is_symmetric
-        {
-            return true;
-        }
-
-        let percentiles = friends.iter().map(|&(_, others)| {
-            let (below, at) = graph.degrees().below_and_at(others.min(HIGH_DEGREE));
-            (below as f64 + at as f64 / 2.0) / totals.nodes() as f64
-        });
         let density = (2 * totals.links()) as f64 / (totals.nodes() as f64).powi(2);
-        let percentile = percentiles.sum::<f64>() / friends.len() as f64;
         // The second term allows half a link for each friend, which a sparse graph's density does not.
         let is_sparse = clustering < limits.over_density * density + 0.5 / f64::from(degree);
-        percentile < limits.percentile + if is_sparse { PERCENTILE_NOISE } else { 0.0 }
+        found < limits.over_chance * expected
+            && clustering < CLOSE_KNIT
+            && (percentile < limits.percentile + if is_sparse { noise } else { 0.0 }
+                || has_many && clustering < limits.clustering_of_popular)
     }
 }

@@ -80,6 +80,11 @@ pub enum Refusal {
     )]
     FolderBootstrap(PathBuf),
 
+    #[error(
+        "a [[bootstrap]] with a topic would undo the changes that have been read; use an empty --state"
+    )]
+    LateBootstrap,
+
     #[error("{0} has rows without a time; say when it was taken with --as-of")]
     UndatedBootstrap(PathBuf),
 

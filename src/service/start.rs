@@ -91,7 +91,7 @@ impl Start {
             }
             engine.restore(facts);
         }
-        let export = start.bootstrap(config, engine)?;
+        let export = start.bootstrap(config, engine, resumes)?;
         engine
             .retain_tables(|name| translators.iter().any(|it| it.is_table() && it.topic() == name));
 
@@ -140,13 +140,21 @@ impl Start {
     }
 
     /// Loads the export if there is one to load, and returns when it was taken.
-    fn bootstrap(&mut self, config: &Config, engine: &mut Engine) -> Result<Option<Time>, Error> {
+    fn bootstrap(
+        &mut self,
+        config: &Config,
+        engine: &mut Engine,
+        resumes: bool,
+    ) -> Result<Option<Time>, Error> {
         match self.origin.bootstrap {
             _ if config.bootstrap.is_empty() && config.exports.is_empty() => {}
             Some(loaded) if config.as_of.is_some_and(|as_of| as_of != loaded) => tracing::warn!(
                 "not loading this bootstrap: the checkpoint began from one as of {loaded}; to \
                  start over from this one, use an empty --state"
             ),
+            None if resumes && config.exports.iter().any(|it| it.mapping.topic.is_some()) => {
+                Err(Refusal::LateBootstrap)?
+            }
             Some(_) => tracing::info!("the checkpoint holds the bootstrap; not loading it again"),
             None => {
                 self.origin.bootstrap =

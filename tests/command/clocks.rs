@@ -55,15 +55,17 @@ fn an_implausible_time_falls_back_on_the_other_clock_and_then_on_the_partitions_
         at(0, "add c z", now + 3),
         at(0, "add d z", now + 4),
         at(0, "add e z", now + 5),
+        at(0, "add f z", now + 5),
         at(0, "unhide e", now + 6),
+        written(1, "erase f", json!("2000-01-01T00:00:05Z"), now + 7),
         written(1, "erase a", json!(now + 7), now / 1000),
         written(2, "erase b", json!(0), now + 8),
         written(0, "erase c", json!(5), 5),
         written(1, "erase d", json!("0001-01-01T00:00:00Z"), now + 9),
         written(2, "hide e", json!(1), now + 10),
-        written(2, "dismiss e f", json!(1), now + 11),
+        written(2, "dismiss e g", json!(1), now + 11),
     ];
-    check(&messages, "add e z, dismiss e f, hide e");
+    check(&messages, "add e z, dismiss e g, hide e");
 }
 
 #[test]

@@ -83,6 +83,29 @@ fn a_bootstrap_with_its_topic_and_key_needs_no_old_rows() {
     mock.desk.write("toml", toml.replace("'id'", "['user_id', 'friend_id']"));
     let refusal = mock.start(&format!("--config toml --state other {AS_OF}")).ends_with(1);
     assert_says(&refusal, "its key has the columns [\"id\"]");
+
+    mock.desk
+        .write("toml", &toml)
+        .write("friends.csv", "id,user_id,friend_id,status\n2024-01-01,1,2,accepted");
+    let refusal = mock.start(&format!("--config toml --state times {AS_OF}")).ends_with(1);
+    assert_says(&refusal, "the key column \"id\" holds times");
+}
+
+#[test]
+fn a_bootstrap_with_keys_cannot_follow_changes_that_were_read() {
+    let mock = friendships("");
+    send_keyed(&mock.brokers, "edges", [insert(1, [1, 2]), bare_delete(1)]);
+    assert_eq!(mock.facts_after("--config toml"), "");
+    let toml = std::fs::read_to_string(mock.desk.path("toml")).unwrap();
+    mock.desk.write(
+        "toml",
+        format!("{toml}\n[[bootstrap]]\nfile = 'old.csv'\ntopic = 'edges'\nkey = 'id'"),
+    );
+    mock.desk.write("old.csv", "id,user_id,friend_id,status\n1,1,2,accepted");
+    assert_says(
+        &mock.start(&format!("--config toml {AS_OF}")).ends_with(1),
+        "use an empty --state",
+    );
 }
 
 #[test]
@@ -179,6 +202,15 @@ fn an_export_whose_rows_are_not_all_links_is_refused_until_it_is_mapped() {
     assert_says(&refusal("friends.csv"), "friends.csv, line 4: the column status says");
     assert_says(&refusal("blocks.csv"), "default-op = \"block\"");
 
+    mock.desk.write(
+        "toml",
+        "[[bootstrap]]\nfile = 'blocks.csv'\nsrc = 'blocker_id'\ndst = 'blocked_id'",
+    );
+    assert_says(
+        &mock.start(&format!("--config toml {AS_OF}")).ends_with(1),
+        "default-op = \"block\"",
+    );
+
     let toml = "[[bootstrap]]\nfile = 'friends.csv'\nwhere = 'status = accepted'\n\
                 [[bootstrap]]\nfile = 'blocks.csv'\ndefault-op = 'block'\n\
                 [[bootstrap]]\nfile = 'empty.csv'\ndefault-op = 'mute'\n\
@@ -186,7 +218,7 @@ fn an_export_whose_rows_are_not_all_links_is_refused_until_it_is_mapped() {
                 rows = [{ where = 'discoverable = false', enter = 'hide' }]";
     mock.desk.write("toml", toml);
     assert_eq!(
-        mock.facts_after(&format!("--config toml {AS_OF}")),
+        mock.facts_after(&format!("--config toml --where status=none {AS_OF}")),
         "add a b, add b c, block a c, hide b"
     );
 

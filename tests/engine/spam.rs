@@ -80,6 +80,14 @@ fn an_account_that_adds_random_users_is_in_no_list_and_pairs_nobody() {
 }
 
 #[test]
+fn an_account_is_flagged_although_each_of_its_links_is_added_back() {
+    let mut platform = Platform::new(|_| {});
+    let spam = platform.at_random("x", 300);
+    platform.add(spam.into_iter().flat_map(|(a, b)| [(a.clone(), b.clone()), (b, a)]));
+    assert_eq!(share_naming_x(&platform.lists(SuggestBy::Learned)), 0.0);
+}
+
+#[test]
 fn a_ring_cannot_vouch_for_its_members() {
     for meets_first in [true, false] {
         let mut platform = Platform::new(|_| {});

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::Checkpoint;
 use linkcast::input::{Decoder, Mapping, Meaning, Message, Translator};
-use linkcast::{Engine, Op, Settings, Time};
+use linkcast::{Engine, Event, Op, Settings, Time};
 use serde_json::{Value, json};
 
 use crate::checkpoints::restored;
@@ -264,4 +264,83 @@ fn the_graph_equals_the_tables_in_any_order_of_partitions_with_compaction_and_re
             serde_json::to_value(engine.cycle().iter().find(|it| it.key() == "stats")).unwrap();
         assert_eq!(edges["edges"], active.count(), "seed {seed}, {form:?}");
     }
+}
+
+/// An engine beside one table, whose rows have the columns `a`, `b` and `flag`.
+struct OneTable(Engine, Translator);
+
+impl OneTable {
+    fn new(mapping: &str, events: &str) -> OneTable {
+        let mapping =
+            toml::from_str(&format!("format = 'debezium'\nsrc = 'a'\n{mapping}")).unwrap();
+        let engine = Engine::new(Settings::default()).unwrap();
+        OneTable(engine, Translator::new(&mapping, "table").unwrap()).events(events)
+    }
+
+    /// Each is an op and its ids, and comes at the current event time.
+    fn events(mut self, events: &str) -> OneTable {
+        for mut words in events.split_terminator(", ").map(|event| event.split(' ')) {
+            let op = words.next().unwrap().parse().unwrap();
+            let [src, dst] = [(); 2].map(|()| words.next().unwrap_or_default().into());
+            self.0.apply(&[Event { src, dst, op, time: Some(Time::from_seconds(1_600_000_000)) }]);
+        }
+        self
+    }
+
+    /// A change to the row with the key 1, which shows no old row.
+    fn change(mut self, op: &str, after: Value) -> OneTable {
+        let value = json!({"op": op, "after": after, "source": {"ts_ms": 1_700_000_000_000_i64}})
+            .to_string();
+        let message = Message { key: br#"{"id":1}"#, value: value.as_bytes(), recorded: None };
+        let Ok(Meaning::Row(change)) =
+            self.1.read(message, &Decoder { time_unit: None, clock: Time::MAX })
+        else {
+            panic!("{value}")
+        };
+        self.0.apply_row(&change).unwrap();
+        let bytes = Checkpoint { facts: self.0.facts(), ..Checkpoint::default() }.to_bytes();
+        OneTable(restored(&bytes, &Settings::default()), self.1)
+    }
+
+    fn facts(&mut self) -> String {
+        let facts = self.0.facts();
+        let facts = facts
+            .to_events()
+            .map(|it| format!("{} {} {}", it.op.name(), it.src, it.dst).trim().to_owned());
+        facts.sorted().join(", ")
+    }
+}
+
+#[test]
+fn a_user_whom_a_row_erased_returns_if_it_changes_back_but_not_if_it_is_deleted() {
+    let erased = || {
+        OneTable::new("rows = [{ where = 'flag = true', enter = 'erase' }]", "add u v")
+            .change("c", json!({"a": "u", "flag": true}))
+    };
+    assert_eq!(erased().change("d", Value::Null).events("add u w").facts(), "");
+    assert_eq!(
+        erased().change("u", json!({"a": "u", "flag": false})).0.facts().census(),
+        [(Op::Add, 0), (Op::Erase, 1)]
+    );
+}
+
+#[test]
+fn rows_that_share_a_key_do_not_replace_each_other() {
+    let blocks = OneTable::new("dst = 'b'\nrows = [{ enter = 'block' }]", "");
+    let mut blocks =
+        blocks.change("c", json!({"a": "u", "b": "v"})).change("c", json!({"a": "u", "b": "w"}));
+    assert_eq!(blocks.facts(), "block u v, block u w");
+}
+
+#[test]
+fn neither_an_event_nor_a_row_lifts_what_the_other_has_asked_for() {
+    let users = || OneTable::new("rows = [{ where = 'flag = true', enter = 'hide' }]", "");
+    let row = |flag: bool| json!({"a": "u", "flag": flag});
+    assert_eq!(users().change("c", row(true)).events("hide u, unhide u").facts(), "hide u");
+    assert_eq!(
+        users().change("c", row(true)).events("hide u").change("u", row(false)).facts(),
+        "hide u"
+    );
+    assert_eq!(users().events("hide u").change("u", row(false)).facts(), "hide u");
+    assert_eq!(users().change("c", row(true)).change("u", row(false)).facts(), "");
 }

@@ -92,7 +92,7 @@ pub enum Fault {
     #[error(
         "the column {column} says that not every row is a link; choose the links with --where \
          \"{test}\", or say what the rows stand for in a [[bootstrap]]. To take every row for a link, \
-         name the columns with --columns"
+         name the columns with --columns, or give default-op = \"add\""
     )]
     NoLink { column: String, test: String },
     #[error("it is longer than {MAX_EVENT_BYTES} bytes")]

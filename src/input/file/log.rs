@@ -13,7 +13,7 @@ use rayon::slice::ParallelSliceMut;
 
 use super::source::Source;
 use super::{LogError, Reading};
-use crate::event::{Event, Time};
+use crate::event::{Event, Op, Time};
 use crate::input::value::Picked;
 
 /// A live stream has no end to wait for, so its times are judged after so many rows.
@@ -197,7 +197,16 @@ pub fn read_rows<E: From<LogError>>(
         })?;
     }
     outcome?;
-    Ok(source.conclude()?)
+    match source.conclude() {
+        // There may be nobody to hide, but a graph without links is a mistake.
+        Err(none @ LogError::NoneChosen { .. })
+            if reading.dialect.default_op.is_some_and(|op| op != Op::Add) =>
+        {
+            tracing::warn!("{none}");
+            Ok(())
+        }
+        outcome => Ok(outcome?),
+    }
 }
 
 fn fill(source: &mut Source, most: u64, batch: &mut Vec<Placed>) -> Result<bool, LogError> {

@@ -36,6 +36,8 @@ pub struct Dialect {
     pub filter: Option<Condition>,
     /// The op of a row that names none. By default `add`.
     pub default_op: Option<Op>,
+    /// Whether a mapping has named the columns, which says nothing of what the rows are.
+    pub(super) is_mapping: bool,
     /// The columns whose values are handed over beside each event.
     pub(super) extra_columns: Vec<String>,
 }

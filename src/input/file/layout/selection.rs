@@ -26,7 +26,7 @@ const RELATIONS: [(&str, &str); 9] = [
     ("reported", "block"),
 ];
 /// Columns that say what a row is, if their values do.
-const KINDS: &[&str] = &["state", "relation", "relationship", "type", "kind"];
+const KINDS: &[&str] = &["relation", "relationship", "type", "kind"];
 /// Values for a row that is no link.
 const NO_LINK: &[&str] = &[
     "pending",
@@ -47,17 +47,25 @@ const NO_LINK: &[&str] = &[
     "deleted",
     "removed",
     "unfriended",
+    "discarded",
+    "blocking",
+    "muting",
     "inactive",
     "ended",
 ];
 /// Flags and times that are set in a row that is a link, besides those for one that is none.
 const LINK: &[&str] = &["accepted", "approved", "confirmed", "active"];
 
+/// What may stand before or after such a word in a column's name.
+const AFFIXES: &[&str] = &["is", "date", "time", "flag", "code", "at", "on", "id"];
+
 /// How a column shows that a row is no link.
 #[derive(Debug)]
 enum Sign {
     /// It has a word such as `pending`, or another value than the first row has.
     Status(OnceLock<Id>),
+    /// The same if its values are numbers. Other text may be a part of an address.
+    State(OnceLock<Id>),
     /// It has such a word.
     Kind,
     /// It is set, as `deleted_at` is.
@@ -77,7 +85,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// `fields` are the columns of the event. If the user has named them, the rest are not watched.
+    /// `fields` are the columns of the event. Naming them in a flag takes every row for a link.
     pub fn new(
         sample: &Sample,
         fields: [Option<usize>; 4],
@@ -94,18 +102,21 @@ impl Selection {
         }
         selection.filter = filter;
         let says_what_rows_are = fields[3].is_some() || dialect.default_op.is_some();
-        if dialect.columns.is_some() || dialect.ends_only || says_what_rows_are {
+        if dialect.columns.is_some() && !dialect.is_mapping
+            || dialect.ends_only
+            || says_what_rows_are
+        {
             return Ok(selection);
         }
         for (at, name) in sample.names.iter().enumerate() {
-            let plain = names::plain(
-                name.rsplit('.').next().filter(|_| !fields.contains(&Some(at))).unwrap_or(name),
-            );
             if fields[..2].contains(&Some(at)) {
-                if let Some((_, op)) = RELATIONS.iter().find(|it| plain.contains(it.0)) {
+                if let Some((_, op)) =
+                    RELATIONS.iter().find(|it| name.to_lowercase().contains(it.0))
+                {
                     return Err(Doubt::OtherRelation(sample.name(at), op));
                 }
-            } else if let Some(sign) = Sign::of(&plain).filter(|_| !selection.columns.contains(&at))
+            } else if let Some(sign) = Sign::of(name)
+                .filter(|_| !selection.columns.contains(&at) && !fields.contains(&Some(at)))
             {
                 selection.signs.push((selection.columns.len(), sign));
                 selection.columns.push(at);
@@ -140,12 +151,12 @@ impl Selection {
 
     /// Whether a column of this name may say that a row is no link.
     pub fn is_watched(name: &str) -> bool {
-        Sign::of(&names::plain(name)).is_some()
+        Sign::of(name).is_some()
     }
 
     /// Whether a column of this name is set only in rows that are no links, as `deleted_at` is.
     pub fn marks_no_link(name: &str) -> bool {
-        matches!(Sign::of(&names::plain(name)), Some(Sign::Set))
+        matches!(Sign::of(name), Some(Sign::Set))
     }
 
     /// A table's cell as a value. Exports have several ways to write null.
@@ -156,16 +167,24 @@ impl Selection {
 }
 
 impl Sign {
-    /// That of a column with this [plain](names::plain) name.
+    /// That of a column with this name. Of a path, the last key counts.
     fn of(name: &str) -> Option<Sign> {
-        let stem = name.strip_prefix("is").or(name.strip_suffix("at")).or(name.strip_suffix("on"));
-        let is_among =
-            |words: &[&str]| words.contains(&name) || stem.is_some_and(|it| words.contains(&it));
+        let name = names::plain(name.rsplit('.').next()?);
+        let stem = AFFIXES.iter().fold(&*name, |stem, affix| {
+            let shorter = stem.strip_prefix(affix).or(stem.strip_suffix(affix));
+            shorter.filter(|it| it.len() > 3).unwrap_or(stem)
+        });
+        let is_among = |words: &[&str]| words.contains(&stem) || words.contains(&&*name);
         // Every row was requested or sent at some time.
-        let is_a_start = ["requested", "invited", "sent"].iter().any(|it| name.starts_with(it));
-        match name {
-            _ if name.ends_with("status") => Some(Sign::Status(OnceLock::new())),
-            _ if KINDS.iter().any(|kind| name.ends_with(kind)) => Some(Sign::Kind),
+        let is_a_start = is_among(&["requested", "invited", "sent"]);
+        match &*name {
+            name if name.ends_with("status")
+                || stem.ends_with("status") && !name.ends_with("at") =>
+            {
+                Some(Sign::Status(OnceLock::new()))
+            }
+            name if name.ends_with("state") => Some(Sign::State(OnceLock::new())),
+            name if KINDS.iter().any(|kind| name.ends_with(kind)) => Some(Sign::Kind),
             _ if is_among(NO_LINK) && !is_a_start => Some(Sign::Set),
             _ => is_among(LINK).then_some(Sign::Unset),
         }
@@ -178,7 +197,10 @@ impl Sign {
             Sign::Status(first) => {
                 says_no_link(text) || !first.get_or_init(|| text.into()).eq_ignore_ascii_case(text)
             }
-            Sign::Kind => says_no_link(text),
+            Sign::State(first) if text.parse::<i64>().is_ok() => {
+                first.get_or_init(|| text.into()) != text
+            }
+            Sign::State(_) | Sign::Kind => says_no_link(text),
             Sign::Set => is_set,
             Sign::Unset => !is_set,
         }
@@ -188,10 +210,10 @@ impl Sign {
     fn test(&self, column: &str, value: &Picked) -> String {
         let text = value.spelling().unwrap_or_default();
         match self {
-            Sign::Status(_) | Sign::Kind if says_no_link(text) => {
+            Sign::Status(_) | Sign::State(_) | Sign::Kind if says_no_link(text) => {
                 format!("{column} not in ({text}, …)")
             }
-            Sign::Status(_) | Sign::Kind => format!("{column} = VALUE"),
+            Sign::Status(_) | Sign::State(_) | Sign::Kind => format!("{column} = VALUE"),
             Sign::Set if value.is_true() => format!("{column} != true"),
             Sign::Set => format!("{column} is null"),
             Sign::Unset if value.is_blank() => format!("{column} is not null"),
@@ -201,5 +223,6 @@ impl Sign {
 }
 
 fn says_no_link(value: &str) -> bool {
-    NO_LINK.iter().any(|word| value.eq_ignore_ascii_case(word)) || names::undoes(value)
+    let mut words = value.split(|c: char| !c.is_alphabetic());
+    words.any(|it| NO_LINK.iter().any(|word| it.eq_ignore_ascii_case(word))) || names::undoes(value)
 }
