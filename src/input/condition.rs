@@ -59,6 +59,19 @@ impl Condition {
         self.0.iter().all(|test| test.holds(value(&test.column)))
     }
 
+    /// A column that is compared with a number, and its `value` if that is none, such as `1,5`.
+    pub(super) fn finds_no_number<'a>(
+        &self,
+        value: impl Fn(&str) -> &'a Picked<'a>,
+    ) -> Option<(&str, &'a str)> {
+        self.0.iter().find_map(|Test { column, predicate, .. }| {
+            let Predicate::Compares(_, other) = predicate else { return None };
+            let text = value(column).spelling().filter(|text| !text.is_empty())?;
+            let is_number = |text: &str| text.parse::<f64>().is_ok();
+            (is_number(other) && !is_number(text)).then_some((&**column, text))
+        })
+    }
+
     /// Whether a tested `value` may be only what Debezium puts for a column that it was not told.
     pub(super) fn lacks<'a>(&self, value: impl Fn(&str) -> &'a Picked<'a>) -> bool {
         self.0.iter().any(|test| {

@@ -260,6 +260,11 @@ fn where_chooses_rows_in_every_format_and_other_signs_are_still_heeded() {
         assert_says(&edges(&["--where", "ratings > 0"]), "names the column \"ratings\"");
         assert_says(&edges(&["--where", "rating > 99"]), "each of its 3 rows");
     }
+    desk.write("log", "src;dst;rating\n1;2;3\n2;3;2,5\n");
+    assert_says(
+        &edges(&["--where", "rating > 1"]),
+        "line 3: the column rating is compared with a number",
+    );
     desk.write("log", "src,dst,status\n1,2,accepted\n2,3,Accepted\n");
     assert_eq!(edges(&[]), "2");
     desk.write("log", "src,dst,status\n1,2,1\n2,3,2\n");

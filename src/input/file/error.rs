@@ -95,6 +95,8 @@ pub enum Fault {
          name the columns with --columns, or give default-op = \"add\""
     )]
     NoLink { column: String, test: String },
+    #[error("the column {0} is compared with a number, but has {1:?}; write numbers as in 1234.5")]
+    NoNumber(String, String),
     #[error("it is longer than {MAX_EVENT_BYTES} bytes")]
     Endless,
     #[error(transparent)]

@@ -140,7 +140,9 @@ fn read_long_row(
             }
             Err(Fault::OpenQuote) => {}
             // Even if it is no event, its further lines are no rows.
-            Ok(_) | Err(Fault::Rejected(_) | Fault::NoLink { .. }) => return row,
+            Ok(_) | Err(Fault::Rejected(_) | Fault::NoLink { .. } | Fault::NoNumber(..)) => {
+                return row;
+            }
             Err(_) => break,
         }
     }

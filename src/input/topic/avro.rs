@@ -1,6 +1,6 @@
 //! Avro in the Confluent wire format: a zero, a schema's id in four bytes, and the data.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::time::{Duration, Instant};
 
 use apache_avro::Schema;
@@ -87,15 +87,15 @@ impl Schemas {
             Origin::File(reader) => return Ok(Some(reader)),
             Origin::Registry(registry) => registry,
         };
-        if !self.known.contains_key(&id) {
+        if let Entry::Vacant(entry) = self.known.entry(id) {
             match registry.schema(id)? {
                 Lookup::Avro(text, references) => {
                     // The message may be sound, so it must not be lost.
                     let unusable =
                         |cause| registry.outage(format!("schema {id} cannot be used: {cause}"));
-                    self.known.insert(id, Some(reader(&text, &references).map_err(unusable)?));
+                    entry.insert(Some(reader(&text, &references).map_err(unusable)?));
                 }
-                Lookup::OtherType => _ = self.known.insert(id, None),
+                Lookup::OtherType => _ = entry.insert(None),
                 Lookup::Unknown => {
                     self.unknown.retain(|_, last| last.elapsed() < DOUBT);
                     let patience = if self.unknown.is_empty() { PATIENCE } else { BRIEF_PATIENCE };

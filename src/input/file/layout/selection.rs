@@ -129,6 +129,9 @@ impl Selection {
     /// Whether the row with these `values` of the columns is to be read.
     pub fn admits(&self, values: &[Picked]) -> Result<bool, Fault> {
         let slot = |name: &str| self.names.iter().position(|it| it == name).expect("it has a slot");
+        if let Some((column, text)) = self.filter.finds_no_number(|name| &values[slot(name)]) {
+            return Err(Fault::NoNumber(column.into(), text.into()));
+        }
         if !self.filter.holds(|name| &values[slot(name)]) {
             return Ok(false);
         }
