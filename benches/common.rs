@@ -5,11 +5,13 @@
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+use reqwest::blocking::Client;
 
 /// The benchmark's own arguments.
 pub fn arguments() -> impl Iterator<Item = String> {
@@ -76,8 +78,13 @@ impl Service {
     }
 
     pub fn get(&self, path: &str) -> Result<String> {
-        let request = ureq::get(format!("http://{}/{path}", self.address)).config().proxy(None);
-        Ok(request.build().call()?.body_mut().read_to_string()?)
+        static CLIENT: LazyLock<Client> =
+            LazyLock::new(|| Client::builder().no_proxy().build().expect("a client"));
+        Ok(CLIENT
+            .get(format!("http://{}/{path}", self.address))
+            .send()?
+            .error_for_status()?
+            .text()?)
     }
 
     /// Waits a while for the metric to appear.

@@ -14,7 +14,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
-use linkcast::input::{Decoder, Log, Mapping, Meaning, Message, Translator};
+use linkcast::input::{Decoded, Decoder, Deserializer, Log, Mapping, Message};
 use linkcast::{Event, Time};
 use serde_json::{Value, json};
 
@@ -86,11 +86,11 @@ fn main() -> Result<()> {
             events.iter().map(|event| formats::avro(event, 1)).collect(),
         ),
     ] {
-        let mut translator = Translator::new(&toml::from_str::<Mapping>(&mapping)?, name)?;
+        let mut deserializer = Deserializer::new(&toml::from_str::<Mapping>(&mapping)?, name)?;
         let mut is_event = |bytes: &&Vec<u8>| {
-            let meaning = translator
+            let decoded = deserializer
                 .read(Message { key: br#"{"id":17}"#, value: bytes, recorded: None }, &DECODER);
-            matches!(black_box(meaning), Ok(Meaning::Event(_) | Meaning::Row(_)))
+            matches!(black_box(decoded), Ok(Decoded::Event(_) | Decoded::Row(_)))
         };
         report(name, &mut || Ok(messages.iter().filter(&mut is_event).count()))?;
     }

@@ -10,7 +10,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use linkcast::kafka::{Cluster, Feeder};
+use linkcast::kafka::{Cluster, EventProducer};
 use linkcast::{Event, Time};
 
 use common::Service;
@@ -36,9 +36,9 @@ fn main() -> Result<()> {
         Service::start(command).map(|started| started.0)
     };
     // A trickle of events keeps the sweep going, which is then all the work there is.
-    let mut feeder = Feeder::new(&Cluster::at(&brokers), &topic, 1)?;
+    let mut producer = EventProducer::new(&Cluster::at(&brokers), &topic, 1)?;
     std::thread::spawn(move || {
-        while feeder.send(&Event::add("a", "b", Time::from_seconds(1))).is_ok() {
+        while producer.send(&Event::add("a", "b", Time::from_seconds(1))).is_ok() {
             sleep(Duration::from_millis(100));
         }
     });

@@ -6,8 +6,7 @@
 use compact_str::ToCompactString;
 use hashbrown::HashSet;
 
-use crate::event::{Event, Op, Time};
-use crate::graph::{Node, Pair};
+use crate::event::{Event, Node, Op, Pair, Time};
 
 /// The chance that a link brings in a new user. The mean degree comes to about 2 over this.
 const NEWCOMER: f64 = 0.1;

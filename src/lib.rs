@@ -1,81 +1,93 @@
 //! Streaming link prediction: edge events in, exact top lists and their rolling quality out.
 //!
-//! An [`Engine`] takes [`Event`]s. Each cycle it returns [records](record): the likeliest new links
-//! by each [`Measure`], just as a computation from scratch would rank them, and how well each
-//! measure foresaw the links that came.
+//! An [`Engine`] takes [`Event`]s. It keeps the likeliest new links by each [`Measure`], just as a
+//! computation from scratch would rank them, and suggests friends to each user.
 //!
 //! ```
-//! use linkcast::record::Body;
 //! use linkcast::{Engine, Event, Measure, Settings, Time};
 //!
-//! let mut settings = Settings::default();
-//! settings.top = 1;
-//! settings.measures = vec![Measure::Cn];
-//! let mut engine = Engine::new(settings)?;
-//!
+//! let mut engine = Engine::new(Settings::default())?;
 //! let links = [("a", "b"), ("a", "c"), ("d", "b"), ("d", "c"), ("b", "c")];
 //! for (second, (src, dst)) in (0..).zip(links) {
-//!     engine.apply(&[Event::add(src, dst, Time::from_seconds(second))]);
+//!     engine.apply(&[Event::add(src, dst, Time::from_seconds(second))])?;
 //! }
 //!
-//! let records = engine.cycle();
-//! let Body::Top(list) = &records[0].body else { unreachable!("lists come first") };
-//! let best = &list.pairs[0];
+//! let best = &engine.top(Measure::Cn)?[0];
 //! assert_eq!((best.a.as_str(), best.b.as_str(), best.score), ("a", "d", 2.0));
-//! # Ok::<(), linkcast::InvalidSetting>(())
+//!
+//! let list = engine.query().suggestions("a", Measure::Ra, 10, &[])?;
+//! assert_eq!(list.suggestions[0].via, ["b", "c"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The engine knows nothing of clocks, files or Kafka. [`Replay`] drives it through a
-//! [log](input::Log), and a [`Service`](service::Service) runs it between Kafka topics. A
-//! [`Dataset`](study::Dataset) is a whole graph at rest, for predictions by every measure and for
-//! experiments.
+//! The engine knows nothing of clocks, files or Kafka. [`Engine::cycle`] gives its results as the
+//! [records](record) that the topics carry, and [`Replay`] cuts a log into such cycles. A
+//! [`Dataset`](study::Dataset) is a whole graph at rest, for every measure and for experiments.
+//! The folder `examples` has a program for each.
+//!
+//! | Feature | It adds |
+//! |---|---|
+//! | `files` | `input`, which reads logs in text and Parquet |
+//! | `service` | `service` and `kafka`, which run an engine between topics |
+//! | `s3` | Checkpoints in object storage |
+//! | `cli` | The `linkcast` command |
+//!
+//! All are on by default. Without them it builds no C library, and needs no async runtime.
+
+#![cfg_attr(not(feature = "service"), allow(dead_code, reason = "the service is its only caller"))]
 
 // The core. Each module imports only those above it.
 mod event;
+mod processor;
+mod sampler;
+
+mod policy;
 
 mod graph;
 
 mod measure;
 
-mod rank;
+mod topk;
 
 pub mod record;
 
-mod learn;
+mod recommend;
 
-mod suggest;
-
-mod processor;
-mod quality;
+mod evaluate;
 
 mod engine;
 
-mod roster;
-
+pub mod checkpoint;
 pub mod generate;
-
 pub mod study;
+mod view;
 
-pub mod report;
+#[doc(hidden)]
+pub mod replica;
 
 // The shell.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod report;
+
+#[cfg(feature = "files")]
 pub mod input;
 
-pub mod checkpoint;
-
+#[cfg(feature = "service")]
 pub mod kafka;
 
+#[cfg(feature = "service")]
 pub mod service;
 
 pub use engine::{
-    Engine, Facts, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Replay, RowError, Settings, TooLarge,
+    Engine, MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Query, QueryError, Replay, RowError, Settings,
+    Snapshot, TooLarge,
 };
 pub use event::{
     ChangeKind, Event, Id, InvalidTime, OldRow, Op, Row, RowChange, RowOps, Span, Table, Time,
     TimeUnit, UnknownOp,
 };
 pub use measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, UnknownMeasure};
-pub use quality::Judging;
-pub use rank::{Phases, RankingWork};
-pub use roster::{Backlog, Budget, Recalled, Revision, Roster};
-pub use suggest::SuggestBy;
+pub use recommend::SuggestBy;
+pub use sampler::Sampling;
+pub use topk::{Phases, RankingWork};

@@ -5,12 +5,12 @@
 pub use prefetch_index::prefetch_index as prefetch;
 
 /// So many events or links are foreseen together.
-pub const RUN: usize = 32;
+pub const PREFETCH_BATCH: usize = 32;
 const LINE_BYTES: usize = 64;
 /// Past so many lines of a list, the processor fetches ahead by itself.
 const LINES: usize = 6;
 /// How many items ahead of their turn they are fetched.
-const LEAD: usize = 4;
+const DISTANCE: usize = 4;
 
 /// Fetches the start of a list.
 #[inline]
@@ -21,10 +21,10 @@ pub fn prefetch_list<T>(list: &[T]) {
 
 /// The `items`, each of which was shown to `fetch` a little earlier.
 #[inline]
-pub fn ahead<T>(items: &[T], fetch: impl Fn(&T)) -> impl Iterator<Item = &T> {
-    items.iter().take(LEAD).for_each(&fetch);
+pub fn prefetched<T>(items: &[T], fetch: impl Fn(&T)) -> impl Iterator<Item = &T> {
+    items.iter().take(DISTANCE).for_each(&fetch);
     items.iter().enumerate().map(move |(at, item)| {
-        items.get(at + LEAD).into_iter().for_each(&fetch);
+        items.get(at + DISTANCE).into_iter().for_each(&fetch);
         item
     })
 }

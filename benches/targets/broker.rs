@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use linkcast::Event;
-use linkcast::kafka::{Cluster, Feeder};
+use linkcast::kafka::{Cluster, EventProducer};
 use rdkafka::Message;
 use serde::Deserialize;
 use serde_json::Value;
@@ -34,16 +34,16 @@ struct Bare<'a> {
 struct Topic {
     brokers: String,
     name: String,
-    feeder: Feeder,
+    producer: EventProducer,
 }
 
 impl Topic {
     fn of(events: &[Event]) -> Result<Topic> {
         let (brokers, name) = common::new_topic()?;
-        let mut feeder = Feeder::new(&Cluster::at(&brokers), &name, PARTITIONS)?;
-        events.iter().try_for_each(|event| feeder.send(event))?;
-        feeder.flush()?;
-        Ok(Topic { brokers, name, feeder })
+        let mut producer = EventProducer::new(&Cluster::at(&brokers), &name, PARTITIONS)?;
+        events.iter().try_for_each(|event| producer.send(event))?;
+        producer.flush()?;
+        Ok(Topic { brokers, name, producer })
     }
 
     fn serve(&self, state: &Path, flags: [&str; 2]) -> Result<(Service, f64)> {
@@ -98,9 +98,9 @@ pub fn latency(_: &Logs, table: &mut Table) -> Result<()> {
             if at % 20 == 0 {
                 std::thread::sleep(due(at).saturating_duration_since(Instant::now()));
             }
-            topic.feeder.send(event)?;
+            topic.producer.send(event)?;
         }
-        topic.feeder.flush()
+        topic.producer.flush()
     });
     // `stats` is the last record of its cycle, and tells how many events that covers.
     let mut waits = Vec::new();

@@ -33,11 +33,11 @@ pub struct Section {
 }
 
 /// Builds a file, section by section.
-pub struct Sealer(Vec<u8>);
+pub struct EnvelopeWriter(Vec<u8>);
 
-impl Sealer {
-    pub fn new(capacity: usize) -> Sealer {
-        let mut sealer = Sealer(Vec::with_capacity(capacity));
+impl EnvelopeWriter {
+    pub fn new(capacity: usize) -> EnvelopeWriter {
+        let mut sealer = EnvelopeWriter(Vec::with_capacity(capacity));
         sealer.put(&(MAGIC, FORMAT));
         sealer
     }

@@ -14,9 +14,8 @@ pub use store::{Error, Found, Store};
 
 use std::time::Duration;
 
-use crate::engine::Facts;
-use crate::event::{Time, TimeUnit};
-use crate::input::PartitionTimes;
+use crate::engine::Snapshot;
+use crate::event::{Frontier, Offsets, PartitionTimes, Time, TimeUnit};
 
 /// Everything that a service needs in order to go on where it stopped.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,9 +23,9 @@ pub struct Checkpoint {
     /// When and under which settings it was made.
     pub origin: Origin,
     /// How far each topic was read.
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<TopicState>,
     /// What the engine knew.
-    pub facts: Facts,
+    pub snapshot: Snapshot,
 }
 
 /// When and under which settings a checkpoint was made.
@@ -50,31 +49,43 @@ pub struct Origin {
 
 /// How far a topic was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Input {
+pub struct TopicState {
     /// Its name.
     pub topic: String,
     /// Each partition in turn, from 0.
-    pub partitions: Vec<Place>,
+    pub partitions: Vec<PartitionState>,
 }
 
 /// How far a partition was read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct PartitionState {
     /// The offset to read next.
     pub next: i64,
     /// A message that was taken, and is known to be of this very topic.
-    pub landmark: Option<Landmark>,
+    pub(crate) fingerprint: Option<Fingerprint>,
     /// The latest times in its records.
-    pub times: PartitionTimes,
+    pub(crate) times: PartitionTimes,
 }
 
 /// A message by which a topic can be told from a later one of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Landmark {
+pub(crate) struct Fingerprint {
     /// Its offset.
     pub offset: i64,
     /// Its Kafka record's time.
     pub recorded: Time,
+}
+
+impl From<&[PartitionState]> for Offsets {
+    fn from(partitions: &[PartitionState]) -> Offsets {
+        Offsets(partitions.iter().map(|partition| partition.next).collect())
+    }
+}
+
+impl From<&[TopicState]> for Frontier {
+    fn from(topics: &[TopicState]) -> Frontier {
+        Frontier(topics.iter().map(|it| ((&it.topic).into(), it.partitions[..].into())).collect())
+    }
 }
 
 impl Checkpoint {

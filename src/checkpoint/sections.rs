@@ -7,18 +7,15 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use super::envelope::{self, Sealer, Section, Unreadable, contents};
-use super::{Checkpoint, Input, Landmark, Origin, Place};
+use super::envelope::{self, EnvelopeWriter, Section, Unreadable, contents};
+use super::{Checkpoint, Fingerprint, Origin, PartitionState, TopicState};
 use crate::engine::Counts;
-use crate::event::{Id, Op, Position, RowOps, Time, TimeUnit};
-use crate::graph::{
-    Erasure, ErasureKey, Fact, Pair, RowsImage, Stamp, StoredRow, StoredTable, UserRow,
-};
-use crate::input::PartitionTimes;
-use crate::learn::{Activity, Habits, Network};
-use crate::quality::{Forecast, Outcome};
-use crate::rank::Scored;
+use crate::evaluate::{Forecast, Outcome};
+use crate::event::{Fact, Id, Op, Pair, PartitionTimes, Position, RowOps, Time, TimeUnit};
+use crate::graph::{Erasure, ErasureKey, RowsSnapshot, Stamp, StoredRow, StoredTable, UserRow};
+use crate::recommend::{Activity, Model, UserFeatures};
 use crate::record::Ranking;
+use crate::topk::Scored;
 
 const NONSENSE: Unreadable = Unreadable::Damaged("its contents make no sense");
 
@@ -41,7 +38,7 @@ type ErasuresV1 = (ErasureKey, Vec<(u32, u128, Nanos)>);
 type ErasuresV2 = (ErasureKey, Vec<(u32, u128, Nanos, u8)>);
 type TableV1<'a> = (&'a str, bool, Vec<[Option<&'a str>; 2]>, Vec<([u32; 3], [u32; 2], u32)>);
 type RowsV1<'a> = (ErasureKey, Vec<TableV1<'a>>, Vec<(&'a str, [u32; 2])>);
-type HabitsV1 = (u32, [u32; 2], [u32; 2], u32, [f32; 4]);
+type UserFeaturesV1 = (u32, [u32; 2], [u32; 2], u32, [f32; 4]);
 type ModelV1 = (u64, Vec<f32>, Vec<[f32; 2]>);
 type WindowsV1<'a> = Vec<(&'a str, Vec<Option<f64>>)>;
 type ListV1<'a> = (&'a str, Vec<([u32; 2], f64)>);
@@ -57,10 +54,12 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
     }
 }
 
-pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
-    let (graph, Activity { clock, habits }) = (&facts.graph, &facts.knowledge.activity);
+pub fn encode(Checkpoint { origin, inputs, snapshot }: &Checkpoint) -> Vec<u8> {
+    let (graph, Activity { clock, user_features }) = (&snapshot.graph, &snapshot.model.activity);
     let of_links = size_of_val(&graph.links[..]) + size_of_val(&graph.stamps[..]);
-    let mut file = Sealer::new(of_links + size_of_val(&graph.users[..]) + size_of_val(&habits[..]));
+    let mut file = EnvelopeWriter::new(
+        of_links + size_of_val(&graph.users[..]) + size_of_val(&user_features[..]),
+    );
     let nanos = |time: Option<Time>| time.map(Time::nanos);
     let origin: OriginV1 = (
         nanos(origin.saved),
@@ -73,18 +72,19 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
     );
     file.add("origin", 1, &origin);
 
-    let place = |at: &Place| (at.next, at.landmark.map(|it| (it.offset, it.recorded.nanos())));
+    let place =
+        |at: &PartitionState| (at.next, at.fingerprint.map(|it| (it.offset, it.recorded.nanos())));
     let offsets =
         inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(place))));
     file.add("offsets", 1, &Each(offsets));
-    let times = |Place { times, .. }: &Place| {
+    let times = |PartitionState { times, .. }: &PartitionState| {
         [times.trusted, times.ahead, times.protected].map(Time::nanos)
     };
     let times = inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(times))));
     file.add("times", 1, &Each(times));
 
-    let Counts { events, self_loops, rejected } = facts.counts;
-    file.add("counts", 1, &(events, self_loops, rejected, nanos(facts.time)));
+    let Counts { events, self_loops, rejected } = snapshot.counts;
+    file.add("counts", 1, &(events, self_loops, rejected, nanos(snapshot.time)));
     file.add("users", 1, &graph.users);
     file.add("links", 1, &Each(graph.links.iter().map(|(ends, time)| (ends, time.nanos()))));
     let fact = |fact: &Fact| (fact.op, fact.ends, fact.time.nanos());
@@ -100,28 +100,28 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
     file.add("rows", 1, &(graph.rows.key, Each(tables), &graph.rows.vacated));
 
     file.add("stamps", 1, &Each(graph.stamps.iter().map(|stamp| stamp.0)));
-    let habits = habits.iter().map(|it| -> HabitsV1 {
-        (it.joined.0, it.last.map(|stamp| stamp.0), it.counts, it.second, it.heat)
+    let user_features = user_features.iter().map(|it| -> UserFeaturesV1 {
+        (it.joined.0, it.last.map(|stamp| stamp.0), it.counts, it.second, it.decayed_counts)
     });
-    file.add("habits", 1, &(clock, Each(habits)));
-    if let Some(Network { lessons, weights, moments }) = &facts.knowledge.network {
-        file.add("model", 1, &(lessons, weights, moments));
+    file.add("habits", 1, &(clock, Each(user_features)));
+    if let Some(Model { training_steps, weights, moments }) = &snapshot.model.model {
+        file.add("model", 1, &(training_steps, weights, moments));
     }
-    if let Some(flagged) = &facts.knowledge.flagged {
+    if let Some(flagged) = &snapshot.model.flagged {
         file.add("flagged", 1, flagged);
     }
 
-    file.add("activity", 1, &facts.experience.activity);
-    file.add("windows", 1, &facts.experience.windows);
+    file.add("activity", 1, &snapshot.evaluator.activity);
+    file.add("windows", 1, &snapshot.evaluator.windows);
 
-    let forecasts = facts.outlook.waiting.iter().map(|Forecast { made, lists }| {
+    let forecasts = snapshot.forecasts.waiting.iter().map(|Forecast { made, lists }| {
         let pair = |scored: &Scored| (scored.pair.ends(), scored.score);
         let lists =
             lists.iter().map(move |(name, list)| (name.to_string(), Each(list.iter().map(pair))));
         (made.events, made.time.nanos(), Each(lists))
     });
     file.add("forecasts", 1, &Each(forecasts));
-    let outcomes = facts.outlook.outcomes.iter();
+    let outcomes = snapshot.forecasts.outcomes.iter();
     let outcomes = outcomes.map(|(name, it)| (name.to_string(), it.precision, it.top_auc));
     file.add("outcomes", 1, &Each(outcomes));
     file.seal()
@@ -129,7 +129,7 @@ pub fn encode(Checkpoint { origin, inputs, facts }: &Checkpoint) -> Vec<u8> {
 
 pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
     let mut checkpoint = Checkpoint::default();
-    let Checkpoint { origin, inputs, facts } = &mut checkpoint;
+    let Checkpoint { origin, inputs, snapshot } = &mut checkpoint;
     let sections = envelope::open(file)?;
     for &(Section { ref name, version, .. }, bytes) in &sections {
         match (name.as_str(), version) {
@@ -138,40 +138,42 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
             ("times", 1) => times_v1(contents(bytes)?, inputs)?,
             ("counts", 1) => {
                 let (events, self_loops, rejected, time): CountsV1 = contents(bytes)?;
-                facts.counts = Counts { events, self_loops, rejected };
-                facts.time = time.map(Time::from_nanos);
+                snapshot.counts = Counts { events, self_loops, rejected };
+                snapshot.time = time.map(Time::from_nanos);
             }
-            ("users", 1) => facts.graph.users = map(contents::<Vec<&str>>(bytes)?, Id::from),
+            ("users", 1) => snapshot.graph.users = map(contents::<Vec<&str>>(bytes)?, Id::from),
             ("links", 1) => {
                 let links: LinksV1 = contents(bytes)?;
-                facts.graph.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
+                snapshot.graph.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
             }
             // The second version only has more ops.
-            ("exclusions", 1 | 2) => facts.graph.exclusions = exclusions_v1(contents(bytes)?)?,
-            ("held", 1) => facts.graph.held = exclusions_v1(contents(bytes)?)?,
+            ("exclusions", 1 | 2) => snapshot.graph.exclusions = exclusions_v1(contents(bytes)?)?,
+            ("held", 1) => snapshot.graph.held = exclusions_v1(contents(bytes)?)?,
             ("erasures", 1) => {
                 let (key, erasures): ErasuresV1 = contents(bytes)?;
                 let erasures = map(erasures, |(node, digest, time)| (node, digest, time, 0));
-                (facts.graph.erasure_key, facts.graph.erasures) = erasures_v2((key, erasures))?;
+                (snapshot.graph.erasure_key, snapshot.graph.erasures) =
+                    erasures_v2((key, erasures))?;
             }
             ("erasures", 2) => {
-                (facts.graph.erasure_key, facts.graph.erasures) = erasures_v2(contents(bytes)?)?
+                (snapshot.graph.erasure_key, snapshot.graph.erasures) =
+                    erasures_v2(contents(bytes)?)?
             }
-            ("rows", 1) => facts.graph.rows = rows_v1(contents(bytes)?)?,
-            ("stamps", 1) => facts.graph.stamps = map(contents(bytes)?, Stamp),
-            ("habits", 1) => facts.knowledge.activity = habits_v1(contents(bytes)?),
+            ("rows", 1) => snapshot.graph.rows = rows_v1(contents(bytes)?)?,
+            ("stamps", 1) => snapshot.graph.stamps = map(contents(bytes)?, Stamp),
+            ("habits", 1) => snapshot.model.activity = user_features_v1(contents(bytes)?),
             ("model", 1) => {
-                let (lessons, weights, moments): ModelV1 = contents(bytes)?;
-                facts.knowledge.network = Some(Network { lessons, weights, moments });
+                let (training_steps, weights, moments): ModelV1 = contents(bytes)?;
+                snapshot.model.model = Some(Model { training_steps, weights, moments });
             }
-            ("flagged", 1) => facts.knowledge.flagged = Some(contents(bytes)?),
-            ("activity", 1) => facts.experience.activity = contents(bytes)?,
+            ("flagged", 1) => snapshot.model.flagged = Some(contents(bytes)?),
+            ("activity", 1) => snapshot.evaluator.activity = contents(bytes)?,
             ("windows", 1) => {
                 let windows: WindowsV1 = contents(bytes)?;
-                facts.experience.windows = map(windows, |(name, shares)| (name.into(), shares));
+                snapshot.evaluator.windows = map(windows, |(name, shares)| (name.into(), shares));
             }
-            ("forecasts", 1) => facts.outlook.waiting = forecasts_v1(contents(bytes)?)?,
-            ("outcomes", 1) => facts.outlook.outcomes = outcomes_v1(contents(bytes)?)?,
+            ("forecasts", 1) => snapshot.forecasts.waiting = forecasts_v1(contents(bytes)?)?,
+            ("outcomes", 1) => snapshot.forecasts.outcomes = outcomes_v1(contents(bytes)?)?,
             // To skip it might be to forget who must not be shown.
             _ => return Err(Unreadable::Newer(format!("section {name:?}, version {version}"))),
         }
@@ -179,13 +181,13 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
     let sections = map(sections, |(section, _)| section);
     if !sections.iter().any(|section| section.name == "times") {
         // Any of its records may have been ahead of the clock.
-        let times = facts.graph.links.iter().map(|link| link.1);
-        let ahead = times.chain(facts.graph.exclusions.iter().map(|fact| fact.time)).max();
+        let times = snapshot.graph.links.iter().map(|link| link.1);
+        let ahead = times.chain(snapshot.graph.exclusions.iter().map(|fact| fact.time)).max();
         for place in inputs.iter_mut().flat_map(|input| &mut input.partitions) {
             place.times.ahead = ahead.unwrap_or(Time::MIN);
         }
     }
-    facts.are_sound().then_some((checkpoint, sections)).ok_or(NONSENSE)
+    snapshot.is_valid().then_some((checkpoint, sections)).ok_or(NONSENSE)
 }
 
 fn map<A, B>(values: Vec<A>, convert: impl FnMut(A) -> B) -> Vec<B> {
@@ -205,17 +207,17 @@ fn origin_v1(stored: OriginV1) -> Result<Origin, Unreadable> {
     })
 }
 
-fn offsets_v1(stored: OffsetsV1) -> Result<Vec<Input>, Unreadable> {
-    let landmark = |(offset, time)| Landmark { offset, recorded: Time::from_nanos(time) };
-    let place = |(next, last): (i64, Option<_>)| Place {
+fn offsets_v1(stored: OffsetsV1) -> Result<Vec<TopicState>, Unreadable> {
+    let fingerprint = |(offset, time)| Fingerprint { offset, recorded: Time::from_nanos(time) };
+    let place = |(next, last): (i64, Option<_>)| PartitionState {
         next,
-        landmark: last.map(landmark),
-        ..Place::default()
+        fingerprint: last.map(fingerprint),
+        ..PartitionState::default()
     };
     let inputs =
-        map(stored, |(topic, at)| Input { topic: topic.into(), partitions: map(at, place) });
-    let are_sound = inputs.iter().flat_map(|input| &input.partitions).all(|place| place.next >= 0);
-    are_sound.then_some(inputs).ok_or(NONSENSE)
+        map(stored, |(topic, at)| TopicState { topic: topic.into(), partitions: map(at, place) });
+    let is_valid = inputs.iter().flat_map(|input| &input.partitions).all(|place| place.next >= 0);
+    is_valid.then_some(inputs).ok_or(NONSENSE)
 }
 
 fn exclusions_v1(stored: ExclusionsV1) -> Result<Vec<Fact>, Unreadable> {
@@ -226,7 +228,7 @@ fn exclusions_v1(stored: ExclusionsV1) -> Result<Vec<Fact>, Unreadable> {
     stored.into_iter().map(fact).collect()
 }
 
-fn times_v1(stored: TimesV1, inputs: &mut [Input]) -> Result<(), Unreadable> {
+fn times_v1(stored: TimesV1, inputs: &mut [TopicState]) -> Result<(), Unreadable> {
     for (topic, times) in stored {
         let input = inputs.iter_mut().find(|input| input.topic == topic).ok_or(NONSENSE)?;
         for (place, times) in input.partitions.iter_mut().zip(times) {
@@ -246,7 +248,7 @@ fn erasures_v2((key, stored): ErasuresV2) -> Result<(ErasureKey, Vec<Erasure>), 
     Ok((key, stored.into_iter().map(erasure).try_collect()?))
 }
 
-fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsImage, Unreadable> {
+fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsSnapshot, Unreadable> {
     let op = |name| Op::named(name).ok_or(NONSENSE);
     let ops = |ops: [Option<_>; 2]| {
         let [enter, leave] = ops.map(|name| name.map(op).transpose());
@@ -258,18 +260,19 @@ fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsImage, Unreadable> {
         Ok(StoredTable { name: name.into(), ops, rows: rows.collect(), lacks_keys })
     });
     let vacated = vacated.into_iter().map(|(name, ends)| Ok((op(name)?, ends)));
-    Ok(RowsImage { key, tables: tables.try_collect()?, vacated: vacated.try_collect()? })
+    Ok(RowsSnapshot { key, tables: tables.try_collect()?, vacated: vacated.try_collect()? })
 }
 
-fn habits_v1((clock, stored): (f64, Vec<HabitsV1>)) -> Activity {
-    let habits = map(stored, |(joined, last, counts, second, heat)| Habits {
-        joined: Stamp(joined),
-        last: last.map(Stamp),
-        counts,
-        second,
-        heat,
-    });
-    Activity { clock, habits }
+fn user_features_v1((clock, stored): (f64, Vec<UserFeaturesV1>)) -> Activity {
+    let user_features =
+        map(stored, |(joined, last, counts, second, decayed_counts)| UserFeatures {
+            joined: Stamp(joined),
+            last: last.map(Stamp),
+            counts,
+            second,
+            decayed_counts,
+        });
+    Activity { clock, user_features }
 }
 
 fn forecasts_v1(stored: ForecastsV1) -> Result<Vec<Forecast>, Unreadable> {

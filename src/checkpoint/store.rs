@@ -23,7 +23,7 @@ const FETCHES: usize = 4;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its variant and fields are")]
 pub enum Error {
-    #[error("another linkcast is using {0}; stop it, or choose another --state")]
+    #[error("another linkcast is using {0}; stop it, or choose another `state`")]
     Locked(PathBuf),
 
     #[error("cannot read {path}: {cause}")]
@@ -40,7 +40,7 @@ pub enum Error {
 
     #[error(
         "cannot use {path}: {cause}, and there is no sound checkpoint before it; restore one from a \
-         backup, or start over in an empty --state"
+         backup, or start over in an empty `state`"
     )]
     Damaged { path: PathBuf, cause: Unreadable },
 }
@@ -214,12 +214,12 @@ mod tests {
 
     fn numbered(number: u64) -> Checkpoint {
         let mut checkpoint = Checkpoint::default();
-        checkpoint.facts.counts.events = number;
+        checkpoint.snapshot.counts.events = number;
         checkpoint
     }
 
     fn loaded(store: &Store) -> Option<u64> {
-        store.load().unwrap().map(|found| found.checkpoint.facts.events())
+        store.load().unwrap().map(|found| found.checkpoint.snapshot.events())
     }
 
     #[test]

@@ -5,13 +5,17 @@ use std::io::{self, Write};
 use anyhow::bail;
 use clap::Args;
 use itertools::Itertools;
-use linkcast::input::{Meaning, NO_EFFECT};
-use linkcast::service::{Checkup, Sighting};
+use linkcast::input::{Decoded, NO_EFFECT};
+use linkcast::service::{Preflight, SampledMessage};
 use linkcast::{ChangeKind, Event, OldRow};
 use serde::Serialize;
 
 use super::output::{self, Format};
-use super::{Common, lists, run::Run, settings::Tables};
+use super::{
+    Common, lists,
+    run::Run,
+    settings::{Tables, with_flags},
+};
 
 /// How much of a message is shown to people.
 const SHOWN_CHARS: usize = 400;
@@ -28,7 +32,7 @@ pub struct Check {
 /// A `message` record.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "message")]
-struct Verdict<'a> {
+struct MessageRecord<'a> {
     topic: &'a str,
     partition: i32,
     offset: i64,
@@ -41,14 +45,14 @@ struct Verdict<'a> {
 
 impl Check {
     pub fn run(self, common: &Common, tables: Tables) -> anyhow::Result<()> {
-        let (config, engine) = self.run.settle(common, tables)?;
-        let checkup = Checkup::take(&config, engine, self.messages.into())?;
+        let (config, settings) = self.run.resolve(common, tables)?;
+        let preflight = Preflight::take(&config, settings, self.messages.into())?;
         tracing::info!("the settings are valid, and {} answers", config.cluster.brokers);
-        if !checkup.missing_outputs.is_empty() {
-            tracing::info!("run will create {}", checkup.missing_outputs.join(", "));
+        if !preflight.missing_outputs.is_empty() {
+            tracing::info!("run will create {}", preflight.missing_outputs.join(", "));
         }
-        let topics = checkup.topics.iter().map(|(topic, sightings)| {
-            (topic, sightings.iter().map(|it| Verdict::new(topic, it)).collect_vec())
+        let topics = preflight.topics.iter().map(|(topic, samples)| {
+            (topic, samples.iter().map(|it| MessageRecord::new(topic, it)).collect_vec())
         });
         let (topics, out) = (topics.collect_vec(), &mut output::stdout());
         let all = topics.iter().flat_map(|topic| &topic.1);
@@ -57,18 +61,18 @@ impl Check {
             Format::Csv => {
                 let header =
                     ["topic", "partition", "offset", "outcome", "reading"].map(String::from);
-                output::csv(out, [header.into()].into_iter().chain(all.map(Verdict::cells)))?;
+                output::csv(out, [header.into()].into_iter().chain(all.map(MessageRecord::cells)))?;
             }
             Format::People => {
-                topics.iter().try_for_each(|(topic, verdicts)| print(out, topic, verdicts))?
+                topics.iter().try_for_each(|(topic, records)| print(out, topic, records))?
             }
         }
         out.flush()?;
-        if let Some(obstacle) = &checkup.obstacle {
+        if let Some(obstacle) = &preflight.obstacle {
             bail!("{obstacle}");
         }
-        for (topic, verdicts) in &topics {
-            let count = |outcome| verdicts.iter().filter(|it| it.outcome == outcome).count();
+        for (topic, records) in &topics {
+            let count = |outcome| records.iter().filter(|it| it.outcome == outcome).count();
             if count("halted") > 0 {
                 bail!("run could not read {topic:?} to its end");
             } else if count("rejected") > 0 && count("event") + count("snapshot") == 0 {
@@ -81,14 +85,14 @@ impl Check {
     }
 }
 
-impl<'a> Verdict<'a> {
+impl<'a> MessageRecord<'a> {
     fn new(
         topic: &'a str,
-        Sighting { partition, offset, text, meaning }: &'a Sighting,
-    ) -> Verdict<'a> {
-        let (outcome, events, detail) = match meaning {
-            Ok(Meaning::Event(event)) => ("event", vec![event.clone()], None),
-            Ok(Meaning::Row(change)) => match (change.events(), change.kind) {
+        SampledMessage { partition, offset, text, decoded }: &'a SampledMessage,
+    ) -> MessageRecord<'a> {
+        let (outcome, events, detail) = match decoded {
+            Ok(Decoded::Event(event)) => ("event", vec![event.clone()], None),
+            Ok(Decoded::Row(change)) => match (change.events(), change.kind) {
                 (events, ChangeKind::Snapshot) if !events.is_empty() => ("snapshot", events, None),
                 (events, _) if !events.is_empty() => ("event", events, None),
                 // Only the row's earlier changes tell what this one undoes.
@@ -98,13 +102,21 @@ impl<'a> Verdict<'a> {
                 }
                 _ => ("ignored", vec![], Some(NO_EFFECT.into())),
             },
-            Ok(Meaning::Ignored(kind)) => ("ignored", vec![], Some(kind.to_string())),
-            Ok(Meaning::Rejected(reason)) => ("rejected", vec![], Some(reason.to_string())),
-            Err(halt) => ("halted", vec![], Some(halt.to_string())),
+            Ok(Decoded::Ignored(kind)) => ("ignored", vec![], Some(kind.to_string())),
+            Ok(Decoded::Rejected(reason)) => ("rejected", vec![], Some(reason.to_string())),
+            Err(halt) => ("halted", vec![], Some(with_flags(halt.to_string()))),
         };
         let message = Some(&**text)
             .filter(|text| outcome != "event" && events.is_empty() && !text.is_empty());
-        Verdict { topic, partition: *partition, offset: *offset, outcome, events, detail, message }
+        MessageRecord {
+            topic,
+            partition: *partition,
+            offset: *offset,
+            outcome,
+            events,
+            detail,
+            message,
+        }
     }
 
     fn reading(&self) -> String {
@@ -131,17 +143,17 @@ impl<'a> Verdict<'a> {
     }
 }
 
-fn print(out: &mut impl Write, topic: &str, verdicts: &[Verdict]) -> io::Result<()> {
-    let about = if verdicts.is_empty() {
+fn print(out: &mut impl Write, topic: &str, records: &[MessageRecord]) -> io::Result<()> {
+    let about = if records.is_empty() {
         "no messages yet"
     } else {
         "the newest messages, by partition/offset"
     };
     writeln!(out, "{topic}: {about}")?;
-    for verdict in verdicts {
-        let place = format!("{}/{}", verdict.partition, verdict.offset);
-        writeln!(out, "  {place:10} {:9}{}", verdict.outcome, verdict.reading())?;
-        if let Some(message) = verdict.message {
+    for record in records {
+        let place = format!("{}/{}", record.partition, record.offset);
+        writeln!(out, "  {place:10} {:9}{}", record.outcome, record.reading())?;
+        if let Some(message) = record.message {
             // It may hold a terminal's control codes.
             let shown: String = message.chars().take(SHOWN_CHARS).collect();
             writeln!(out, "{:22}{}", "", shown.split('"').map(str::escape_debug).format("\""))?;

@@ -43,7 +43,7 @@ impl Checkpoint {
         if found.checkpoint.origin.is_partial {
             tracing::warn!("this graph is partial: --accept-partial let it go without some events");
         }
-        let has_erasures = found.checkpoint.facts.census().iter().any(|it| it.0 == Op::Erase);
+        let has_erasures = found.checkpoint.snapshot.census().iter().any(|it| it.0 == Op::Erase);
         if has_erasures && matches!(self.action, Action::Export) {
             tracing::warn!(
                 "erased users have no id to export, so every fact about them is left out; to keep those, give --bootstrap the state folder itself"
@@ -51,7 +51,7 @@ impl Checkpoint {
         }
         let out = &mut output::stdout();
         match (self.action, common.format()) {
-            (Action::Export, _) => output::json_lines(out, found.checkpoint.facts.to_events())?,
+            (Action::Export, _) => output::json_lines(out, found.checkpoint.snapshot.to_events())?,
             (Action::Inspect, Format::Json) => {
                 let fields = [("type", json!("checkpoint"))].into_iter().chain(summary(&found));
                 output::json_lines(out, [Value::from_iter(fields)])?;
@@ -67,25 +67,25 @@ impl Checkpoint {
 }
 
 fn summary(Found { path, checkpoint, sections }: &Found) -> Vec<(&'static str, Value)> {
-    let (origin, facts) = (&checkpoint.origin, &checkpoint.facts);
+    let (origin, snapshot) = (&checkpoint.origin, &checkpoint.snapshot);
     let duration = |duration| Span::Time(duration).to_string();
     let offsets = checkpoint
         .inputs
         .iter()
         .map(|input| (&input.topic, input.partitions.iter().map(|place| place.next).collect_vec()));
-    let exclusions = facts.census().into_iter().filter(|it| it.0 != Op::Add);
+    let exclusions = snapshot.census().into_iter().filter(|it| it.0 != Op::Add);
     vec![
         ("file", json!(path.to_string_lossy())),
         ("saved", json!(origin.saved)),
         ("cluster", json!(origin.cluster)),
         ("offsets", offsets.collect()),
-        ("events", json!(facts.events())),
-        ("time", json!(facts.time())),
-        ("nodes", json!(facts.nodes())),
-        ("edges", json!(facts.edges())),
+        ("events", json!(snapshot.events())),
+        ("time", json!(snapshot.time())),
+        ("nodes", json!(snapshot.nodes())),
+        ("edges", json!(snapshot.edges())),
         ("exclusions", exclusions.map(|(op, count)| (op.name(), count)).collect()),
-        ("rows", facts.rows().collect()),
-        ("learned", json!(facts.lessons())),
+        ("rows", snapshot.rows().collect()),
+        ("learned", json!(snapshot.training_steps())),
         ("bootstrap", json!(origin.bootstrap)),
         ("partial", json!(origin.is_partial)),
         ("keep", json!(origin.keep.map(duration))),

@@ -2,13 +2,14 @@
 
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use clap::Args;
 use linkcast::Span;
 use linkcast::generate::Network;
-use linkcast::kafka::{Cluster, Feeder};
+use linkcast::kafka::{Cluster, EventProducer};
 use linkcast::record::Record;
 use linkcast::service::{Config, Service};
 use rdkafka::mocking::MockCluster;
@@ -48,7 +49,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
-        let engine = self.engine.engine(HORIZON, run::SUGGEST, common.seed)?;
+        let settings = self.engine.settings(HORIZON, run::SUGGEST, common.seed)?;
         let kafka = MockCluster::new(1)?;
         let mut config = Config::new(Cluster::at(kafka.bootstrap_servers()));
         config.every = self.engine.every.unwrap_or(config.every);
@@ -63,14 +64,14 @@ impl Demo {
         }
         tracing::info!("started an embedded Kafka at {}", config.cluster.brokers);
 
-        let feeder = Feeder::new(&config.cluster, &config.topic, PARTITIONS)?;
+        let producer = EventProducer::new(&config.cluster, &config.topic, PARTITIONS)?;
         let listener = match self.listen {
             Some(address) => run::listen(address)?,
             None => {
                 run::listen(run::LISTEN.parse()?).or(run::listen(([127, 0, 0, 1], 0).into()))?
             }
         };
-        let service = Service::new(config, engine, listener);
+        let service = Service::new(config, settings, listener)?;
         run::follow(&service, |records| {
             tracing::info!("published {}", summary::headline(records));
             true
@@ -79,7 +80,7 @@ impl Demo {
         let (published, network) = (service.published(), Network::new(common.seed, REMOVALS));
         let (finish, finished) = oneshot::channel();
         let watched = published.clone();
-        thread::spawn(move || finish.send(self.feed(network, feeder, watched)));
+        thread::spawn(move || finish.send(self.feed(network, producer, watched)));
         let mut fed = Ok(());
         run::until_signalled(service, async { fed = finished.await.unwrap_or(Ok(())) })?;
         fed?;
@@ -90,12 +91,12 @@ impl Demo {
     fn feed(
         &self,
         mut network: Network,
-        mut feeder: Feeder,
-        mut published: watch::Receiver<Vec<Record>>,
+        mut producer: EventProducer,
+        mut published: watch::Receiver<Arc<Vec<Record>>>,
     ) -> anyhow::Result<()> {
         let mut wait_for = |events: u64| {
             let shows =
-                |records: &Vec<Record>| records.iter().any(|record| record.events >= events);
+                |records: &Arc<Vec<Record>>| records.iter().any(|record| record.events >= events);
             futures_executor::block_on(published.wait_for(shows)).map(drop)
         };
         let mut sent = 0;
@@ -106,11 +107,11 @@ impl Demo {
             let mut pace = Pace::new(rate);
             for event in network.by_ref().take(count) {
                 pace.wait();
-                feeder.send(&event)?;
+                producer.send(&event)?;
                 sent += 1;
                 wait_for(u64::saturating_sub(sent, LEAD))?;
             }
         }
-        Ok(wait_for(feeder.flush()?)?)
+        Ok(wait_for(producer.flush()?)?)
     }
 }

@@ -9,7 +9,7 @@ use clap::Args;
 use linkcast::input::{Columns, Condition, Dialect, TimeFormat};
 use linkcast::kafka::Cluster;
 use linkcast::{
-    Engine, Id, InvalidSetting, Judging, Measure, Op, Phases, Settings, Span, SuggestBy, TimeUnit,
+    Id, InvalidSetting, Measure, Op, Phases, Sampling, Settings, Span, SuggestBy, TimeUnit,
 };
 
 use super::measures::ParameterFlags;
@@ -38,7 +38,10 @@ pub struct EngineFlags {
     cool_down: humantime::Duration,
     /// The share of new links that are judged; auto judges all while that is cheap
     #[arg(long, value_name = "auto|SHARE", default_value = "auto")]
-    judge: Judging,
+    judge: Sampling,
+    /// The share of new links that learned trains on [default: those that are judged]
+    #[arg(long, value_name = "auto|SHARE")]
+    learn: Option<Sampling>,
     /// The judged links that rolling figures cover
     #[arg(long, value_name = "N", default_value_t = Settings::default().quality_window)]
     quality_window: usize,
@@ -95,18 +98,18 @@ impl ListFlags {
 
 impl EngineFlags {
     /// `horizon` and `suggest` are the command's defaults.
-    pub fn engine(
+    pub fn settings(
         &self,
         horizon: Span,
         suggest: usize,
         seed: u64,
-    ) -> Result<Engine, InvalidSetting> {
+    ) -> Result<Settings, InvalidSetting> {
         let mut settings = self.lists.settings(seed)?;
         settings.measures = self.measures.clone();
         settings.boost = self.boost.0;
         settings.keep = self.keep.0.map(Duration::from);
         settings.cool_down = self.cool_down.into();
-        settings.judge = self.judge;
+        (settings.judge, settings.learn) = (self.judge, self.learn);
         settings.quality_window = self.quality_window;
         settings.horizon = self.horizon.unwrap_or(horizon);
         settings.suggest = self.suggest.unwrap_or(suggest);
@@ -114,7 +117,7 @@ impl EngineFlags {
         settings.strangers = self.strangers;
         settings.via = self.via;
         settings.max_users = self.max_users;
-        Engine::new(settings)
+        settings.validate().map(|()| settings)
     }
 
     /// A flag that was given a duration, which a log without times cannot measure.
@@ -131,7 +134,7 @@ impl EngineFlags {
 }
 
 #[derive(Clone)]
-struct OrOff<T>(Option<T>);
+pub struct OrOff<T>(pub Option<T>);
 
 impl<T: FromStr> FromStr for OrOff<T> {
     type Err = T::Err;

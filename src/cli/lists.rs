@@ -14,7 +14,7 @@ const MONTHS: &str =
 const PAIR_COLUMNS: [&str; 4] = ["measure", "a", "b", "score"];
 
 /// Cells of text, and then figures.
-struct Row(Vec<String>, Vec<Option<f64>>);
+struct Line(Vec<String>, Vec<Option<f64>>);
 
 /// Prints `top` records.
 pub fn print_pairs(records: Vec<Record>, format: Format) -> io::Result<()> {
@@ -45,7 +45,7 @@ fn print(records: impl Iterator<Item = Record>, header: &[&str], format: Format)
     }
     let mut rows = records.flat_map(|record| rows(&record)).peekable();
     if format == Format::Csv {
-        let cells = |Row(text, figures)| {
+        let cells = |Line(text, figures)| {
             text.into_iter()
                 .map(kept_as_text)
                 .chain(figures.into_iter().map(output::in_full))
@@ -62,22 +62,22 @@ fn print(records: impl Iterator<Item = Record>, header: &[&str], format: Format)
     }
 }
 
-fn rows(record: &Record) -> Vec<Row> {
+fn rows(record: &Record) -> Vec<Line> {
     match &record.body {
         Body::Top(page) => {
             let text = |a: &str, b: &str| vec![page.measure.to_string(), a.into(), b.into()];
-            page.pairs.iter().map(|it| Row(text(&it.a, &it.b), vec![Some(it.score)])).collect()
+            page.pairs.iter().map(|it| Line(text(&it.a, &it.b), vec![Some(it.score)])).collect()
         }
         Body::User(list) => {
             let rows = list.suggestions.iter().map(|it| {
                 let text =
                     vec![list.user.to_string(), it.id.to_string(), it.via.iter().join(" | ")];
-                Row(text, vec![Some(it.mutual.into()), Some(it.score)])
+                Line(text, vec![Some(it.mutual.into()), Some(it.score)])
             });
             rows.collect()
         }
         Body::Score(pair) => {
-            vec![Row(
+            vec![Line(
                 vec![pair.a.to_string(), pair.b.to_string()],
                 pair.scores.iter().map(|it| it.1).collect(),
             )]
@@ -108,7 +108,7 @@ pub fn kept_as_text(cell: String) -> String {
     }
 }
 
-fn table(header: &[&str], rows: Vec<Row>) -> String {
+fn table(header: &[&str], rows: Vec<Line>) -> String {
     let text_columns = rows.first().map_or(header.len(), |row| row.0.len());
     let is_whole =
         |column: usize| rows.iter().filter_map(|row| row.1[column]).all(|it| it.fract() == 0.0);
@@ -119,7 +119,7 @@ fn table(header: &[&str], rows: Vec<Row>) -> String {
         Some(figure) if figure.abs() < 0.001 => format!("{figure:.3e}"),
         Some(figure) => format!("{figure:.4}"),
     };
-    let rows = rows.iter().map(|Row(text, figures)| {
+    let rows = rows.iter().map(|Line(text, figures)| {
         // An id may hold a terminal's control codes.
         let text = text.iter().map(|cell| cell.escape_debug().to_string());
         text.chain(figures.iter().zip(&are_whole).map(figure)).collect()

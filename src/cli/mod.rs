@@ -150,18 +150,18 @@ pub fn main() -> ExitCode {
         }
     };
     let Err(error) = run() else { return ExitCode::SUCCESS };
-    let error = match (error.downcast_ref::<InvalidSetting>(), error.downcast_ref()) {
-        (Some(invalid), _) | (_, Some(study::Error::Invalid(invalid))) => {
-            WrongCall(format!("--{invalid}")).into()
-        }
-        (_, Some(error @ study::Error::Unsupported(_))) => WrongCall(error.to_string()).into(),
-        _ => error,
-    };
+    let is_wrong_call = error.is::<WrongCall>()
+        || error.is::<InvalidSetting>()
+        || matches!(
+            error.downcast_ref(),
+            Some(study::Error::Invalid(_) | study::Error::Unsupported(_))
+        );
+    let text = settings::with_flags(format!("{error:#}"));
     match error.downcast_ref::<io::Error>().map(io::Error::kind) {
         // Whoever reads the output has seen enough, as `head` does.
         Some(io::ErrorKind::BrokenPipe) => return ExitCode::SUCCESS,
-        _ if common.log_format == LogFormat::Json => tracing::error!("{error:#}"),
-        _ => eprintln!("error: {error:#}"),
+        _ if common.log_format == LogFormat::Json => tracing::error!("{text}"),
+        _ => eprintln!("error: {text}"),
     }
-    ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+    ExitCode::from(if is_wrong_call { 2 } else { 1 })
 }

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use clap::Args;
 use itertools::{Either, Itertools};
-use linkcast::record::{Ranking, Record};
-use linkcast::{Engine, Id, Judging, Reach, Settings, SuggestBy, study};
+use linkcast::record::{Body, Ranking};
+use linkcast::{Engine, Id, Reach, Sampling, Settings, SuggestBy, study};
 
 use super::flags::ListFlags;
 use super::logs::{LogFlags, read_ahead};
@@ -31,9 +31,12 @@ pub struct Predict {
     /// Let learned suggest users without a mutual friend
     #[arg(long)]
     strangers: bool,
-    /// The share of new links that learned trains on; auto takes about 50,000 events
+    /// The share of new links that learned trains on; auto takes about 50,000 events [default: --judge]
+    #[arg(long, value_name = "auto|SHARE")]
+    learn: Option<Sampling>,
+    /// The default of --learn, as in run and replay. Nothing is judged
     #[arg(long, value_name = "auto|SHARE", default_value = "auto")]
-    judge: Judging,
+    judge: Sampling,
     #[command(flatten)]
     lists: ListFlags,
 }
@@ -42,6 +45,7 @@ impl Predict {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
         let mut settings = self.lists.settings(common.seed)?;
         (settings.via, settings.strangers, settings.judge) = (self.via, self.strangers, self.judge);
+        settings.learn = self.learn;
         settings.validate()?;
         let (method, format) = (settings.method(self.measure), common.format());
         let length = self.per_user.map_or(settings.suggest, |length| length as usize);
@@ -49,17 +53,17 @@ impl Predict {
         match SuggestBy::try_from(self.measure) {
             // An engine passes over hubs, where a study would scan each row in full.
             Ok(by) if is_per_user || by == SuggestBy::Learned => {
-                let engine = &self.engine(settings, by == SuggestBy::Learned)?;
+                let mut engine = self.engine(settings, by == SuggestBy::Learned)?;
+                let query = engine.query();
                 let list = |user: &Id| {
-                    engine
-                        .suggestions(user, by, length, &[])
-                        .ok_or_else(|| study::Error::UnknownUser(user.to_string()))
+                    let list = query.suggestions(user, by, length, &[]);
+                    list.map_err(|_| study::Error::UnknownUser(user.to_string()))
                 };
-                let records = match self.user.iter().map(list).try_collect::<_, Vec<Record>, _>()? {
-                    chosen if chosen.is_empty() => Either::Left(engine.all_suggestions(by, length)),
+                let found = match self.user.iter().map(list).try_collect::<_, Vec<_>, _>()? {
+                    chosen if chosen.is_empty() => Either::Left(query.all_suggestions(by, length)?),
                     chosen => Either::Right(chosen.into_iter()),
                 };
-                lists::print_users(records, format)?;
+                lists::print_users(found.map(|list| query.record(Body::User(list))), format)?;
             }
             _ if is_per_user => {
                 let dataset = self.log.dataset()?;
@@ -76,27 +80,25 @@ impl Predict {
 
     fn engine(&self, mut settings: Settings, trains: bool) -> anyhow::Result<Engine> {
         let log = self.log.open()?;
-        settings.judge = match settings.judge {
-            _ if !trains => Judging::Share(0.0),
-            Judging::Auto => Judging::for_training(log.length().unwrap_or(0)),
+        settings.learn = Some(match settings.learn.unwrap_or(settings.judge) {
+            _ if !trains => Sampling::Share(0.0),
+            Sampling::Auto => Sampling::for_training(log.length().unwrap_or(0)),
             share => share,
-        };
-        // With no window, a judged link is only a lesson.
-        settings.quality_window = 0;
+        });
+        settings.judge = Sampling::Share(0.0);
         let mut engine = Engine::new(settings)?;
         engine.set_clock(SystemTime::now().into());
         let progress = output::progress(log.length(), "events");
         std::thread::scope(|scope| {
             read_ahead(log, scope).try_for_each(|batch| {
-                engine.apply(&batch?);
+                engine.apply(&batch?)?;
                 progress.set_position(engine.events());
-                anyhow::Ok(engine.check_size()?)
+                anyhow::Ok(())
             })
         })?;
         progress.finish_and_clear();
-        engine.settle();
         if trains {
-            tracing::info!("learned from {} links", engine.lessons());
+            tracing::info!("learned from {} links", engine.training_steps());
         }
         Ok(engine)
     }

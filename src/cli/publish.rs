@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use clap::Args;
 use indicatif::HumanCount;
-use linkcast::kafka::Feeder;
+use linkcast::kafka::EventProducer;
 
 use super::flags::KafkaFlags;
 use super::logs::LogFlags;
@@ -31,16 +31,17 @@ pub struct Publish {
 impl Publish {
     pub fn run(self, common: &Common, properties: Properties) -> anyhow::Result<()> {
         let (mut log, topic) = (self.log.open()?, &self.kafka.topic);
-        let mut feeder = Feeder::new(&self.kafka.cluster(properties)?, topic, self.partitions)?;
+        let mut producer =
+            EventProducer::new(&self.kafka.cluster(properties)?, topic, self.partitions)?;
         let progress = output::progress(log.length(), "events");
         let mut pace = self.rate.map(Pace::new);
         let outcome = log.try_for_each(|event| {
             pace.iter_mut().for_each(Pace::wait);
             progress.inc(1);
-            anyhow::Ok(feeder.send(&event?)?)
+            anyhow::Ok(producer.send(&event?)?)
         });
         // What came before a bad line of standard input is still delivered.
-        let events = feeder.flush()?;
+        let events = producer.flush()?;
         progress.finish_and_clear();
         outcome.with_context(|| format!("stopped after {events} events"))?;
 

@@ -10,7 +10,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use linkcast::input::LogError;
 use linkcast::record::{Body, Record};
-use linkcast::{Event, Reach, Settings, Span};
+use linkcast::{Engine, Event, Reach, Settings, Span};
 
 use super::flags::EngineFlags;
 use super::logs::{LogFlags, read_ahead};
@@ -63,7 +63,7 @@ impl Replay {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
         let every = self.engine.every.unwrap_or(EVERY);
         let boost_every = self.engine.boost_every.unwrap_or(every.times(CYCLES));
-        let engine = self.engine.engine(every.times(CYCLES), 0, common.seed)?;
+        let engine = Engine::new(self.engine.settings(every.times(CYCLES), 0, common.seed)?)?;
         let mut replay = linkcast::Replay::new(engine, every, boost_every)?;
         let report = self.report.as_deref().map(Report::to).transpose()?;
         let mut history = History::default();
@@ -99,7 +99,9 @@ impl Replay {
         }
         summary::print(&last, common.format())?;
         let Settings { suggest, suggest_by, .. } = *replay.engine().settings();
-        let lists = replay.engine().all_suggestions(suggest_by, suggest);
+        let query = replay.engine_mut().query();
+        let lists =
+            query.all_suggestions(suggest_by, suggest)?.map(|it| query.record(Body::User(it)));
         match common.format() {
             Format::Json if suggest > 0 => lists::print_users(lists, Format::Json)?,
             Format::People if suggest > 0 => {
@@ -130,9 +132,8 @@ impl Replay {
                 Err(WrongCall(format!("{flag} is a duration, but the log has no times")))?;
             }
             replay.engine_mut().set_clock(SystemTime::now().into());
-            replay.push_all(&batch).try_for_each(|records| cycles.send(records))?;
+            replay.push_all(&batch).try_for_each(|records| anyhow::Ok(cycles.send(records?)?))?;
             progress.set_position(replay.engine().events());
-            replay.engine().check_size()?;
         }
         Ok(())
     }

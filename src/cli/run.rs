@@ -8,10 +8,10 @@ use anyhow::Context;
 use clap::Args;
 use linkcast::record::Record;
 use linkcast::service::{Config, Service};
-use linkcast::{Engine, Span, Time};
+use linkcast::{Settings, Span, Time};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::flags::{EngineFlags, KafkaFlags, ReadingFlags, TokenFlags};
+use super::flags::{EngineFlags, KafkaFlags, OrOff, ReadingFlags, TokenFlags};
 use super::output::{self, Format};
 use super::{Common, WrongCall, settings::Tables};
 
@@ -31,6 +31,9 @@ pub struct Run {
     /// The most users' lists that are refreshed in a second, not counting corrections
     #[arg(long, value_name = "N", default_value_t = Config::REFRESH_RATE, value_parser = clap::value_parser!(u32).range(1..))]
     refresh_rate: u32,
+    /// While the graph is further behind the input than this, show no user, and be unready
+    #[arg(long, value_name = "DURATION|off", default_value = "1m")]
+    max_lag: OrOff<humantime::Duration>,
     /// The folder for checkpoints
     #[arg(long, value_name = "DIR", default_value = STATE)]
     state: PathBuf,
@@ -72,17 +75,17 @@ pub struct Run {
 impl Run {
     pub fn run(self, common: &Common, tables: Tables) -> anyhow::Result<()> {
         let address = self.listen;
-        let (config, engine) = self.settle(common, tables)?;
-        let service = Service::new(config, engine, listen(address)?);
+        let (config, settings) = self.resolve(common, tables)?;
+        let service = Service::new(config, settings, listen(address)?)?;
         if common.format() == Format::Json {
             follow(&service, |records| output::json_lines(&mut output::stdout(), records).is_ok());
         }
         until_signalled(service, std::future::pending())
     }
 
-    /// The service's settings, and its empty engine.
-    pub fn settle(self, common: &Common, tables: Tables) -> anyhow::Result<(Config, Engine)> {
-        let engine = self.engine.engine(HORIZON, SUGGEST, common.seed)?;
+    /// The settings of the service, and of its engine.
+    pub fn resolve(self, common: &Common, tables: Tables) -> anyhow::Result<(Config, Settings)> {
+        let settings = self.engine.settings(HORIZON, SUGGEST, common.seed)?;
         let mut config = Config::new(self.kafka.cluster(tables.properties)?);
         config.inputs = tables.inputs;
         config.topic = self.kafka.topic;
@@ -93,6 +96,7 @@ impl Run {
         config.every = self.engine.every.unwrap_or(config.every);
         config.boost_every = self.engine.boost_every.unwrap_or(config.boost_every);
         config.refresh_rate = self.refresh_rate;
+        config.max_lag = self.max_lag.0.map(Duration::from);
         config.token = self.token.read()?;
         config.state = Some(self.state);
         config.checkpoint_every = self.checkpoint_every.into();
@@ -103,8 +107,8 @@ impl Run {
         config.dialect = self.reading.dialect();
         config.accept_partial = self.accept_partial;
         config.quote_rejected = self.quote_rejected;
-        config.translators().map_err(|invalid| WrongCall(invalid.to_string()))?;
-        Ok((config, engine))
+        config.deserializers().map_err(|invalid| WrongCall(invalid.to_string()))?;
+        Ok((config, settings))
     }
 }
 
@@ -124,7 +128,7 @@ pub fn follow(service: &Service, mut look: impl FnMut(&[Record]) -> bool + Send 
     let mut published = service.published();
     std::thread::spawn(move || {
         while futures_executor::block_on(published.changed()).is_ok() {
-            // A copy, so that a slow terminal does not hold up the publisher.
+            // The lock is released at once, so that a slow terminal does not hold up the replica.
             let records = published.borrow_and_update().clone();
             if !look(&records) {
                 break;

@@ -67,6 +67,19 @@ pub fn resolve() -> Result<(Cli, Tables), clap::Error> {
     Ok((cli, tables))
 }
 
+/// The library's errors name a setting by its field, in backticks. This puts its flag there.
+pub fn with_flags(message: String) -> String {
+    let command = Cli::command();
+    let flags = command.get_subcommands().flat_map(Command::get_arguments);
+    flags.fold(message, |message, flag| match flag.get_long() {
+        Some(name) => message.replace(
+            &format!("`{}`", flag.get_id().as_str().replace('-', "_")),
+            &format!("--{name}"),
+        ),
+        None => message,
+    })
+}
+
 fn with_each_flag(command: Command, change: &impl Fn(Arg) -> Arg) -> Command {
     command.mut_args(change).mut_subcommands(|subcommand| subcommand.mut_args(change))
 }

@@ -1,10 +1,10 @@
 //! Cuts a log into cycles, by its own events and times.
 
-use super::Engine;
+use super::{Engine, TooLarge};
 use crate::event::{Event, Position, Span, Time};
 use crate::graph::Precedence;
 use crate::measure::InvalidSetting;
-use crate::processor::RUN;
+use crate::processor::PREFETCH_BATCH;
 use crate::record::Record;
 
 /// Drives an [`Engine`] through a log.
@@ -28,7 +28,8 @@ impl Replay {
     }
 
     /// Takes the next event. Where it opens a new cycle, returns the records of the one before.
-    pub fn push(&mut self, event: &Event) -> Option<Vec<Record>> {
+    pub fn push(&mut self, event: &Event) -> Result<Option<Vec<Record>>, TooLarge> {
+        self.engine.check_size()?;
         let now = Position { events: self.engine.events(), time: event.time.unwrap_or(Time::MIN) };
         let start = *self.start.get_or_insert(now);
         let records = self.every.has_passed(start, now).then(|| {
@@ -46,17 +47,22 @@ impl Replay {
             }
         });
         self.engine.take(event, Precedence::Time);
-        records
+        self.engine.check_size().map(|()| records)
     }
 
     /// Takes events as [`Replay::push`] does, but faster on a large graph, and gives the records of
     /// each cycle that they close. They are taken only as the cycles are asked for.
-    pub fn push_all(&mut self, events: &[Event]) -> impl Iterator<Item = Vec<Record>> {
+    pub fn push_all(
+        &mut self,
+        events: &[Event],
+    ) -> impl Iterator<Item = Result<Vec<Record>, TooLarge>> {
         events.iter().enumerate().filter_map(|(at, event)| {
-            if at % RUN == 0 {
-                self.engine.foresee(events[at..].iter().take(RUN).map(|it| [&it.src, &it.dst]));
+            if at % PREFETCH_BATCH == 0 {
+                self.engine.prefetch(
+                    events[at..].iter().take(PREFETCH_BATCH).map(|it| [&it.src, &it.dst]),
+                );
             }
-            self.push(event)
+            self.push(event).transpose()
         })
     }
 
@@ -70,7 +76,7 @@ impl Replay {
         &self.engine
     }
 
-    /// The same, to [set its clock](Engine::set_clock).
+    /// The same, to [set its clock](Engine::set_clock) or [query](Engine::query) it.
     pub fn engine_mut(&mut self) -> &mut Engine {
         &mut self.engine
     }

@@ -4,8 +4,8 @@ use super::Counts;
 use crate::event::Id;
 use crate::graph::Degrees;
 use crate::processor::prefetch;
-use crate::rank::Scored;
 use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats};
+use crate::topk::Scored;
 
 pub fn pages(ids: &[Id], measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
     let pages = list.len().div_ceil(PAGE_SIZE).max(1);
@@ -31,5 +31,6 @@ pub fn stats(degrees: &Degrees, markov_p: f64, counts: Counts) -> Stats {
         degrees: degrees.histogram().collect(),
         self_loops: counts.self_loops,
         rejected: counts.rejected,
+        watermark: None,
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::event::Span;
 use crate::measure::{InvalidSetting, Measure, Parameters, PerMeasure, Reach};
-use crate::quality::Judging;
-use crate::rank::Phases;
+use crate::recommend::SuggestBy;
 use crate::record::Ranking;
-use crate::suggest::SuggestBy;
+use crate::sampler::Sampling;
+use crate::topk::Phases;
 
 /// The longest list.
 pub const MAX_TOP: usize = 10_000_000;
@@ -35,12 +35,14 @@ pub struct Settings {
     /// How long a removed or dismissed pair stays unpredicted.
     pub cool_down: Duration,
     /// The share of new links that are judged.
-    pub judge: Judging,
-    /// How many judged links the rolling figures cover. With 0, those links are only lessons.
+    pub judge: Sampling,
+    /// The share of new links that the model trains on. Without one, it trains on those that are judged.
+    pub learn: Option<Sampling>,
+    /// How many judged links the rolling figures cover.
     pub quality_window: usize,
     /// How long a published list has to come true.
     pub horizon: Span,
-    /// The length of each user's list in a [`Roster`](crate::Roster). With 0 it keeps none.
+    /// The length of the list that a service publishes for each user. With 0 it publishes none.
     pub suggest: usize,
     /// What orders those lists.
     pub suggest_by: SuggestBy,
@@ -52,7 +54,7 @@ pub struct Settings {
     pub via: usize,
     /// The measures' own settings.
     pub parameters: Parameters,
-    /// The most users that [`Engine::check_size`](super::Engine::check_size) allows.
+    /// With more users than this, [`Engine::apply`](super::Engine::apply) fails.
     pub max_users: u64,
     /// Seeds the choice of links to judge, and the model's first weights.
     pub seed: u64,
@@ -67,7 +69,8 @@ impl Default for Settings {
             lp_factor: 0.5,
             keep: None,
             cool_down: Duration::from_hours(90 * 24),
-            judge: Judging::Auto,
+            judge: Sampling::Auto,
+            learn: None,
             quality_window: 10_000,
             horizon: Span::Events(100_000),
             suggest: 10,
@@ -88,13 +91,13 @@ impl Settings {
         let [live, tracked] = [Reach::Live, Reach::Tracked].map(|reach| {
             format!("among {} on a stream", itertools::join(Measure::reaching(reach), ", "))
         });
-        let share = if let Judging::Share(share) = self.judge { share } else { 1.0 };
         let boost_fits = self.lp_factor >= 0.0 && self.boost_links() <= MAX_TOP;
         let rules = [
             ("top", "from 1 to 10,000,000", (1..=MAX_TOP).contains(&self.top)),
             ("lp-factor", "0 or more, for at most 10,000,000 links", boost_fits),
             ("keep", "above zero", self.keep != Some(Duration::ZERO)),
-            ("judge", "auto, or from 0 to 1", (0.0..=1.0).contains(&share)),
+            ("judge", "auto, or from 0 to 1", self.judge.is_valid()),
+            ("learn", "auto, or from 0 to 1", self.learn.is_none_or(Sampling::is_valid)),
             ("horizon", "above zero", !self.horizon.is_zero()),
             ("suggest", "at most 100", self.suggest <= MAX_SUGGESTIONS),
             ("via", "at most 20", self.via <= 20),
@@ -128,7 +131,7 @@ impl Settings {
     }
 
     pub(super) fn boost_links(&self) -> usize {
-        (self.lp_factor * self.top as f64) as usize
+        Phases::link_count(self.lp_factor, self.top)
     }
 
     /// How many pairs each measure must rank, for its own list and for phase one.

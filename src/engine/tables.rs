@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::Engine;
 use crate::event::{
-    ChangeKind, Derived, MAX_ROW_OPS, OldRow, Op, Row, RowChange, RowOps, Table, Time,
+    ChangeKind, Derived, Fact, MAX_ROW_OPS, Node, OldRow, Op, Row, RowChange, RowOps, Table, Time,
 };
-use crate::graph::{Fact, Node, Precedence, RowId, StoredRow};
+use crate::graph::{Precedence, RowId, StoredRow};
 
 /// A change that cannot be applied.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,14 +15,14 @@ pub enum RowError {
     /// A delete may concern a link, block or user, but does not say which.
     #[error(
         "a row is deleted whose key is not known, and the message does not show the old row, so \
-         what it stood for would stay in the graph; start an empty --state from a fresh snapshot, or \
+         what it stood for would stay in the graph; start an empty `state` from a fresh snapshot, or \
          from an export in a [[bootstrap]] with this topic and its key. For a table without a key, \
          or whose key lacks the id of a user whom a delete erases, first set REPLICA IDENTITY FULL \
          (on MySQL, binlog_row_image = FULL)"
     )]
     NoOldRow,
     /// The table has been read by too many different mappings.
-    #[error("its mappings have had over {MAX_ROW_OPS} kinds of rule; start an empty --state")]
+    #[error("its mappings have had over {MAX_ROW_OPS} kinds of rule; start an empty `state`")]
     TooManyRules,
 }
 
@@ -130,7 +130,7 @@ impl Engine {
 
     /// Whether the graph has a fact that a row of `table` could undo, and that no known row holds.
     pub(crate) fn has_fact_without_row(&mut self, table: &Table) -> bool {
-        self.apply_run();
+        self.apply_pending();
         let mut undoable = table.ops.iter().filter_map(|ops| ops.leave.and(ops.enter));
         undoable.any(|op| self.graph.has_fact_without_row(op))
     }
@@ -155,7 +155,7 @@ impl Engine {
     /// Takes a row of which only the ends are known to have held each fact that is in force there.
     /// An update may be about any column, so it lifts no protective op on so little evidence.
     fn assume_met(&mut self, table: usize, mut row: StoredRow, is_delete: bool) -> StoredRow {
-        self.apply_run();
+        self.apply_pending();
         for (bit, ops) in self.graph.rows.tables()[table].ops.iter().enumerate() {
             let fact = ops
                 .enter
@@ -215,7 +215,7 @@ impl Engine {
                 return;
             }
             if op.is_none() {
-                self.apply_run();
+                self.apply_pending();
                 self.change_graph(|graph| match still_exists {
                     true => graph.reinstate(ends[0]),
                     false => graph.finalise_erasure(ends[0]),

@@ -1,17 +1,23 @@
 //! The vocabulary: users, time, and what can happen between two users.
 
+mod node;
+mod offsets;
 mod op;
 mod row;
 mod span;
 mod time;
+mod timers;
 
+pub(crate) use node::{Fact, Node, Pair};
+pub use offsets::{Frontier, Offsets, PartitionTimes};
 pub use op::{Op, UnknownOp};
 pub(crate) use op::{RULES, Until, Visibility};
-pub use row::{ChangeKind, OldRow, Row, RowChange, RowOps, Table};
+pub use row::{ChangeKind, NO_EFFECT, OldRow, Row, RowChange, RowOps, TOMBSTONE, Table};
 pub(crate) use row::{Derived, MAX_ROW_OPS};
 pub(crate) use span::Position;
 pub use span::Span;
 pub use time::{InvalidTime, Time, TimeUnit};
+pub(crate) use timers::Timers;
 
 use serde::Serialize;
 
@@ -51,11 +57,21 @@ impl Event {
     }
 }
 
-/// What a message on a topic comes to.
+/// A decoded message of a topic.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Update {
+pub enum Update {
     /// With its precedence: the time as of which it competes with erasures and exclusions.
     Event(Event, Time),
     /// With the partition and the offset of its message.
     Row(Box<RowChange>, (i32, i64)),
+}
+
+impl Update {
+    /// The ids that it is about, if it shows them.
+    pub(crate) fn ends(&self) -> Option<[&Id; 2]> {
+        match self {
+            Update::Event(event, _) => Some([&event.src, &event.dst]),
+            Update::Row(change, _) => change.new.as_ref().map(|row| row.ends.each_ref()),
+        }
+    }
 }

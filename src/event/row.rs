@@ -8,6 +8,11 @@ use std::sync::Arc;
 
 use super::{Event, Id, Op, Time};
 
+/// The kind under which a tombstone is counted that deletes nothing.
+pub const TOMBSTONE: &str = "tombstone";
+/// The kind under which a change is counted that makes no row enter or leave.
+pub const NO_EFFECT: &str = "no_effect";
+
 /// The most distinct [`RowOps`] that a table may have.
 pub(crate) const MAX_ROW_OPS: usize = u32::BITS as usize;
 

@@ -11,7 +11,8 @@ use serde::{Serialize, Serializer};
 /// An instant, to the nanosecond. It prints as RFC 3339.
 ///
 /// Instants after the year 2262 all count as [`Time::MAX`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
+#[schemars(with = "String", inline, extend("format" = "date-time"))]
 pub struct Time(i64);
 
 /// The unit of a time that is written as a number since the Unix epoch.

@@ -9,7 +9,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use itertools::{Either, Itertools};
 
-use super::Node;
+use crate::event::Node;
 
 /// A list with room for more neighbours than this is indexed.
 const SHORT: usize = 256;

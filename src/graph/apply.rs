@@ -5,19 +5,11 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::erasures::UserRow;
-use super::{Graph, Node, Pair, Stamp, Topology};
-use crate::event::{Op, Time, Until};
+use super::{Graph, Stamp, Topology};
+use crate::event::{Fact, Node, Op, Pair, Time, Until};
 
 /// A snapshot's row carries the time at which it was read. The snapshot may be this much older.
 const LONGEST_SNAPSHOT: Duration = Duration::from_hours(24);
-
-/// An event between nodes. An op without a `dst` has its `src` at both ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fact {
-    pub op: Op,
-    pub ends: [Node; 2],
-    pub time: Time,
-}
 
 /// How a fact competes with those that the graph has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,25 +77,25 @@ impl Graph {
     /// Forgets the rows of every table but the `wanted`. Their facts stay, as if events had set them.
     pub fn retain_tables(&mut self, wanted: impl Fn(&str) -> bool) {
         self.rows.retain_tables(wanted);
-        let unheld = self.exclusions.facts(true).filter(|it| !self.rows.hold(it.op, it.ends));
+        let unheld =
+            self.policy.exclusions.facts(true).filter(|it| !self.rows.hold(it.op, it.ends));
         for fact in unheld.collect_vec() {
-            self.exclusions.set(fact, self.now, |_| true);
+            self.policy.exclusions.set(fact, self.now, |_| true);
             let op = fact.op.undo().expect("rows hold only what can be undone");
-            self.exclusions.set_by_row(Fact { op, ..fact }, false);
+            self.policy.exclusions.set_by_row(Fact { op, ..fact }, false);
         }
     }
 
     /// Moves event time up to `time`, if that is later.
     pub fn advance(&mut self, time: Time) {
         self.now = self.now.max(time);
-        self.removals.advance(self.now, |pair| self.changes.reconsidered.push(pair));
-        self.exclusions.advance(self.now, |pair| self.changes.reconsidered.push(pair));
+        self.policy.advance(self.now, |pair| self.changes.reconsidered.push(pair));
         let Some(keep) = self.keep else { return };
         while let Some((_, pair)) = self.expiries.pop_due(self.now) {
             match self.link_time(pair).map(|added| added + keep) {
                 Some(expiry) if expiry > self.now => self.expiries.set(expiry, pair),
                 Some(_) => self.drop_link(pair),
-                None => _ = self.still_alarmed.remove(&pair),
+                None => _ = self.stale_timers.remove(&pair),
             }
         }
     }
@@ -116,7 +108,7 @@ impl Graph {
     /// Whether an `add` at `time` has expired, or is outranked by a removal or an erasure.
     pub fn is_too_late(&self, pair: Pair, time: Time) -> bool {
         self.has_expired(time)
-            || self.removals.outranks(pair, time)
+            || self.policy.removals.outranks(pair, time)
             || self.erasures.outranks(pair, time)
     }
 
@@ -125,7 +117,10 @@ impl Graph {
         match op {
             Op::Add => self.link_time(Pair::new(src, dst)).is_some(),
             Op::Erase => self.is_gone(src),
-            _ => op.rule().is_some_and(|it| it.op == op) && self.exclusions.is_on(op, [src, dst]),
+            _ => {
+                op.rule().is_some_and(|it| it.op == op)
+                    && self.policy.exclusions.is_on(op, [src, dst])
+            }
         }
     }
 
@@ -138,8 +133,8 @@ impl Graph {
                 nodes.flat_map(|a| self.all_neighbours(a).map(move |b| [a, b])).any(lacks_row)
             }
             _ => {
-                let unheld = self.exclusions.facts(true).filter(|fact| lacks_row(fact.ends));
-                self.exclusions.facts(false).chain(unheld).any(|fact| fact.op == op)
+                let unheld = self.policy.exclusions.facts(true).filter(|fact| lacks_row(fact.ends));
+                self.policy.exclusions.facts(false).chain(unheld).any(|fact| fact.op == op)
             }
         }
     }
@@ -159,15 +154,15 @@ impl Graph {
 
     #[inline]
     fn add(&mut self, pair: Pair, mut time: Time, precedence: Precedence) -> Effect {
-        if self.exclusions.end_requests(pair, time) {
+        if self.policy.exclusions.end_requests(pair, time) {
             self.changes.reconsidered.push(pair);
         }
         let is_outranked = match precedence {
             Precedence::Time => {
-                self.removals.outranks(pair, time) || self.erasures.outranks(pair, time)
+                self.policy.removals.outranks(pair, time) || self.erasures.outranks(pair, time)
             }
             Precedence::Topic(at) => {
-                self.removals.outranks(pair, time) || self.erasures.covers(pair, at)
+                self.policy.removals.outranks(pair, time) || self.erasures.covers(pair, at)
             }
             Precedence::Row { is_snapshot, .. } => {
                 let earliest = if is_snapshot { time - LONGEST_SNAPSHOT } else { time };
@@ -178,7 +173,7 @@ impl Graph {
             return Effect::Nothing;
         }
         if let Precedence::Row { .. } = precedence {
-            self.removals.clear(pair);
+            self.policy.removals.clear(pair);
             time = self.erasures.after(pair, time);
         }
         let is_dormant = self.has_suspended_end(pair);
@@ -188,7 +183,7 @@ impl Graph {
         };
         if let Some(keep) = self.keep
             && is_new
-            && !self.still_alarmed.remove(&pair)
+            && !self.stale_timers.remove(&pair)
         {
             self.expiries.set(time + keep, pair);
         }
@@ -200,7 +195,7 @@ impl Graph {
     }
 
     fn remove(&mut self, pair: Pair, time: Time, precedence: Precedence) -> Effect {
-        self.removals.insert(pair, time);
+        self.policy.removals.insert(pair, time);
         self.changes.reconsidered.push(pair);
         let is_row = matches!(precedence, Precedence::Row { .. });
         if self.link_time(pair).is_some_and(|added| is_row || added <= time) {
@@ -216,18 +211,20 @@ impl Graph {
         // The `add` that ends a request may have arrived first, and may since have been removed.
         let has_ended = || {
             let pair = Pair::new(src, dst);
-            self.link_time(pair) >= Some(time) || self.removals.outranks(pair, time)
+            self.link_time(pair) >= Some(time) || self.policy.removals.outranks(pair, time)
         };
         match precedence {
-            Precedence::Row { lacks_keys, .. } => self.exclusions.set_by_row(fact, lacks_keys),
+            Precedence::Row { lacks_keys, .. } => {
+                self.policy.exclusions.set_by_row(fact, lacks_keys)
+            }
             _ if rule.until == Until::Linked && has_ended() => {}
             Precedence::Topic(at) if op.is_protective() => {
-                self.exclusions.set(fact, self.now, |undone| undone <= at)
+                self.policy.exclusions.set(fact, self.now, |undone| undone <= at)
             }
             Precedence::Topic(at) if rule.op.is_protective() => {
-                self.exclusions.set(fact, self.now, |set| set.covering() <= at)
+                self.policy.exclusions.set(fact, self.now, |set| set.covering() <= at)
             }
-            _ => self.exclusions.set(fact, self.now, |other| other <= time),
+            _ => self.policy.exclusions.set(fact, self.now, |other| other <= time),
         }
         if op.has_dst() {
             self.changes.reconsidered.push(Pair::new(src, dst));
@@ -254,7 +251,7 @@ impl Graph {
             }
         }
         self.follow_suspension(user);
-        self.leaving.push(user);
+        self.newly_erased.push(user);
         self.changes.departed.push(user);
         self.changes.reconsidered_users.push(user);
         if self.is_gone(user) { Effect::Nothing } else { Effect::LeftLinks }
@@ -298,7 +295,7 @@ impl Graph {
     /// Drops a link before it has expired.
     fn cut(&mut self, pair: Pair) {
         self.drop_link(pair);
-        self.still_alarmed.extend(self.keep.map(|_| pair));
+        self.stale_timers.extend(self.keep.map(|_| pair));
     }
 
     fn drop_link(&mut self, pair: Pair) {
@@ -306,7 +303,7 @@ impl Graph {
             self.unlink(pair);
         }
         for end in pair.ends() {
-            self.leaving.extend(self.is_gone(end).then_some(end));
+            self.newly_erased.extend(self.is_gone(end).then_some(end));
         }
     }
 

@@ -2,10 +2,12 @@
 
 use hashbrown::HashSet;
 
-use super::{Graph, Node, Pair, Topology, Totals};
+use super::{Topology, Totals};
+use crate::event::{Node, Pair};
+use crate::policy::Policy;
 
 /// Links that exist only in the boost graph.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ExtraLinks {
     pairs: HashSet<Pair>,
     /// Each node's place in `lists`, plus one; zero for the many without an extra link.
@@ -31,7 +33,7 @@ impl ExtraLinks {
     }
 
     /// Drops a link, if it is one of these. Each new real link must be, or it would count twice.
-    pub fn yield_to(&mut self, pair: Pair) {
+    pub fn remove(&mut self, pair: Pair) {
         if self.pairs.remove(&pair) {
             for (end, other) in pair.both_ways() {
                 self.lists[self.places[end as usize] as usize - 1].1.retain(|&node| node != other);
@@ -39,12 +41,16 @@ impl ExtraLinks {
         }
     }
 
+    pub fn contains(&self, pair: Pair) -> bool {
+        self.pairs.contains(&pair)
+    }
+
     /// In no order.
     pub fn pairs(&self) -> impl Iterator<Item = Pair> {
         self.pairs.iter().copied()
     }
 
-    pub fn over<'a>(&'a self, real: &'a Graph) -> Boosted<'a> {
+    pub fn over<'a, G>(&'a self, real: &'a G) -> Boosted<'a, G> {
         Boosted { real, extra: self }
     }
 
@@ -61,12 +67,12 @@ impl ExtraLinks {
     }
 }
 
-pub struct Boosted<'a> {
-    real: &'a Graph,
+pub struct Boosted<'a, G> {
+    real: &'a G,
     extra: &'a ExtraLinks,
 }
 
-impl Topology for Boosted<'_> {
+impl<G: Topology> Topology for Boosted<'_, G> {
     fn node_bound(&self) -> usize {
         self.real.node_bound()
     }
@@ -79,8 +85,8 @@ impl Topology for Boosted<'_> {
         self.real.neighbours(node).chain(self.extra.at(node).iter().copied())
     }
 
-    fn foresee_neighbours(&self, node: Node) {
-        self.real.foresee_neighbours(node);
+    fn prefetch_neighbours(&self, node: Node) {
+        self.real.prefetch_neighbours(node);
     }
 
     fn is_linked(&self, pair: Pair) -> bool {
@@ -94,12 +100,12 @@ impl Topology for Boosted<'_> {
                 && self.extra.pairs.contains(&Pair::new(node, other))
     }
 
-    fn is_candidate(&self, pair: Pair) -> bool {
-        self.real.is_candidate(pair)
+    fn is_eligible(&self, pair: Pair) -> bool {
+        self.real.is_eligible(pair)
     }
 
-    fn is_hidden(&self, node: Node) -> bool {
-        self.real.is_hidden(node)
+    fn policy(&self) -> &Policy {
+        self.real.policy()
     }
 
     fn totals(&self) -> Totals {

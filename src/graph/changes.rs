@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Graph, Node, Pair, Topology};
+use super::{Graph, Topology};
+use crate::event::{Node, Pair};
 
 /// The net change over a cycle. A link that came and went within it is only `reconsidered`.
 #[derive(Default)]

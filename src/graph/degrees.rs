@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use super::Node;
+use crate::event::Node;
 
 /// The fixed-point scale of Σ ln d.
 const ONE: f64 = (1u64 << 52) as f64;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Node, Pair, Stamp};
-use crate::event::Time;
+use super::Stamp;
+use crate::event::{Node, Pair, Time};
 
 /// Each link in both directions, with its time, and its stamp as the first end saw it.
 #[derive(Default)]

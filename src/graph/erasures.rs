@@ -6,8 +6,7 @@
 use hashbrown::HashMap;
 use siphasher::sip128::SipHasher24;
 
-use super::{Node, Pair};
-use crate::event::Time;
+use crate::event::{Node, Pair, Time};
 
 /// The key of the hash.
 pub type ErasureKey = [u8; 16];

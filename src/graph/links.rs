@@ -5,10 +5,10 @@
 
 use rayon::prelude::*;
 
+use super::Stamp;
 use super::adjacency::{Adjacency, Number};
-use super::{Node, Pair, Stamp};
-use crate::event::Time;
-use crate::processor::{RUN, prefetch, prefetch_list};
+use crate::event::{Node, Pair, Time};
+use crate::processor::{PREFETCH_BATCH, prefetch, prefetch_list};
 
 #[derive(Default)]
 pub struct Links {
@@ -36,9 +36,9 @@ impl Links {
         let lists = degrees.into_iter().map(|degree| Adjacency::with_room(degree as usize));
         let mut links = Links { lists: lists.collect(), ..Links::default() };
         let mut stamps = stamps.iter();
-        for run in given.chunks(RUN) {
-            run.iter().flat_map(|link| link.0).for_each(|end| links.foresee_list(end));
-            run.iter().for_each(|&([a, b], _)| links.foresee(Pair::new(a, b)));
+        for run in given.chunks(PREFETCH_BATCH) {
+            run.iter().flat_map(|link| link.0).for_each(|end| links.prefetch_list(end));
+            run.iter().for_each(|&([a, b], _)| links.prefetch(Pair::new(a, b)));
             for &([a, b], time) in run {
                 links.insert(Pair::new(a, b), time);
                 links.stamp([a, b], stamps.next().copied().unwrap_or_default());
@@ -91,12 +91,12 @@ impl Links {
     }
 
     /// Brings into the cache where a node's list is.
-    pub fn foresee_list(&self, node: Node) {
+    pub fn prefetch_list(&self, node: Node) {
         prefetch(&self.lists, node as usize);
     }
 
     /// The same for what it takes to link two nodes whose lists were foreseen.
-    pub fn foresee(&self, pair: Pair) {
+    pub fn prefetch(&self, pair: Pair) {
         prefetch_list(self.shorter(pair).0.neighbours());
         for list in pair.ends().map(|end| self.of(end)) {
             prefetch(list.neighbours(), list.neighbours().len());

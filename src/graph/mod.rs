@@ -1,37 +1,34 @@
-//! Who is linked, and who must not be paired.
+//! Who is linked, and how each op changes that and the [`Policy`].
 //!
 //! The graph is undirected and simple. Among events the latest timestamp wins, whatever the order
 //! of arrival; on a tie, the later arrival. What a table's [`rows`] call for wins at any time.
 
 mod adjacency;
-mod alarms;
 mod apply;
 mod boosted;
 mod changes;
-mod commons;
 mod degrees;
 mod dormant;
 mod erasures;
-mod exclusions;
-mod image;
+mod frozen;
+mod interner;
+mod intersector;
 mod links;
-mod names;
-mod node;
-mod removals;
 mod rows;
+mod snapshot;
 mod stamp;
 mod topology;
 
-pub use apply::{Effect, Fact, Precedence};
+pub use apply::{Effect, Precedence};
 pub use boosted::ExtraLinks;
 pub use changes::Changes;
-pub use commons::{Commons, Marks};
 pub use degrees::{Degrees, Totals};
 pub use erasures::{Erasure, ErasureKey, UserRow};
-pub use image::Image;
-pub use names::Names;
-pub use node::{Node, Pair};
-pub use rows::{RowId, Rows, RowsImage, StoredRow, StoredTable};
+pub use frozen::{FrozenGraph, Weighted};
+pub use interner::Interner;
+pub use intersector::{Intersector, Marks};
+pub use rows::{RowId, Rows, RowsSnapshot, StoredRow, StoredTable};
+pub use snapshot::GraphSnapshot;
 pub use stamp::Stamp;
 pub use topology::Topology;
 
@@ -39,36 +36,33 @@ use std::time::Duration;
 
 use hashbrown::HashSet;
 
-use crate::event::{Id, Op, Time, Visibility};
+use crate::event::{Id, Node, Op, Pair, Time, Timers};
+use crate::policy::Policy;
 use crate::processor::{prefetch, prefetch_list};
-use alarms::Alarms;
 use dormant::DormantLinks;
 use erasures::Erasures;
-use exclusions::Exclusions;
 use links::Links;
-use removals::Removals;
 
 /// Fewer unused names than this are not worth a sweep.
 const FEW_NAMES: usize = 64;
 
 pub struct Graph {
-    names: Names,
+    interner: Interner,
     /// How many names without a link the last sweep had to leave.
     unswept: usize,
     links: Links,
     dormant: DormantLinks,
     pub rows: Rows,
     degrees: Degrees,
-    removals: Removals,
-    exclusions: Exclusions,
+    policy: Policy,
     erasures: Erasures,
     /// Erased users who may have a name but no link. They lose the name at the next sweep.
-    leaving: Vec<Node>,
+    newly_erased: Vec<Node>,
     keep: Option<Duration>,
     /// A link's alarm is not moved when it is renewed, but set again when it rings too early.
-    expiries: Alarms,
+    expiries: Timers,
     /// Removed links whose alarm has yet to ring. If one is added again, that alarm serves.
-    still_alarmed: HashSet<Pair>,
+    stale_timers: HashSet<Pair>,
     now: Time,
     changes: Changes,
 }
@@ -76,19 +70,18 @@ pub struct Graph {
 impl Graph {
     pub fn new(keep: Option<Duration>, cool_down: Duration) -> Graph {
         Graph {
-            names: Names::default(),
+            interner: Interner::default(),
             unswept: 0,
             links: Links::default(),
             dormant: DormantLinks::default(),
             rows: Rows::default(),
             degrees: Degrees::default(),
-            removals: Removals::new(cool_down, keep),
-            exclusions: Exclusions::new(cool_down),
+            policy: Policy::new(cool_down, keep),
             erasures: Erasures::default(),
-            leaving: Vec::new(),
+            newly_erased: Vec::new(),
             keep,
-            expiries: Alarms::default(),
-            still_alarmed: HashSet::new(),
+            expiries: Timers::default(),
+            stale_timers: HashSet::new(),
             now: Time::MIN,
             changes: Changes::default(),
         }
@@ -96,13 +89,13 @@ impl Graph {
 
     /// The node of `id`, which gets one if it has none.
     pub fn node(&mut self, id: &Id) -> Node {
-        if let Some(node) = self.names.find(id) {
+        if let Some(node) = self.interner.find(id) {
             return node;
         }
         let erased = self.erasures.find(id);
-        self.leaving.extend(erased);
-        let node = erased.unwrap_or_else(|| self.names.vacancy());
-        self.names.name(node, id);
+        self.newly_erased.extend(erased);
+        let node = erased.unwrap_or_else(|| self.interner.vacancy());
+        self.interner.name(node, id);
         self.links.make_room_for(node);
         self.degrees.make_room_for(node);
         node
@@ -110,43 +103,38 @@ impl Graph {
 
     /// The node of a user who is known, and is neither gone nor suspended.
     pub fn find(&self, id: &str) -> Option<Node> {
-        self.names.find(id).filter(|&node| !self.is_inactive(node))
+        self.interner.find(id).filter(|&node| !self.is_inactive(node))
     }
 
     /// Likely the node of `id`, for warming the cache.
     pub fn guess(&self, id: &str) -> Option<Node> {
-        self.names.guess(id)
+        self.interner.guess(id)
     }
 
     /// Brings into the cache what an event at `node` touches.
-    pub fn foresee(&self, node: Node) {
+    pub fn prefetch(&self, node: Node) {
         prefetch(self.ids(), node as usize);
         prefetch(self.degrees.by_node(), node as usize);
-        self.links.foresee_list(node);
+        self.links.prefetch_list(node);
     }
 
     /// The same for what it takes to link two nodes that were foreseen.
-    pub fn foresee_link(&self, pair: Pair) {
-        self.links.foresee(pair);
+    pub fn prefetch_link(&self, pair: Pair) {
+        self.links.prefetch(pair);
     }
 
     pub fn id(&self, node: Node) -> &Id {
-        self.names.id(node)
+        self.interner.id(node)
     }
 
     /// Each node's id. That of a node which is erased, or free for reuse, is empty.
     pub fn ids(&self) -> &[Id] {
-        self.names.ids()
+        self.interner.ids()
     }
 
     /// How many ids it holds, or hashes of them.
     pub fn users(&self) -> usize {
-        self.names.len() + self.erasures.len()
-    }
-
-    /// Every event's fact that is neither a link nor an erasure, in no order.
-    fn exclusions(&self) -> impl Iterator<Item = Fact> {
-        self.removals.facts().chain(self.exclusions.facts(false))
+        self.interner.len() + self.erasures.len()
     }
 
     pub fn degrees(&self) -> &Degrees {
@@ -172,7 +160,7 @@ impl Graph {
     /// Whether the user's links are dormant.
     #[inline]
     fn is_suspended(&self, node: Node) -> bool {
-        self.exclusions.is_on(Op::Suspend, [node; 2])
+        self.policy.exclusions.is_on(Op::Suspend, [node; 2])
             || self.erasures.row(node) == Some(UserRow::Deleted)
     }
 
@@ -191,8 +179,8 @@ impl Graph {
     }
 
     /// The users who are gone, but still have their names.
-    pub fn leavers(&self) -> impl Iterator<Item = Node> {
-        self.leaving.iter().copied().filter(|&node| self.is_gone(node))
+    pub fn erased_with_ids(&self) -> impl Iterator<Item = Node> {
+        self.newly_erased.iter().copied().filter(|&node| self.is_gone(node))
     }
 
     /// Sets the key by which erased ids and rows' keys are hashed, unless one is in use.
@@ -208,36 +196,16 @@ impl Graph {
     }
 
     /// Forgets erased users' removals, where those no longer decide anything.
-    pub fn forget_moot_removals(&mut self) {
-        let Graph { removals, erasures, now, .. } = self;
+    pub fn forget_obsolete_removals(&mut self) {
+        let Graph { policy, erasures, now, .. } = self;
         if !erasures.is_empty() {
-            removals.forget(*now, |pair, time| erasures.outranks(pair, time));
+            policy.removals.forget(*now, |pair, time| erasures.outranks(pair, time));
         }
     }
 
-    /// Whether either user's wish keeps the pair out of every list.
-    pub fn is_forbidden(&self, pair: Pair) -> bool {
-        self.exclusions.forbid(pair)
-    }
-
-    /// Whether the pair is in no list even while it is not linked.
-    #[inline]
-    pub fn is_excluded(&self, pair: Pair) -> bool {
-        self.removals.is_cooling(pair, self.now) || self.is_forbidden(pair)
-    }
-
-    /// Whether `other` may be suggested to `user`.
-    pub fn may_suggest(&self, user: Node, other: Node) -> bool {
-        user != other
-            && self.degree(other) > 0
-            && !self.has_neighbour(user, other)
-            && !self.removals.is_cooling(Pair::new(user, other), self.now)
-            && self.exclusions.visibility(user, other) == Visibility::Suggestible
-    }
-
-    /// Whether `other` may be named to `user`.
-    pub fn may_name(&self, user: Node, other: Node) -> bool {
-        self.exclusions.visibility(user, other) != Visibility::Concealed
+    /// Drops the links, and keeps only who may be shown to whom.
+    pub fn into_policy(self) -> Policy {
+        self.policy
     }
 
     /// Stamps the link that was just made or renewed, with `stamp` as the first end saw it.
@@ -256,8 +224,8 @@ impl Graph {
     }
 
     /// Brings the start of the newest into the cache, if they are all of the node's neighbours.
-    pub fn foresee_newest(&self, node: Node) {
-        self.foresee_neighbours(node);
+    pub fn prefetch_newest(&self, node: Node) {
+        self.prefetch_neighbours(node);
         prefetch_list(self.links.of(node).numbers());
     }
 
@@ -282,24 +250,24 @@ impl Graph {
     /// Such a node has no link and no pending change, so no score or bound depends on it.
     pub fn sweep(&mut self, held: impl Iterator<Item = Pair>) {
         debug_assert!(self.changes.is_empty());
-        for node in std::mem::take(&mut self.leaving) {
+        for node in std::mem::take(&mut self.newly_erased) {
             if self.is_gone(node) {
-                self.names.unname(node);
+                self.interner.unname(node);
             }
         }
         let linked = self.totals().nodes() as usize;
-        if self.names.len() - linked < linked + 2 * self.unswept + FEW_NAMES {
+        if self.interner.len() - linked < linked + 2 * self.unswept + FEW_NAMES {
             return;
         }
         let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
-        let facts = self.exclusions().chain(self.exclusions.facts(true));
+        let facts = self.policy.facts().chain(self.policy.exclusions.facts(true));
         let pairs = held.map(Pair::ends).chain(facts.map(|fact| fact.ends));
         let pairs = pairs.chain(self.dormant.iter().map(|link| link.0));
         for node in pairs.flatten().chain(self.rows.nodes()).chain(self.erasures.nodes()) {
             needed[node as usize] = true;
         }
-        self.names.retain(&needed);
-        self.unswept = self.names.len() - linked;
+        self.interner.retain(&needed);
+        self.unswept = self.interner.len() - linked;
     }
 }
 
@@ -316,7 +284,7 @@ impl Topology for Graph {
         self.links.of(node).neighbours().iter().copied()
     }
 
-    fn foresee_neighbours(&self, node: Node) {
+    fn prefetch_neighbours(&self, node: Node) {
         prefetch_list(self.links.of(node).neighbours());
     }
 
@@ -328,12 +296,8 @@ impl Topology for Graph {
         self.links.of(node).contains(other)
     }
 
-    fn is_candidate(&self, pair: Pair) -> bool {
-        !self.is_linked(pair) && !self.is_excluded(pair)
-    }
-
-    fn is_hidden(&self, node: Node) -> bool {
-        self.exclusions.to_anyone(node) != Visibility::Suggestible
+    fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     fn totals(&self) -> Totals {
@@ -344,6 +308,7 @@ impl Topology for Graph {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::Fact;
 
     #[test]
     fn a_link_that_comes_and_goes_has_one_alarm() {

@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 use siphasher::sip128::SipHasher24;
 
-use super::{ErasureKey, Node};
-use crate::event::{Derived, Id, MAX_ROW_OPS, Op, RowOps};
+use super::ErasureKey;
+use crate::event::{Derived, Id, MAX_ROW_OPS, Node, Op, RowOps};
 
 /// 96 bits of a key's hash. Among four billion rows, the chance of any collision is 10⁻¹⁰.
 pub type RowId = [u32; 3];
@@ -33,7 +33,7 @@ pub struct StoredTable {
 
 /// What [`Rows`] cannot work out again.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct RowsImage {
+pub struct RowsSnapshot {
     pub key: ErasureKey,
     pub tables: Vec<StoredTable>,
     /// The facts that hold because their last row is gone.
@@ -93,7 +93,7 @@ impl Rows {
         if !self.tables.iter().all(|table| wanted(&table.name)) {
             let tables = self.tables.drain(..).filter(|table| wanted(&table.name)).collect();
             let vacated = self.vacated().collect();
-            *self = Rows::from(RowsImage { key: self.key, tables, vacated });
+            *self = Rows::from(RowsSnapshot { key: self.key, tables, vacated });
         }
     }
 
@@ -138,9 +138,9 @@ impl Rows {
         ends.chain(self.vacated().map(|fact| fact.1)).flatten()
     }
 
-    pub fn image(&self) -> RowsImage {
+    pub fn snapshot(&self) -> RowsSnapshot {
         let vacated = self.vacated().sorted_unstable().collect();
-        RowsImage { key: self.key, tables: self.tables.clone(), vacated }
+        RowsSnapshot { key: self.key, tables: self.tables.clone(), vacated }
     }
 
     fn vacated(&self) -> impl Iterator<Item = (Op, [Node; 2])> {
@@ -148,8 +148,8 @@ impl Rows {
     }
 }
 
-impl From<RowsImage> for Rows {
-    fn from(RowsImage { key, tables, vacated }: RowsImage) -> Rows {
+impl From<RowsSnapshot> for Rows {
+    fn from(RowsSnapshot { key, tables, vacated }: RowsSnapshot) -> Rows {
         let vacated = vacated.into_iter().map(|(op, ends)| ((Derived::WhileNone(op), ends), 0));
         let mut counts: HashMap<_, _> = vacated.collect();
         for StoredTable { ops, rows, .. } in &tables {

@@ -1,6 +1,8 @@
-//! What the measures need to know of a graph, be it the real one or the boost graph.
+//! What the measures need to know of a graph, be it live, frozen or boosted.
 
-use super::{Node, Pair, Totals};
+use super::Totals;
+use crate::event::{Node, Pair};
+use crate::policy::Policy;
 
 pub trait Topology: Sync {
     /// One more than the highest node.
@@ -11,7 +13,7 @@ pub trait Topology: Sync {
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node>;
 
     /// Brings the first of them into the cache.
-    fn foresee_neighbours(&self, node: Node);
+    fn prefetch_neighbours(&self, node: Node);
 
     fn is_linked(&self, pair: Pair) -> bool;
 
@@ -20,11 +22,22 @@ pub trait Topology: Sync {
         node != other && self.is_linked(Pair::new(node, other))
     }
 
-    /// Whether the pair may be predicted: really unlinked, and not excluded.
-    fn is_candidate(&self, pair: Pair) -> bool;
+    fn policy(&self) -> &Policy;
 
-    /// Whether no pair at this node is a candidate.
-    fn is_hidden(&self, node: Node) -> bool;
+    /// Whether the pair may be in a top list: not really linked, and not excluded.
+    #[inline]
+    fn is_eligible(&self, pair: Pair) -> bool {
+        !self.is_linked(pair) && !self.policy().is_excluded(pair)
+    }
+
+    /// Whether `other` may be in the list of `user`.
+    #[inline]
+    fn may_suggest(&self, user: Node, other: Node) -> bool {
+        user != other
+            && self.degree(other) > 0
+            && !self.has_neighbour(user, other)
+            && self.policy().may_suggest(user, other)
+    }
 
     fn totals(&self) -> Totals;
 }

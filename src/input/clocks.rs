@@ -12,28 +12,11 @@
 use std::time::Duration;
 
 use super::decoder::CLOCK_TOLERANCE;
-use crate::event::{Event, Op, Time};
+use crate::event::{Event, Op, PartitionTimes, Time};
 
 /// The end of 2001.
 const LAST_RESET: Time = Time::from_seconds(1_009_843_200);
 const YEARS_APART: Duration = Duration::from_hours(5 * 365 * 24);
-
-/// The latest times in one partition's records so far. Each is [`Time::MIN`] if there is none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PartitionTimes {
-    /// Of those that were not ahead of the clock when they were read.
-    pub trusted: Time,
-    /// Of those that were.
-    pub ahead: Time,
-    /// The latest instant that a protective op has covered.
-    pub protected: Time,
-}
-
-impl Default for PartitionTimes {
-    fn default() -> PartitionTimes {
-        PartitionTimes { trusted: Time::MIN, ahead: Time::MIN, protected: Time::MIN }
-    }
-}
 
 /// What all partitions together show of their producers' clocks.
 pub struct Clocks {

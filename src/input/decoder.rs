@@ -27,7 +27,7 @@ pub struct Decoder {
 
 /// How one file or topic writes its ops and times.
 #[derive(Default)]
-pub(super) struct Idiom {
+pub(super) struct FieldFormat {
     pub words: Vocabulary,
     /// That of an event which names none.
     pub op: Op,
@@ -54,22 +54,22 @@ impl Decoder {
     /// Reads one JSON event. Its time is capped at `recorded`, which also stands in for none.
     pub fn decode(&self, bytes: &[u8], recorded: Option<Time>) -> Result<Event, Rejection> {
         static PATHS: LazyLock<Paths> = LazyLock::new(|| Paths::new(FIELDS, false));
-        let (mut fields, idiom) = (<[Picked; 4]>::default(), Idiom::default());
+        let (mut fields, format) = (<[Picked; 4]>::default(), FieldFormat::default());
         PATHS.pick(bytes, &mut fields)?;
-        Ok(self.read(&idiom, &fields, recorded)?.expect("no kind is ignored").into())
+        Ok(self.read(&format, &fields, recorded)?.expect("no kind is ignored").into())
     }
 
     /// The event, or else the entry under which its kind is ignored.
     #[inline(always)]
     pub(super) fn read<'a, T: Deref<Target = str>>(
         &self,
-        idiom: &'a Idiom,
+        format: &'a FieldFormat,
         [src, dst, time, op]: &'a [Value<T>; 4],
         recorded: Option<Time>,
     ) -> Result<Result<Draft<'a>, &'a Id>, Rejection> {
         let op = match op.is_missing() {
-            true => idiom.op,
-            false => match idiom.words.kind(op.spelling().ok_or(Rejection::UnknownOp)?)? {
+            true => format.op,
+            false => match format.words.kind(op.spelling().ok_or(Rejection::UnknownOp)?)? {
                 Kind::Op(op) => op,
                 Kind::Ignored(kind) => return Ok(Err(kind)),
             },
@@ -78,7 +78,7 @@ impl Decoder {
             Value::Absent | Value::Null => None,
             Value::Time(time) if *time > Time::MIN => Some(*time),
             _ => {
-                let parse = |text| idiom.calendar.parse(text, self.time_unit);
+                let parse = |text| format.calendar.parse(text, self.time_unit);
                 Some(time.spelling().and_then(parse).ok_or(Rejection::BadTime)?)
             }
         };

@@ -12,13 +12,14 @@ mod json;
 mod mapping;
 mod rejection;
 mod rows;
+#[cfg(feature = "service")]
 mod topic;
 mod value;
 mod vocabulary;
 
+pub use crate::event::{NO_EFFECT, TOMBSTONE};
 pub use calendar::TimeFormat;
 pub(crate) use clocks::Clocks;
-pub use clocks::PartitionTimes;
 pub use condition::Condition;
 pub use decoder::Decoder;
 pub use export::Export;
@@ -26,7 +27,8 @@ pub(crate) use export::Exported;
 pub use file::{Columns, Dialect, Log, LogError, Reading};
 pub use mapping::{Format, InvalidMapping, Mapping, RowRule};
 pub use rejection::Rejection;
-pub use topic::{Halt, Meaning, Message, NO_EFFECT, TOMBSTONE, Translator};
+#[cfg(feature = "service")]
+pub use topic::{Decoded, Deserializer, Halt, Message};
 pub use vocabulary::Vocabulary;
 
 /// The longest id, in bytes.

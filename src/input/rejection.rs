@@ -34,7 +34,7 @@ pub enum Rejection {
     BadTime,
     /// An `add` lies in the future.
     #[error(
-        "the time is over a day ahead of the clock; if it is misread, set --time-unit or --time-format"
+        "the time is over a day ahead of the clock; if it is misread, set the time unit or format"
     )]
     FutureTime,
     /// `op` is not known.

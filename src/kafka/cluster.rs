@@ -1,16 +1,16 @@
 //! How to reach a cluster, and the settings that librdkafka needs in order to be safe.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::ops::Range;
 
+use parking_lot::Mutex;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::Error;
-use super::group::{Hand, Lease};
 
 /// The largest record that is written: a full page of the longest ids, all escaped.
 pub(super) const MAX_RECORD_BYTES: &str = "4194304";
@@ -63,7 +63,7 @@ impl Cluster {
         Cluster { brokers: brokers.into(), properties: BTreeMap::new() }
     }
 
-    pub(super) fn warn_of_ignored_properties(&self) {
+    pub(crate) fn warn_of_ignored_properties(&self) {
         for name in self.properties.keys().filter(|name| is_pinned(name)) {
             tracing::warn!(
                 "ignoring the Kafka property {name}: reading and writing everything once rests on it"
@@ -71,21 +71,23 @@ impl Cluster {
         }
     }
 
-    pub(super) fn consumer(
+    pub(super) fn consumer<C: ConsumerContext>(
         &self,
         group: &str,
         tuning: &[(&str, &str)],
-    ) -> Result<BaseConsumer<Context>, Error> {
-        self.client(&[PINNED, CONSUMER, &[("group.id", group)], tuning].concat())
+        context: C,
+    ) -> Result<BaseConsumer<C>, Error> {
+        self.client(&[PINNED, CONSUMER, &[("group.id", group)], tuning].concat(), context)
     }
 
     pub(super) fn producer(&self, tuning: &[(&str, &str)]) -> Result<BaseProducer<Context>, Error> {
-        self.client(&[PRODUCER, tuning].concat())
+        self.client(&[PRODUCER, tuning].concat(), Context::default())
     }
 
-    pub(super) fn client<Client: FromClientConfigAndContext<Context>>(
+    pub(super) fn client<C: ClientContext, Client: FromClientConfigAndContext<C>>(
         &self,
         defaults: &[(&str, &str)],
+        context: C,
     ) -> Result<Client, Error> {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", &self.brokers).set("client.id", "linkcast");
@@ -93,7 +95,7 @@ impl Cluster {
         config.extend(defaults.iter().map(|&(name, value)| (name.into(), value.into())));
         config.extend(self.properties.clone().into_iter().filter(|(name, _)| !is_pinned(name)));
         config.set_log_level(RDKafkaLogLevel::Debug);
-        config.create_with_context(Context::default()).map_err(|error| match error {
+        config.create_with_context(context).map_err(|error| match error {
             // Its own text would repeat the value, which may be a password.
             KafkaError::ClientConfig(_, problem, _, _) => Error::Settings(problem),
             other => Error::Settings(other.to_string()),
@@ -110,8 +112,8 @@ fn is_pinned(name: &str) -> bool {
 pub(super) struct Context {
     pub last_complaint: Mutex<Option<(Option<RDKafkaErrorCode>, String)>>,
     pub failed_delivery: Mutex<Option<Error>>,
-    /// None until the group has dealt.
-    pub hand: Mutex<Option<Hand>>,
+    /// The offsets that records have got in each partition since this was last cleared.
+    pub delivered: Mutex<BTreeMap<i32, Range<i64>>>,
 }
 
 impl ClientContext for Context {
@@ -127,41 +129,30 @@ impl ClientContext for Context {
         }
         tracing::debug!(target: "librdkafka", %error, "{reason}");
         if code != Some(RDKafkaErrorCode::AllBrokersDown) {
-            *self.last_complaint.lock().unwrap() = Some((code, reason.into()));
+            *self.last_complaint.lock() = Some((code, reason.into()));
         }
     }
 }
 
-impl ConsumerContext for Context {
-    fn pre_rebalance(&self, consumer: &BaseConsumer<Context>, rebalance: &Rebalance) {
-        let (Rebalance::Assign(list) | Rebalance::Revoke(list)) = rebalance else { return };
-        let is_lost = matches!(rebalance, Rebalance::Revoke(_)) && consumer.assignment_lost();
-        let mut dealt = self.hand.lock().unwrap();
-        let hand = dealt.get_or_insert_default();
-        for place in list.elements().iter().map(|it| (it.topic().to_owned(), it.partition())) {
-            match rebalance {
-                Rebalance::Assign(_) => _ = hand.entry(place).or_default(),
-                _ => hand.remove(&place).flatten().iter().for_each(Lease::end),
-            }
-        }
-        dealt.take_if(|_| is_lost);
-    }
-
-    fn post_rebalance(&self, consumer: &BaseConsumer<Context>, rebalance: &Rebalance) {
-        // The partitions only stand for shards, and are not to be read.
-        if let Rebalance::Assign(list) = rebalance {
-            let _ = consumer.pause(list);
-        }
-    }
-}
+impl ConsumerContext for Context {}
 
 impl ProducerContext for Context {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
-        if let Err((cause, message)) = result {
-            let error = Error::NotDelivered { topic: message.topic().into(), cause: cause.clone() };
-            self.failed_delivery.lock().unwrap().get_or_insert(error);
+        match result {
+            Ok(message) => {
+                let (mut delivered, offset) = (self.delivered.lock(), message.offset());
+                delivered.entry(message.partition()).or_insert(offset..offset).end = offset + 1;
+            }
+            Err((cause, message)) => {
+                let error =
+                    Error::NotDelivered { topic: message.topic().into(), cause: cause.clone() };
+                let mut first = self.failed_delivery.lock();
+                // Records are purged because another has failed, and only that one tells the cause.
+                first.take_if(|it| it.is_purge());
+                first.get_or_insert(error);
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::input::Halt;
 #[allow(missing_docs, reason = "each message says what its variant and fields are")]
 pub enum Error {
     #[error(
-        "no Kafka broker answers at {brokers} ({cause}); check --brokers and the [kafka] settings"
+        "no Kafka broker answers at {brokers} ({cause}); check `brokers` and the [kafka] settings"
     )]
     NoBroker { brokers: String, cause: String },
 
@@ -19,7 +19,7 @@ pub enum Error {
     )]
     LoginRefused { brokers: String, cause: String },
 
-    #[error("the broker has no topic {topic:?}; check --topic, or create it")]
+    #[error("the broker has no topic {topic:?}; check `topic`, or create it")]
     NoSuchTopic { topic: String },
 
     #[error(
@@ -30,19 +30,24 @@ pub enum Error {
 
     #[error(
         "{output:?} was computed from messages that {input:?} does not hold; delete {output:?}, or \
-         choose another --output"
+         choose another `output`"
     )]
     ForeignOutput { output: String, input: String },
 
     #[error(
         "{topic:?} no longer holds the messages that were read from it, so it was deleted and created \
-         anew, and events may have been skipped; start an empty --state with the old folder as its \
-         --bootstrap, and a new --output"
+         anew, and events may have been skipped; start an empty `state` with the old folder as its \
+         `bootstrap`, and a new `output`"
     )]
     Recreated { topic: String },
 
     #[error("{topic:?} would drop lists that have not changed; set its cleanup.policy to compact")]
     NotCompacted { topic: String },
+
+    #[error(
+        "cannot read the settings of {topic:?} ({cause}), so it may be compacted wrongly; grant the right to describe its configs"
+    )]
+    UnknownSettings { topic: String, cause: String },
 
     #[error("cannot create the topic {topic:?} ({cause}); create it by hand, or grant the right")]
     CannotCreate { topic: String, cause: String },
@@ -58,7 +63,7 @@ pub enum Error {
 
     #[error(
         "{topic:?} has another number of partitions than its lists were written for, so users would \
-         have two; delete it, or choose another --output"
+         have two; delete it, or choose another `output`"
     )]
     Repartitioned { topic: String },
 
@@ -68,15 +73,26 @@ pub enum Error {
     CannotJoin { group: String, cause: KafkaError },
 
     #[error(
-        "another replica has joined the group {group:?} as {name:?}; give each its own --replica"
+        "another replica has joined the group {group:?} as {name:?}; give each its own `replica`"
     )]
-    Namesake { group: String, name: String },
+    DuplicateName { group: String, name: String },
 
     #[error("bad Kafka settings: {0}")]
     Settings(String),
 }
 
 impl Error {
+    pub(super) fn is_purge(&self) -> bool {
+        use rdkafka::error::RDKafkaErrorCode::{PurgeInflight, PurgeQueue};
+        matches!(
+            self,
+            Error::NotDelivered {
+                cause: KafkaError::MessageProduction(PurgeQueue | PurgeInflight),
+                ..
+            }
+        )
+    }
+
     /// Whether claiming the shard anew may help, as it does after a fencing or an outage.
     pub(crate) fn may_pass(&self) -> bool {
         use rdkafka::error::RDKafkaErrorCode::*;

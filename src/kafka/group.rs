@@ -1,73 +1,93 @@
-//! Membership of the consumer group, which deals the output topics' partitions out to replicas.
-//!
-//! Kafka elects, detects failures and fences. Here that only becomes a lease for each shard.
+//! The consumer group, which assigns the output topics' partitions to replicas and holds their commits.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::ops::Range;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use rdkafka::Offset;
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use parking_lot::Mutex;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::topic_partition_list::TopicPartitionListElem;
+use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::cluster::Context;
-use super::consuming::list;
-use super::{Cluster, Error, Front, Offsets, Outputs};
+use super::{Cluster, Error, Outputs};
+use crate::event::{Frontier, Offsets};
+use crate::replica::{GroupOffsets, Shard};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A part of the output that has one writer at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shard {
-    /// The predictions and the rejects.
-    Lead,
-    /// A partition of the suggestions.
-    Users(usize),
+/// Is told each new assignment with its generation, or None if the group has dropped the member.
+type Listener = Box<dyn Fn(u64, Option<BTreeSet<Shard>>) + Send + Sync>;
+
+struct GroupContext {
+    base: Context,
+    outputs: Outputs,
+    assigned: Mutex<BTreeSet<Shard>>,
+    generation: Arc<AtomicU64>,
+    listener: Listener,
 }
 
-impl fmt::Display for Shard {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Shard::Lead => out.write_str("lead"),
-            Shard::Users(partition) => partition.fmt(out),
+impl ClientContext for GroupContext {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.base.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.base.error(error, reason);
+    }
+}
+
+impl ConsumerContext for GroupContext {
+    // The group gives a revoked shard to nobody before this has returned.
+    fn pre_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance) {
+        let (Rebalance::Assign(list) | Rebalance::Revoke(list)) = rebalance else { return };
+        let (is_revoked, mut assigned) =
+            (matches!(rebalance, Rebalance::Revoke(_)), self.assigned.lock());
+        for shard in
+            list.elements().iter().filter_map(|it| self.outputs.shard(it.topic(), it.partition()))
+        {
+            if is_revoked {
+                assigned.remove(&shard)
+            } else {
+                assigned.insert(shard)
+            };
+        }
+        let is_lost = is_revoked && consumer.assignment_lost();
+        (self.listener)(
+            self.generation.fetch_add(1, SeqCst) + 1,
+            (!is_lost).then(|| assigned.clone()),
+        );
+    }
+
+    fn post_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance) {
+        // The partitions only stand for shards, and are not to be read.
+        if let Rebalance::Assign(list) = rebalance {
+            let _ = consumer.pause(list);
         }
     }
 }
 
-/// One spell of holding a shard. It ends when the group takes the shard away, or a write fails.
-#[derive(Clone, Default)]
-pub struct Lease(Arc<AtomicBool>);
-
-impl Lease {
-    pub fn end(&self) {
-        self.0.store(true, SeqCst);
-    }
-
-    pub fn has_ended(&self) -> bool {
-        self.0.load(SeqCst)
-    }
-}
-
-/// The partitions that the group has dealt to a member, each with its lease once it has one.
-pub(super) type Hand = BTreeMap<(String, i32), Option<Lease>>;
-
+/// One membership. It must be polled, also while a commit is under way.
 pub struct Member {
-    consumer: BaseConsumer<Context>,
+    consumer: BaseConsumer<GroupContext>,
     group: String,
     name: String,
-    outputs: Outputs,
+    /// Whether the broker has refused a watermark for its length.
+    omits_metadata: AtomicBool,
 }
 
 impl Member {
-    /// Under the same `name`, a replica that restarts has its shards back at once.
+    /// Under the same `name`, a replica that restarts has its shards back at once. `generation`
+    /// counts the assignments of all its memberships.
     pub fn join(
         cluster: &Cluster,
-        group: &str,
-        name: &str,
+        [group, name]: [&str; 2],
         outputs: &Outputs,
+        generation: Arc<AtomicU64>,
+        listener: Listener,
     ) -> Result<Member, Error> {
         // Older brokers would give a returning member its old shards, whatever topics it now asks for.
         let instance = if outputs.shards > 0 { name.into() } else { format!("{name}.lead") };
@@ -78,18 +98,23 @@ impl Member {
             // Members hear of a rebalance only from this.
             ("heartbeat.interval.ms", "200"),
         ];
-        let consumer = cluster.consumer(group, &settings)?;
-        let member =
-            Member { consumer, group: group.into(), name: name.into(), outputs: outputs.clone() };
+        let (base, assigned) = Default::default();
+        let context =
+            GroupContext { base, outputs: outputs.clone(), assigned, generation, listener };
+        let consumer = cluster.consumer(group, &settings, context)?;
+        let member = Member {
+            consumer,
+            group: group.into(),
+            name: name.into(),
+            omits_metadata: false.into(),
+        };
         let topics = [&*outputs.predictions, &*outputs.suggestions];
-        member
-            .consumer
-            .subscribe(&topics[..1 + usize::from(outputs.shards > 0)])
-            .map_err(|it| member.refused(it))?;
+        let topics = &topics[..1 + usize::from(outputs.shards > 0)];
+        member.consumer.subscribe(topics).map_err(|it| member.refused(it))?;
         Ok(member)
     }
 
-    /// Takes in the group's news for so long.
+    /// Handles the group's events for so long.
     pub fn poll(&self, wait: Duration) -> Result<(), Error> {
         use RDKafkaErrorCode::*;
         let lasting = [
@@ -98,10 +123,10 @@ impl Member {
             InvalidSessionTimeout,
             UnsupportedFeature,
         ];
-        let news = self.consumer.poll(wait).and_then(Result::err);
-        match (self.consumer.client().fatal_error(), news) {
+        let error = self.consumer.poll(wait).and_then(Result::err);
+        match (self.consumer.client().fatal_error(), error) {
             (Some((FencedInstanceId, _)), _) => {
-                Err(Error::Namesake { group: self.group.clone(), name: self.name.clone() })
+                Err(Error::DuplicateName { group: self.group.clone(), name: self.name.clone() })
             }
             (Some((code, _)), _) => Err(self.refused(KafkaError::Global(code))),
             (_, Some(cause))
@@ -113,83 +138,91 @@ impl Member {
         }
     }
 
-    /// Starts a lease for each of its shards that has none. None until the group has dealt.
-    pub fn lease(&self) -> Option<Vec<(Shard, Lease)>> {
-        let mut hand = self.consumer.context().hand.lock().unwrap();
-        let open = hand
-            .as_mut()?
-            .iter_mut()
-            .filter(|(_, lease)| lease.as_ref().is_none_or(Lease::has_ended));
-        let leases = open.filter_map(|((topic, partition), lease)| {
-            Some((self.outputs.shard(topic, *partition)?, lease.insert(Lease::default()).clone()))
-        });
-        Some(leases.collect())
-    }
-
-    /// Whether the group has dropped it, or a write to one of its shards has failed.
-    pub fn is_adrift(&self) -> bool {
-        let hand = self.consumer.context().hand.lock().unwrap();
-        hand.as_ref().is_none_or(|hand| hand.values().flatten().any(Lease::has_ended))
-    }
-
-    /// Whether it has been dealt every shard.
-    pub fn is_alone(&self) -> bool {
-        let hand = self.consumer.context().hand.lock().unwrap();
-        let dealt = hand.iter().flat_map(Hand::keys);
-        dealt.filter_map(|(topic, at)| self.outputs.shard(topic, *at)).count() > self.outputs.shards
-    }
-
-    pub fn end_leases(&self) {
-        let hand = self.consumer.context().hand.lock().unwrap().take();
-        hand.iter().flat_map(Hand::values).flatten().for_each(Lease::end);
-    }
-
-    /// Whether the group counts it as a member right now, which only a commit shows.
-    pub fn is_confirmed(&self, input: &str) -> Result<bool, Error> {
+    /// Tells whether the group took the commit, and `generation` was still its assignment's.
+    pub fn commit(&self, generation: u64, offsets: &GroupOffsets) -> Result<bool, Error> {
         use RDKafkaErrorCode::*;
-        // What was announced is said again, so that nobody takes it for progress.
-        let Some(announced) = self.committed(input, 0..1) else { return Ok(false) };
-        let again = list(input, [(0, Offset::Offset(announced.of(0)))]);
-        match self.consumer.commit(&again, CommitMode::Sync) {
+        let (context, mut list) = (self.consumer.context(), TopicPartitionList::new());
+        for (topic, offsets) in &offsets.input.0 {
+            offsets.iter().for_each(|(partition, next)| _ = add(&mut list, topic, partition, next));
+        }
+        for (&shard, (end, corrected)) in &offsets.shards {
+            let (topic, partition) = context.outputs.partition_of(shard);
+            let mut entry = add(&mut list, topic, partition, *end);
+            if !self.omits_metadata.load(SeqCst) {
+                entry.set_metadata(serde_json::to_string(corrected).expect("offsets are JSON"));
+            }
+        }
+        if context.generation.load(SeqCst) != generation {
+            return Ok(false);
+        }
+        match self.consumer.commit(&list, CommitMode::Sync) {
             Err(
                 cause @ KafkaError::ConsumerCommit(
                     GroupAuthorizationFailed | TopicAuthorizationFailed,
                 ),
             ) => Err(self.refused(cause)),
-            Err(KafkaError::ConsumerCommit(UnknownTopicOrPartition)) => {
-                Err(Error::NoSuchTopic { topic: input.into() })
+            Err(KafkaError::ConsumerCommit(OffsetMetadataTooLarge)) => {
+                tracing::warn!(
+                    "the input has too many partitions for the broker's offset.metadata.max.bytes, so \
+                     with several replicas the watermark stands still; raise that, and restart"
+                );
+                self.omits_metadata.store(true, SeqCst);
+                Ok(false)
             }
             outcome => Ok(outcome.is_ok()),
         }
     }
 
-    /// Tells the other replicas, and lag monitors, how far the predictions go. A failure costs nothing.
-    pub fn announce(&self, front: &Front) {
-        for (topic, offsets) in &front.0 {
-            let offsets = offsets.iter().map(|(partition, next)| (partition, Offset::Offset(next)));
-            let _ = self.consumer.commit(&list(topic, offsets), CommitMode::Async);
-        }
-    }
-
-    /// What was last announced for the partitions that `ends` has, as far as that can be told.
-    pub fn announced(&self, ends: &Front) -> Front {
-        let topics = ends.0.iter().filter_map(|(topic, ends)| {
-            let offsets = self.committed(topic, 0..ends.0.len() as i32)?;
-            // What lies past the end was committed for an earlier topic of this name.
-            ends.reach(&offsets).then(|| (topic.clone(), offsets))
-        });
-        Front(topics.collect())
-    }
-
-    fn committed(&self, topic: &str, partitions: Range<i32>) -> Option<Offsets> {
-        let asked = list(topic, partitions.map(|partition| (partition, Offset::Invalid)));
-        let found = self.consumer.committed_offsets(asked, TIMEOUT).ok()?;
-        let offsets =
-            found.elements().into_iter().map(|it| it.offset().to_raw().unwrap_or(0).max(0));
-        Some(Offsets(offsets.collect()))
-    }
-
     fn refused(&self, cause: KafkaError) -> Error {
         Error::CannotJoin { group: self.group.clone(), cause }
     }
+}
+
+/// Reads the group's commits, without being a member.
+pub struct GroupReader(BaseConsumer<Context>);
+
+impl GroupReader {
+    pub fn new(cluster: &Cluster, group: &str) -> Result<GroupReader, Error> {
+        cluster.consumer(group, &[], Context::default()).map(GroupReader)
+    }
+
+    /// What is committed for the partitions of `input` and for the shards. None if that cannot be told.
+    pub fn fetch(&self, input: &Frontier, outputs: &Outputs) -> Option<GroupOffsets> {
+        let mut list = TopicPartitionList::new();
+        let inputs = input.0.iter().map(|(topic, offsets)| (&**topic, offsets.0.len()));
+        for (topic, count) in inputs.chain([(&*outputs.suggestions, outputs.shards)]) {
+            (0..count as i32).for_each(|partition| _ = list.add_partition(topic, partition));
+        }
+        // Its events would otherwise pile up.
+        while self.0.poll(Duration::ZERO).is_some() {}
+        let mut found = GroupOffsets::default();
+        for entry in self.0.committed_offsets(list, TIMEOUT).ok()?.elements() {
+            let offset = entry.offset().to_raw().unwrap_or(0).max(0);
+            match outputs.shard(entry.topic(), entry.partition()) {
+                Some(shard) => {
+                    _ = found.shards.insert(
+                        shard,
+                        (offset, serde_json::from_str(entry.metadata()).unwrap_or_default()),
+                    )
+                }
+                None => {
+                    let Offsets(offsets) = found.input.0.entry(entry.topic().into()).or_default();
+                    offsets.resize(offsets.len().max(entry.partition() as usize + 1), 0);
+                    offsets[entry.partition() as usize] = offset;
+                }
+            }
+        }
+        Some(found)
+    }
+}
+
+fn add<'a>(
+    list: &'a mut TopicPartitionList,
+    topic: &str,
+    partition: i32,
+    offset: i64,
+) -> TopicPartitionListElem<'a> {
+    let mut entry = list.add_partition(topic, partition);
+    entry.set_offset(Offset::Offset(offset)).expect("no offset is negative");
+    entry
 }

@@ -1,32 +1,33 @@
-//! Reading and writing Kafka.
+//! Reading and writing Kafka. These are the drivers' tools, and hold no decisions of the service.
 
-mod catalog;
-mod claim;
-mod cluster;
-mod consuming;
+// Each module imports only those above it.
 mod error;
-mod evidence;
-mod feeder;
-mod group;
-mod offsets;
-mod outputs;
-mod publisher;
-mod reader;
-mod recall;
-mod rejects;
-mod writer;
 
-pub(crate) use catalog::Catalog;
-pub(crate) use claim::{Claim, Claimant, Pen};
+mod cluster;
+
+mod scanner;
+
+mod admin;
+
+mod producer;
+
+mod outputs;
+
+mod events;
+mod group;
+mod history;
+mod reader;
+mod restore;
+mod shard;
+
+pub(crate) use admin::Admin;
 pub use cluster::Cluster;
-pub(crate) use consuming::{Scanner, parts};
 pub use error::Error;
-pub(crate) use evidence::{Evidence, newest};
-pub use feeder::Feeder;
-pub(crate) use group::{Lease, Member, Shard};
-pub(crate) use offsets::{Front, Offsets};
+pub use events::EventProducer;
+pub(crate) use group::{GroupReader, Member};
+pub(crate) use history::{TopicHistory, newest};
 pub(crate) use outputs::Outputs;
-pub(crate) use publisher::{Publisher, Snapshot};
-pub(crate) use reader::{Batch, Reader};
-pub(crate) use recall::Recall;
-pub(crate) use rejects::Rejects;
+pub(crate) use reader::Reader;
+pub(crate) use restore::Restorer;
+pub(crate) use scanner::{Scanner, parts};
+pub(crate) use shard::{RejectProducer, ShardProducer};

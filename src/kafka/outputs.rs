@@ -1,13 +1,15 @@
 //! The output topics, and the header that says where each record in them came from.
 
+use std::collections::BTreeMap;
+
 use rdkafka::Message;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::Headers;
-use serde::{Deserialize, Serialize};
 
 use super::cluster::MAX_RECORD_BYTES;
-use super::{Catalog, Error, Front, Offsets, Shard};
-use crate::event::Id;
+use super::{Admin, Error};
+use crate::record::InputPosition;
+use crate::replica::{Shard, shard_of};
 
 pub const HEADER: &str = "linkcast-input";
 const SUGGESTIONS_PARTITIONS: i32 = 12;
@@ -30,30 +32,35 @@ pub struct Outputs {
     pub rejected: String,
     /// How many partitions the suggestions have. Zero if there is no such topic.
     pub shards: usize,
+    /// The partition of the predictions that has the stats.
+    stats_partition: i32,
 }
 
 impl Outputs {
     pub fn with_prefix(prefix: &str) -> Outputs {
         let [predictions, suggestions, rejected] =
             ["predictions", "suggestions", "rejected"].map(|topic| format!("{prefix}.{topic}"));
-        Outputs { predictions, suggestions, rejected, shards: 0 }
+        Outputs { predictions, suggestions, rejected, shards: 0, stats_partition: 0 }
     }
 
     /// Looks how many shards there are. If it `suggests` nothing, it needs no right to know.
-    pub fn count_shards(&self, catalog: &Catalog, suggests: bool) -> Result<usize, Error> {
-        match catalog.partitions(&self.suggestions) {
+    pub fn count_shards(&mut self, admin: &Admin, suggests: bool) -> Result<(), Error> {
+        self.stats_partition =
+            shard_of("stats", admin.partitions(&self.predictions)?.max(1) as usize) as i32;
+        self.shards = match admin.partitions(&self.suggestions) {
             Err(
                 Error::NoSuchTopic { .. }
                 | Error::CannotRead {
                     cause: KafkaError::MetadataFetch(RDKafkaErrorCode::TopicAuthorizationFailed),
                     ..
                 },
-            ) if !suggests => Ok(0),
-            count => Ok(count? as usize),
-        }
+            ) if !suggests => 0,
+            count => count? as usize,
+        };
+        Ok(())
     }
 
-    /// The shard that a partition stands for.
+    /// The shard that the group assigns with a partition.
     pub fn shard(&self, topic: &str, partition: i32) -> Option<Shard> {
         match partition as usize {
             0 if topic == self.predictions => Some(Shard::Lead),
@@ -62,31 +69,38 @@ impl Outputs {
         }
     }
 
-    /// The partition that stands for a shard.
-    pub fn place(&self, shard: Shard) -> (&str, usize) {
+    /// The partition whose end shows whether a shard still has its records.
+    pub fn partition_of(&self, shard: Shard) -> (&str, i32) {
         match shard {
-            Shard::Lead => (&self.predictions, 0),
-            Shard::Users(partition) => (&self.suggestions, partition),
+            Shard::Lead => (&self.predictions, self.stats_partition),
+            Shard::Users(partition) => (&self.suggestions, partition as i32),
         }
+    }
+
+    /// The end of that partition for each shard that there is now.
+    pub fn ends(&self, admin: &Admin) -> Result<BTreeMap<Shard, i64>, Error> {
+        let lead = (Shard::Lead, admin.ends(&self.predictions)?.of(self.stats_partition));
+        let users = if self.shards > 0 { admin.ends(&self.suggestions)?.0 } else { Vec::new() };
+        Ok((0..).map(Shard::Users).zip(users).chain([lead]).collect())
     }
 
     /// Creates the topics where they are missing, and refuses one that would lose records.
-    pub fn prepare(&self, catalog: &Catalog, suggests: bool) -> Result<(), Error> {
-        prepare_compacted(catalog, &self.predictions, 1)?;
+    pub fn prepare(&self, admin: &Admin, suggests: bool) -> Result<(), Error> {
+        prepare_compacted(admin, &self.predictions, 1)?;
         if suggests {
-            prepare_compacted(catalog, &self.suggestions, SUGGESTIONS_PARTITIONS)?;
+            prepare_compacted(admin, &self.suggestions, SUGGESTIONS_PARTITIONS)?;
         }
-        catalog.ensure(&self.rejected, 1, &[]).map(drop)
+        admin.ensure(&self.rejected, 1, &[]).map(drop)
     }
 
     /// Like [`Outputs::prepare`], but only names the topics that are missing.
-    pub fn inspect(&self, catalog: &Catalog, suggests: bool) -> Result<Vec<String>, Error> {
+    pub fn inspect(&self, admin: &Admin, suggests: bool) -> Result<Vec<String>, Error> {
         let mut missing = Vec::new();
         let suggestions = suggests.then_some(&self.suggestions);
         for topic in [&self.predictions].into_iter().chain(suggestions).chain([&self.rejected]) {
-            match catalog.partitions(topic) {
+            match admin.partitions(topic) {
                 Err(Error::NoSuchTopic { .. }) => missing.push(topic.clone()),
-                Ok(_) if *topic != self.rejected => check_compacted(catalog, topic)?,
+                Ok(_) if *topic != self.rejected => check_compacted(admin, topic)?,
                 other => _ = other?,
             }
         }
@@ -94,16 +108,12 @@ impl Outputs {
     }
 }
 
-fn prepare_compacted(catalog: &Catalog, topic: &str, partitions: i32) -> Result<(), Error> {
-    if catalog.ensure(topic, partitions, COMPACTED)? {
-        Ok(())
-    } else {
-        check_compacted(catalog, topic)
-    }
+fn prepare_compacted(admin: &Admin, topic: &str, partitions: i32) -> Result<(), Error> {
+    if admin.ensure(topic, partitions, COMPACTED)? { Ok(()) } else { check_compacted(admin, topic) }
 }
 
-fn check_compacted(catalog: &Catalog, topic: &str) -> Result<(), Error> {
-    let settings = catalog.settings(topic)?;
+pub fn check_compacted(admin: &Admin, topic: &str) -> Result<(), Error> {
+    let settings = admin.settings(topic)?;
     let is_limited = |name| settings.get(name).is_some_and(|limit| limit != "-1");
     if settings.get("cleanup.policy").is_some_and(|policy| policy.contains("delete"))
         && (is_limited("retention.ms") || is_limited("retention.bytes"))
@@ -116,33 +126,8 @@ fn check_compacted(catalog: &Catalog, topic: &str) -> Result<(), Error> {
     Ok(())
 }
 
-/// The header's value.
-#[derive(Serialize, Deserialize)]
-pub struct Provenance {
-    topic: Id,
-    offsets: Offsets,
-    /// Whether the graph began from an export.
-    pub bootstrap: bool,
-    /// Any further input topics.
-    #[serde(default, skip_serializing_if = "Front::is_empty")]
-    others: Front,
-}
-
-impl Provenance {
-    pub fn new(mut others: Front, bootstrap: bool) -> Provenance {
-        let (topic, offsets) = others.0.pop_first().expect("there is an input");
-        Provenance { topic, offsets, bootstrap, others }
-    }
-
-    /// With the record's key. None for a record that someone else wrote, which is left alone.
-    pub fn of(message: &impl Message) -> Option<(Provenance, &str)> {
-        let header = message.headers()?.iter().find(|header| header.key == HEADER)?;
-        Some((serde_json::from_slice(header.value?).ok()?, message.key_view()?.ok()?))
-    }
-
-    /// How far the input had been read.
-    pub fn front(mut self) -> Front {
-        self.others.0.insert(self.topic, self.offsets);
-        self.others
-    }
+/// A record's header and key. None for a record that someone else wrote, which is left alone.
+pub fn header_and_key(message: &impl Message) -> Option<(InputPosition, &str)> {
+    let header = message.headers()?.iter().find(|header| header.key == HEADER)?;
+    Some((serde_json::from_slice(header.value?).ok()?, message.key_view()?.ok()?))
 }

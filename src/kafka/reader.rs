@@ -17,17 +17,20 @@ use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
 
 use super::cluster::Context;
-use super::consuming::{assign, halted, parts, tolerate};
-use super::{Cluster, Error, Front};
-use crate::checkpoint::{Input, Landmark, Place};
-use crate::event::{Id, Time, Update};
-use crate::input::{Clocks, Decoder, Halt, Meaning, Translator};
+use super::scanner::{assign, halted, parts, tolerate};
+use super::{Cluster, Error};
+use crate::checkpoint::{Fingerprint, PartitionState, TopicState};
+use crate::event::{Frontier, Id, Time, Update};
+use crate::input::{Clocks, Decoded, Decoder, Deserializer, Halt};
 use crate::record::Rejected;
+use crate::replica::Batch;
 
 const BATCH_REJECTS: usize = 64;
 const BATCH_IGNORED: usize = 4096;
 /// How long the other partitions wait for one that should have something to show.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// After so long, one that shows nothing is fetched from again.
+const STALLED: Duration = Duration::from_millis(500);
 const IDLE: Duration = Duration::from_millis(50);
 /// How long a schema registry is left in peace after it has failed.
 const RETRY: Duration = Duration::from_millis(500);
@@ -36,23 +39,6 @@ const PREFETCHED_MESSAGES: usize = 100_000;
 const FETCHED_BYTES: usize = 2 << 20;
 /// How much of a rejected message is quoted, on request.
 const QUOTED_BYTES: usize = 64 << 10;
-
-/// Messages that were read together.
-#[derive(Default)]
-pub struct Batch {
-    pub updates: Vec<Update>,
-    pub rejects: Vec<Rejected>,
-    /// The kind of each message that was ignored.
-    pub ignored: Vec<Id>,
-    /// Where the topics stand after them.
-    pub places: Vec<Input>,
-}
-
-impl Batch {
-    pub fn is_empty(&self) -> bool {
-        self.updates.is_empty() && self.rejects.is_empty() && self.ignored.is_empty()
-    }
-}
 
 /// A partition's next message that is an event or a change to a row.
 struct Head {
@@ -70,16 +56,20 @@ struct Partition {
     queue: Arc<PartitionQueue<Context>>,
     head: Option<Head>,
     /// The place after everything that has been handed on.
-    place: Place,
+    state: PartitionState,
     /// How far it is known to go.
     end: i64,
     awaited_since: Option<Instant>,
+    /// Whether its queue's last event was that there is no more.
+    is_at_eof: bool,
+    /// An end that was known before the current fetch began.
+    probed_end: i64,
 }
 
 pub struct Reader {
     partitions: Vec<Partition>,
     consumer: Arc<BaseConsumer<Context>>,
-    translators: Vec<Translator>,
+    deserializers: Vec<Deserializer>,
     clocks: Clocks,
     quotes_rejects: bool,
     /// A message that nothing may overtake, with its partition's index and why it cannot be read.
@@ -87,13 +77,13 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Starts at `start`, which is in the order of `translators`. It must be read on the thread
+    /// Starts at `start`, which is in the order of `deserializers`. It must be read on the thread
     /// that made it, which it wakes.
     pub fn new(
         cluster: &Cluster,
         group: &str,
-        translators: Vec<Translator>,
-        start: Vec<Input>,
+        deserializers: Vec<Deserializer>,
+        start: Vec<TopicState>,
         graph_time: Option<Time>,
         quotes_rejects: bool,
     ) -> Result<Reader, Error> {
@@ -106,13 +96,13 @@ impl Reader {
             // This would otherwise follow the queue's size, which is meant for one partition.
             ("fetch.max.bytes", "52428800"),
         ];
-        let consumer = Arc::new(cluster.consumer(group, &tuning)?);
-        let places = start.iter().flat_map(|input| &input.partitions);
-        let clocks = Clocks::new(places.map(|place| place.times), graph_time);
+        let consumer = Arc::new(cluster.consumer(group, &tuning, Context::default())?);
+        let partitions = start.iter().flat_map(|input| &input.partitions);
+        let clocks = Clocks::new(partitions.map(|state| state.times), graph_time);
         let mut reader = Reader {
             partitions: vec![],
             consumer,
-            translators,
+            deserializers,
             clocks,
             quotes_rejects,
             held: None,
@@ -120,16 +110,21 @@ impl Reader {
         for (input, start) in start.into_iter().enumerate() {
             (0..)
                 .zip(start.partitions)
-                .try_for_each(|(number, place)| reader.add_partition(input, number, place))?;
+                .try_for_each(|(number, state)| reader.add_partition(input, number, state))?;
         }
         Ok(reader)
     }
 
     /// Reads about `most` events, or waits a moment. `ends` is how far the topics are known to go.
-    pub fn read(&mut self, decoder: &Decoder, ends: &Front, most: usize) -> Result<Batch, Error> {
+    pub fn read(
+        &mut self,
+        decoder: &Decoder,
+        ends: &Frontier,
+        most: usize,
+    ) -> Result<Batch, Error> {
         self.follow(ends)?;
-        while let Some(news) = self.consumer.poll(Duration::ZERO) {
-            let cause = news.expect_err("messages go to their partitions' queues");
+        while let Some(event) = self.consumer.poll(Duration::ZERO) {
+            let cause = event.expect_err("messages go to their partitions' queues");
             tolerate(&ends.topics(), cause)?;
         }
         let mut batch = Batch { updates: Vec::with_capacity(most), ..Batch::default() };
@@ -143,41 +138,57 @@ impl Reader {
             None => {}
         }
         self.merge(decoder, most, &mut batch)?;
+        self.probe_ends();
         if batch.is_empty() {
             batch.updates = Vec::new();
             thread::park_timeout(IDLE);
         }
-        batch.places = self.places();
+        batch.inputs = self.inputs();
+        let pause = self.held.as_ref().map(|held| &held.2).filter(|cause| cause.may_pass());
+        batch.pause = pause.map(Halt::to_string);
         Ok(batch)
     }
 
-    /// Why reading is paused, if it is.
-    pub fn hindrance(&self) -> Option<&Halt> {
-        self.held.as_ref().map(|held| &held.2).filter(|cause| cause.may_pass())
+    /// Finds out whether a partition that seems to have more has only offsets without a record, as
+    /// compaction leaves them. If a fetch that begins now finds none, all before the end are such.
+    fn probe_ends(&mut self) {
+        for partition in &mut self.partitions {
+            let is_stalled =
+                partition.awaited_since.is_some_and(|since| since.elapsed() >= STALLED);
+            if is_stalled && partition.is_at_eof && self.held.is_none() {
+                let (topic, next) =
+                    (self.deserializers[partition.input].topic(), partition.state.next);
+                if self.consumer.seek(topic, partition.number, Offset::Offset(next), IDLE).is_ok() {
+                    (partition.is_at_eof, partition.probed_end) = (false, partition.end);
+                }
+            }
+        }
     }
 
     /// Where the topics stand after all batches so far.
-    fn places(&self) -> Vec<Input> {
-        let input = |it: &Translator| Input { topic: it.topic().into(), partitions: Vec::new() };
-        let mut inputs: Vec<Input> = self.translators.iter().map(input).collect();
-        self.partitions.iter().for_each(|it| inputs[it.input].partitions.push(it.place));
+    fn inputs(&self) -> Vec<TopicState> {
+        let input =
+            |it: &Deserializer| TopicState { topic: it.topic().into(), partitions: Vec::new() };
+        let mut inputs: Vec<TopicState> = self.deserializers.iter().map(input).collect();
+        self.partitions.iter().for_each(|it| inputs[it.input].partitions.push(it.state));
         inputs
     }
 
     /// Takes note of the topics' ends, and of partitions that are new.
-    fn follow(&mut self, ends: &Front) -> Result<(), Error> {
-        for input in 0..self.translators.len() {
-            let topic = Id::from(self.translators[input].topic());
+    fn follow(&mut self, ends: &Frontier) -> Result<(), Error> {
+        for input in 0..self.deserializers.len() {
+            let topic = Id::from(self.deserializers[input].topic());
             let known = self.partitions.iter().filter(|it| it.input == input).count();
             for (partition, _) in ends.of(&topic).iter().skip(known) {
                 tracing::info!(topic = &*topic, partition, "reading a new partition");
-                self.add_partition(input, partition, Place::default())?;
+                self.add_partition(input, partition, PartitionState::default())?;
                 // Otherwise librdkafka hears of a new partition only after minutes.
                 let _ = self.consumer.fetch_metadata(Some(&topic), IDLE);
             }
         }
         for partition in &mut self.partitions {
-            partition.end = ends.of(self.translators[partition.input].topic()).of(partition.number);
+            partition.end =
+                ends.of(self.deserializers[partition.input].topic()).of(partition.number);
         }
         Ok(())
     }
@@ -191,12 +202,12 @@ impl Reader {
         }
         while is_complete && self.held.is_none() && batch.updates.len() < most {
             let Some(Reverse((_, at))) = heads.pop() else { break };
-            let Partition { head, place, .. } = &mut self.partitions[at];
+            let Partition { head, state, .. } = &mut self.partitions[at];
             let Head { mut update, offset, recorded, .. } = head.take().expect("it had its turn");
             if let Update::Event(event, precedence) = &mut update {
-                *precedence = self.clocks.resolve(event, recorded, &mut place.times, decoder.clock);
+                *precedence = self.clocks.resolve(event, recorded, &mut state.times, decoder.clock);
             }
-            pass(place, offset, recorded);
+            pass(state, offset, recorded);
             batch.updates.push(update);
             self.advance(at, decoder, batch)?;
             heads.extend(self.partitions[at].turn(at));
@@ -215,7 +226,7 @@ impl Reader {
             let queue = Arc::clone(&self.partitions[at].queue);
             match queue.poll(Duration::ZERO) {
                 None => break,
-                Some(Err(cause)) => self.take_news(at, cause)?,
+                Some(Err(cause)) => self.take_event(at, cause)?,
                 Some(Ok(message)) => {
                     if let Err(cause) = self.take(at, &message, decoder, batch) {
                         self.held = Some((at, message.detach(), cause));
@@ -234,54 +245,57 @@ impl Reader {
         batch: &mut Batch,
     ) -> Result<(), Halt> {
         let partition = &mut self.partitions[at];
-        let translator = &mut self.translators[partition.input];
+        let deserializer = &mut self.deserializers[partition.input];
         let (offset, message) = (message.offset(), parts(message));
         let (bytes, recorded) = (message.value, message.recorded);
-        partition.awaited_since = None;
-        match translator.read(message, decoder)? {
-            Meaning::Event(event) => {
+        (partition.awaited_since, partition.is_at_eof) = (None, false);
+        match deserializer.read(message, decoder)? {
+            Decoded::Event(event) => {
                 let turn = self.clocks.observe(&event, decoder.clock);
                 let update = Update::Event(event, Time::MIN);
                 partition.head = Some(Head { update, turn, offset, recorded });
                 return Ok(());
             }
-            Meaning::Row(change) => {
+            Decoded::Row(change) => {
                 let (turn, update) = (change.time, Update::Row(change, (partition.number, offset)));
                 partition.head = Some(Head { update, turn, offset, recorded });
                 return Ok(());
             }
-            Meaning::Ignored(kind) => batch.ignored.push(kind),
-            Meaning::Rejected(reason) => {
+            Decoded::Ignored(kind) => batch.ignored.push(kind),
+            Decoded::Rejected(reason) => {
                 let quote = || {
                     String::from_utf8_lossy(&bytes[..bytes.len().min(QUOTED_BYTES)]).into_owned()
                 };
                 batch.rejects.push(Rejected {
                     reason: reason.code(),
                     detail: reason.to_string(),
-                    topic: translator.topic().into(),
+                    topic: deserializer.topic().into(),
                     partition: partition.number,
                     offset,
                     message: self.quotes_rejects.then(quote),
                 });
             }
         }
-        pass(&mut partition.place, offset, recorded);
+        pass(&mut partition.state, offset, recorded);
         Ok(())
     }
 
-    fn take_news(&mut self, at: usize, news: KafkaError) -> Result<(), Error> {
-        let Partition { input, number, ref mut place, .. } = self.partitions[at];
-        let topic = self.translators[input].topic();
-        match news {
+    fn take_event(&mut self, at: usize, event: KafkaError) -> Result<(), Error> {
+        let Partition { input, number, ref mut state, ref mut is_at_eof, probed_end, .. } =
+            self.partitions[at];
+        let topic = self.deserializers[input].topic();
+        match event {
             // Transaction markers take up offsets without being messages.
             KafkaError::PartitionEOF(_) => {
-                place.next = place.next.max(consumed(&self.consumer, topic, number))
+                state.next =
+                    state.next.max(consumed(&self.consumer, topic, number)).max(probed_end);
+                *is_at_eof = true;
             }
             KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
                 return Err(Error::Overtaken {
                     topic: topic.into(),
                     partition: number,
-                    offset: place.next,
+                    offset: state.next,
                 });
             }
             cause => tolerate(topic, cause)?,
@@ -289,16 +303,31 @@ impl Reader {
         Ok(())
     }
 
-    fn add_partition(&mut self, input: usize, number: i32, place: Place) -> Result<(), Error> {
-        let topic = self.translators[input].topic();
+    fn add_partition(
+        &mut self,
+        input: usize,
+        number: i32,
+        state: PartitionState,
+    ) -> Result<(), Error> {
+        let topic = self.deserializers[input].topic();
         // Split off before it is assigned, or its first messages go to the common queue.
         let queue = self.consumer.split_partition_queue(topic, number);
         let mut queue = queue.ok_or_else(|| Error::NoSuchTopic { topic: topic.into() })?;
         let reader = thread::current();
         queue.set_nonempty_callback(move || reader.unpark());
         let (queue, head, end, awaited_since) = (queue.into(), None, 0, None);
-        self.partitions.push(Partition { input, number, queue, head, place, end, awaited_since });
-        assign(&self.consumer, topic, [(number, Offset::Offset(place.next))])
+        self.partitions.push(Partition {
+            input,
+            number,
+            queue,
+            head,
+            state,
+            end,
+            awaited_since,
+            is_at_eof: false,
+            probed_end: 0,
+        });
+        assign(&self.consumer, topic, [(number, Offset::Offset(state.next))])
     }
 }
 
@@ -308,7 +337,7 @@ impl Partition {
     }
 
     fn is_awaited(&mut self) -> bool {
-        if self.head.is_some() || self.place.next >= self.end {
+        if self.head.is_some() || self.state.next >= self.end {
             self.awaited_since = None;
             return false;
         }
@@ -316,10 +345,10 @@ impl Partition {
     }
 }
 
-/// Moves `place` past the message at `offset`.
-fn pass(place: &mut Place, offset: i64, recorded: Option<Time>) {
-    (place.next, place.landmark) =
-        (offset + 1, recorded.map(|recorded| Landmark { offset, recorded }));
+/// Moves `state` past the message at `offset`.
+fn pass(state: &mut PartitionState, offset: i64, recorded: Option<Time>) {
+    (state.next, state.fingerprint) =
+        (offset + 1, recorded.map(|recorded| Fingerprint { offset, recorded }));
 }
 
 /// The offset after the last one that was taken from a partition's queue.

@@ -10,7 +10,7 @@ mod tally;
 
 pub use catalogue::{Measure, Reach, UnknownMeasure};
 pub use parameters::{InvalidSetting, Parameter, Parameters};
-pub(crate) use row::Row;
+pub(crate) use row::RowScan;
 pub(crate) use scorer::Scorer;
 pub(crate) use sparse::Sparse;
 pub(crate) use tally::Tally;

@@ -114,9 +114,9 @@ impl Parameter {
 
 /// A setting that is out of range.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{name} must be {expected}")]
+#[error("`{}` must be {expected}", name.replace('-', "_"))]
 pub struct InvalidSetting {
-    /// The setting, as its flag spells it.
+    /// The setting, as the config file spells it.
     pub name: &'static str,
     /// The values that it may take.
     pub expected: String,

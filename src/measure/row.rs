@@ -2,8 +2,9 @@
 
 use super::scorer::Sums;
 use super::{Measure, PerMeasure, Scorer, Sparse};
-use crate::graph::{Node, Topology};
-use crate::processor::ahead;
+use crate::event::Node;
+use crate::graph::Topology;
+use crate::processor::prefetched;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -14,14 +15,14 @@ struct Cell {
 
 /// A row of scores. It is reused from scan to scan.
 #[derive(Default)]
-pub struct Row {
+pub struct RowScan {
     node: Node,
     /// The neighbours through which it scores.
     centres: Vec<Node>,
     cells: Sparse<Cell>,
 }
 
-impl Row {
+impl RowScan {
     /// The steps that a scan from `node` takes.
     pub fn cost(graph: &impl Topology, node: Node) -> u64 {
         graph.neighbours(node).map(|z| u64::from(graph.degree(z))).sum()
@@ -33,7 +34,7 @@ impl Row {
         self.cells.reset(graph.node_bound());
         self.centres.clear();
         self.centres.extend(graph.neighbours(node).filter(|&z| graph.degree(z) > 1));
-        for &z in ahead(&self.centres, |&z| graph.foresee_neighbours(z)) {
+        for &z in prefetched(&self.centres, |&z| graph.prefetch_neighbours(z)) {
             let (degree, beyond) = (graph.degree(z), graph.neighbours(z).map(|x| (x, ())));
             let term = scorer.term(degree);
             self.cells.add(degree as usize, beyond, |cell, ()| cell.sums = cell.sums + term);

@@ -11,7 +11,8 @@ use wide::f64x4;
 
 use super::exp::exp;
 use super::{Measure, Parameters, PerMeasure};
-use crate::graph::{Node, Topology, Totals};
+use crate::event::Node;
+use crate::graph::{Topology, Totals};
 use crate::processor::vectorised;
 
 const GRID: f64 = 1.0 / (1u64 << 40) as f64;

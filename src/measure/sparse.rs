@@ -3,7 +3,7 @@
 //! A node costs four bytes, so on a large graph a walk's sums stay in the cache, where those of a
 //! [`Tally`](super::Tally) would be strewn over memory.
 
-use crate::graph::Node;
+use crate::event::Node;
 
 #[derive(Default)]
 pub struct Sparse<T> {

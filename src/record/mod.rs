@@ -2,16 +2,19 @@
 
 mod study;
 
+pub use crate::event::{Frontier, Offsets};
 pub use study::{Evaluation, PowerLaw, Profile, Split};
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::event::{Id, Time};
 use crate::measure::{Measure, Reach, UnknownMeasure};
-use crate::rank::Phases;
+use crate::topk::Phases;
 
 /// The most pairs in one record.
 pub const PAGE_SIZE: usize = 1000;
@@ -71,7 +74,8 @@ impl Record {
 }
 
 /// A way of ranking pairs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, JsonSchema)]
+#[schemars(with = "String", inline)]
 #[non_exhaustive]
 pub enum Ranking {
     /// A measure on the real graph.
@@ -131,8 +135,14 @@ impl Serialize for Ranking {
     }
 }
 
+impl<'de> Deserialize<'de> for Ranking {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Ranking, D::Error> {
+        Id::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
 /// Up to [`PAGE_SIZE`] pairs of a list. An empty list has one empty page.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Page {
     /// What ranked the list.
     pub measure: Ranking,
@@ -145,7 +155,7 @@ pub struct Page {
 }
 
 /// Two users who are not linked, but are likely to be.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prediction {
     /// The id that sorts first.
     pub a: Id,
@@ -156,7 +166,7 @@ pub struct Prediction {
 }
 
 /// The people whom one user may know.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct UserList {
     /// Whose list it is.
     pub user: Id,
@@ -167,7 +177,7 @@ pub struct UserList {
 }
 
 /// Someone whom a user may know, and why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Suggestion {
     /// Who.
     pub id: Id,
@@ -180,7 +190,7 @@ pub struct Suggestion {
 }
 
 /// Two users' scores.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct PairScores {
     /// One user.
     pub a: Id,
@@ -188,11 +198,12 @@ pub struct PairScores {
     pub b: Id,
     /// By each measure. None where it has no basis, as for the distance of an unconnected pair.
     #[serde(serialize_with = "as_map")]
+    #[schemars(with = "BTreeMap<String, Option<f64>>")]
     pub scores: Vec<(Ranking, Option<f64>)>,
 }
 
 /// The graph's size and degrees.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Stats {
     /// Users who have a link.
     pub nodes: u64,
@@ -208,6 +219,38 @@ pub struct Stats {
     pub self_loops: u64,
     /// Messages that were not events.
     pub rejected: u64,
+    /// From a service: every user's published list has been corrected up to this point of the input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watermark: Option<InputPosition>,
+}
+
+/// A point in a service's input. It is also the value of each output record's header.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct InputPosition {
+    /// The input topic whose name sorts first.
+    pub topic: Id,
+    /// How far each of its partitions had been read.
+    pub offsets: Offsets,
+    /// Whether the graph began from an export.
+    pub bootstrap: bool,
+    /// Any further input topics.
+    #[serde(default, skip_serializing_if = "Frontier::is_empty")]
+    pub others: Frontier,
+}
+
+impl InputPosition {
+    /// `others` has at least one topic.
+    pub(crate) fn new(mut others: Frontier, bootstrap: bool) -> InputPosition {
+        let (topic, offsets) = others.0.pop_first().expect("there is an input");
+        InputPosition { topic, offsets, bootstrap, others }
+    }
+
+    /// The offsets of all topics.
+    pub fn frontier(&self) -> Frontier {
+        let mut all = self.others.clone();
+        all.0.insert(self.topic.clone(), self.offsets.clone());
+        all
+    }
 }
 
 /// A message that was not an event, and where to find it.
@@ -229,7 +272,7 @@ pub struct Rejected {
 }
 
 /// Rolling figures over the latest judged links.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Quality {
     /// Judged links in the window.
     pub judged: usize,
@@ -239,6 +282,7 @@ pub struct Quality {
     pub cold: Option<f64>,
     /// The figures of each way of ranking.
     #[serde(serialize_with = "as_map")]
+    #[schemars(with = "BTreeMap<String, Figures>")]
     pub measures: Vec<(Ranking, Figures)>,
 }
 
@@ -250,7 +294,7 @@ fn as_map<S: Serializer>(
 }
 
 /// How well one way of ranking does. A figure without a basis is None.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Figures {
     /// The share of rivals that the user who was linked to outscored, ties half.
     pub auc: Option<f64>,

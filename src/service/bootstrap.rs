@@ -3,9 +3,9 @@
 use super::{Config, Error, Refusal};
 use crate::checkpoint::{Found, Store};
 use crate::engine::{Engine, RowError};
-use crate::event::{Event, RowChange, Time};
-use crate::input::{Exported, InvalidMapping, Meaning, Translator};
-use crate::kafka::{self, Evidence, Offsets};
+use crate::event::{Event, Offsets, RowChange, Time};
+use crate::input::{Decoded, Deserializer, Exported, InvalidMapping};
+use crate::kafka::{self, TopicHistory};
 
 /// Loads the exports, and returns when they were taken.
 pub fn load(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Result<Time, Error> {
@@ -24,9 +24,9 @@ pub fn load(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Resu
             let Found { path, checkpoint, .. } =
                 found.ok_or_else(|| Refusal::FolderBootstrap(path.clone()))?;
             tracing::info!("bootstrapping from {}", path.display());
-            newest = checkpoint.facts.time().unwrap_or(newest);
+            newest = checkpoint.snapshot.time().unwrap_or(newest);
             *is_partial |= checkpoint.origin.is_partial;
-            engine.bootstrap_from(checkpoint.facts);
+            engine.fill(checkpoint.snapshot.into_bootstrap());
             continue;
         }
         export.read(&reading, |mut row| {
@@ -36,7 +36,7 @@ pub fn load(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Resu
             *time = time.iter().copied().chain(config.as_of).min();
             newest = newest.max(time.ok_or_else(|| Refusal::UndatedBootstrap(path.clone()))?);
             match row {
-                Exported::Event(event) => engine.load(&event),
+                Exported::Event(event) => engine.load(&event)?,
                 Exported::Row(change) => {
                     let invalid = |cause: RowError| InvalidMapping {
                         topic: change.table.name.to_string(),
@@ -54,15 +54,15 @@ pub fn load(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Resu
 /// Reads a table's topic again up to `read`, for the keys of the rows that it still holds.
 pub fn learn_keys(
     config: &Config,
-    topic: &Evidence,
-    translator: &mut Translator,
+    topic: &TopicHistory,
+    deserializer: &mut Deserializer,
     read: &Offsets,
     engine: &mut Engine,
 ) -> Result<(), kafka::Error> {
     tracing::info!(topic = topic.topic, "reading the topic again for its rows' keys");
     engine.set_lacks_keys(topic.topic, true);
-    topic.read_between(&topic.beginnings, read, translator, &config.decoder(), |meaning| {
-        if let Meaning::Row(mut change) = meaning {
+    topic.read_between(&topic.beginnings, read, deserializer, &config.decoder(), |decoded| {
+        if let Decoded::Row(mut change) = decoded {
             change.mark_as_old();
             // What cannot be applied now was not applied then, and is no reason to stop.
             let _ = engine.apply_row(&change);

@@ -41,9 +41,16 @@ pub enum Error {
     Random(String),
     /// It was still busy when its time to stop ran out.
     #[error(
-        "could not save a last checkpoint in time; the next start will go on from the one before"
+        "could not save a last checkpoint in time; the next start will {}",
+        if *has_checkpoint { "go on from the one before" } else { "begin anew, since there is no earlier one" }
     )]
-    Overdue,
+    Overdue {
+        /// Whether there is an earlier one.
+        has_checkpoint: bool,
+    },
+    /// The last checkpoint could not be written.
+    #[error("{0}")]
+    Unsaved(String),
     /// A bug.
     #[error("a thread of the service panicked")]
     Panicked,
@@ -56,64 +63,64 @@ pub enum Error {
 pub enum Refusal {
     #[error(
         "Kafka has deleted offsets {from} to {to} of {topic:?} partition {partition}, which have not \
-         been read, so the graph would be partial; start from a fresh export with --bootstrap in \
-         an empty --state, or pass --accept-partial"
+         been read, so the graph would be partial; start from a fresh export with `bootstrap` in \
+         an empty `state`, or pass `accept_partial`"
     )]
     Deleted { topic: String, partition: i32, from: i64, to: i64 },
 
     #[error(
         "{0:?} is compacted, so it keeps one event for each key, and a pair's later event drops its \
-         block; set its cleanup.policy to delete, and start an empty --state from a fresh export. If \
-         no key is ever used twice, pass --accept-partial"
+         block; set its cleanup.policy to delete, and start an empty `state` from a fresh export. If \
+         no key is ever used twice, pass `accept_partial`"
     )]
     Compacted(String),
 
     #[error(
         "the bootstrap was taken at {as_of}, but Kafka has deleted events of {topic:?} partition \
-         {partition} that may be as late as {until}; take a fresh export, correct --as-of, or pass \
-         --accept-partial"
+         {partition} that may be as late as {until}; take a fresh export, correct `as_of`, or pass \
+         `accept_partial`"
     )]
     StaleBootstrap { as_of: Time, topic: String, partition: i32, until: Time },
 
     #[error(
-        "the folder {0} is a bootstrap only if it holds a checkpoint, comes first, and --state is empty"
+        "the folder {0} is a bootstrap only if it holds a checkpoint, comes first, and `state` is empty"
     )]
     FolderBootstrap(PathBuf),
 
     #[error(
-        "a [[bootstrap]] with a topic would undo the changes that have been read; use an empty --state"
+        "a [[bootstrap]] with a topic would undo the changes that have been read; use an empty `state`"
     )]
     LateBootstrap,
 
-    #[error("{0} has rows without a time; say when it was taken with --as-of")]
+    #[error("{0} has rows without a time; say when it was taken with `as_of`")]
     UndatedBootstrap(PathBuf),
 
     #[error(
         "the bootstrap is dated {0}, in the future, so its rows would outlast later events; \
-         times without a zone are UTC; give the right --as-of"
+         times without a zone are UTC; give the right `as_of`"
     )]
     FutureBootstrap(Time),
 
     #[error(
-        "{0:?} was computed from a bootstrap, which this start lacks; point --state at that run's \
-         folder, give --bootstrap, or pass --accept-partial"
+        "{0:?} was computed from a bootstrap, which this start lacks; point `state` at that run's \
+         folder, give `bootstrap`, or pass `accept_partial`"
     )]
     MissingBootstrap(String),
 
     #[error(
         "{0} is from a replica whose graph is partial; copy a whole replica's checkpoint into \
-         --state, or pass --accept-partial"
+         `state`, or pass `accept_partial`"
     )]
     PartialCheckpoint(PathBuf),
 
     #[error(
-        "{path} was made from {source_of_it}; correct --brokers or --topic, or use an empty --state"
+        "{path} was made from {source_of_it}; correct `brokers` or `topic`, or use an empty `state`"
     )]
     ForeignCheckpoint { path: PathBuf, source_of_it: String },
 
     #[error(
         "{path} was made with {setting}, and would mean something else now; go back to that, or \
-         start an empty --state with this folder as its --bootstrap"
+         start an empty `state` with this folder as its `bootstrap`"
     )]
     ChangedSetting { path: PathBuf, setting: String },
 }

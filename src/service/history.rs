@@ -1,17 +1,19 @@
 //! The recent past, for the page's charts: up to a day, in ever longer steps.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::event::Time;
 use crate::record::{Body, Quality, Record};
+use crate::replica::{Now, Status};
 
 const MOST_SAMPLES: usize = 360;
 const FIRST_STEP: Duration = Duration::from_secs(1);
 const LAST_STEP: Duration = Duration::from_secs(256);
 
-#[derive(Clone, Serialize)]
+/// The state at one moment.
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Sample {
     /// The wall clock, in milliseconds since the Unix epoch.
     at: i64,
@@ -25,12 +27,12 @@ pub struct History {
     quality: Option<Quality>,
     samples: Vec<Sample>,
     step: Duration,
-    due: Instant,
+    due: Option<Instant>,
 }
 
 impl Default for History {
     fn default() -> History {
-        History { quality: None, samples: Vec::new(), step: FIRST_STEP, due: Instant::now() }
+        History { quality: None, samples: Vec::new(), step: FIRST_STEP, due: None }
     }
 }
 
@@ -43,8 +45,8 @@ impl History {
     }
 
     /// Takes a sample, if one is due.
-    pub fn offer(&mut self, events: u64, lag: i64) {
-        if Instant::now() < self.due {
+    pub fn offer(&mut self, now: Now, status: &Status) {
+        if self.due.is_some_and(|due| now.instant < due) {
             return;
         }
         if self.samples.len() == MOST_SAMPLES && self.step < LAST_STEP {
@@ -53,9 +55,9 @@ impl History {
         } else if self.samples.len() == MOST_SAMPLES {
             self.samples.remove(0);
         }
-        let at = Time::from(SystemTime::now()).nanos() / 1_000_000;
+        let (at, events, lag) = (now.wall.nanos() / 1_000_000, status.events, status.lag());
         self.samples.push(Sample { at, events, lag, quality: self.quality.clone() });
-        self.due = Instant::now() + self.step;
+        self.due = Some(now.instant + self.step);
     }
 
     pub fn after(&self, at: i64) -> Vec<Sample> {

@@ -1,6 +1,6 @@
 //! The service as Prometheus sees it. A figure without a basis has no series.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use prometheus::core::Collector;
 use prometheus::{
@@ -8,13 +8,11 @@ use prometheus::{
     TextEncoder, exponential_buckets,
 };
 
-use super::status::Progress;
 use crate::engine::Engine;
 use crate::event::{Id, Time};
 use crate::input::Rejection;
-use crate::kafka::Shard;
 use crate::record::{Body, Figures, Quality, Record, Rejected, Stats};
-use crate::roster::Revision;
+use crate::replica::{Observation, Phase, Shard, Status};
 
 const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
     "Share of rivals that the target of a new link outscored, over the window.",
@@ -27,64 +25,51 @@ const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
 
 pub struct Metrics {
     registry: Registry,
-    pub published: IntCounter,
-    pub refreshed: IntCounter,
-    shards: Reading,
-    held: Reading,
-    claim: Reading,
-    pub checkpoints: Checkpoints,
+    published: IntCounter,
+    refreshed: IntCounter,
+    shards: OptionalGauge,
+    age: OptionalGauge,
+    claim: OptionalGauge,
+    checkpoints: Checkpoints,
     events: IntCounter,
     partial_erasures: IntCounter,
-    position: Reading,
+    position: OptionalGauge,
     rejected: IntCounterVec,
     ignored: IntCounterVec,
     rankings: IntCounterVec,
     cycle: Histogram,
     revisions: IntCounterVec,
-    backlog: Reading,
-    backlog_age: Reading,
-    lessons: Reading,
-    flagged: Reading,
+    backlog: OptionalGauge,
+    backlog_age: OptionalGauge,
+    training_steps: OptionalGauge,
+    flagged: OptionalGauge,
     requests: HistogramVec,
-    ready: Reading,
-    partial: Reading,
-    event_time: Reading,
-    nodes: Reading,
-    edges: Reading,
-    alpha_g: Reading,
-    threshold: Reading,
-    degrees: Reading,
-    judged: Reading,
-    reachable: Reading,
-    cold: Reading,
-    figures: [Reading; Figures::NAMES.len()],
+    ready: OptionalGauge,
+    partial: OptionalGauge,
+    event_time: OptionalGauge,
+    nodes: OptionalGauge,
+    edges: OptionalGauge,
+    alpha_g: OptionalGauge,
+    threshold: OptionalGauge,
+    degrees: OptionalGauge,
+    judged: OptionalGauge,
+    reachable: OptionalGauge,
+    cold: OptionalGauge,
+    figures: [OptionalGauge; Figures::NAMES.len()],
 }
 
-pub struct Checkpoints {
-    pub failures: IntCounter,
-    current: Reading,
-    pause: Reading,
-    duration: Reading,
-    bytes: Reading,
-}
-
-impl Checkpoints {
-    pub fn current_as_of(&self, time: Time) {
-        self.current.set(&[], time.seconds());
-    }
-
-    pub fn observe(&self, taken: Time, pause: Duration, duration: Duration, bytes: usize) {
-        self.pause.set(&[], pause.as_secs_f64());
-        self.duration.set(&[], duration.as_secs_f64());
-        self.bytes.set(&[], bytes as f64);
-        self.current_as_of(taken);
-    }
+struct Checkpoints {
+    failures: IntCounter,
+    current: OptionalGauge,
+    pause: OptionalGauge,
+    duration: OptionalGauge,
+    bytes: OptionalGauge,
 }
 
 /// A gauge whose series come and go.
-struct Reading(GaugeVec);
+struct OptionalGauge(GaugeVec);
 
-impl Reading {
+impl OptionalGauge {
     fn set(&self, labels: &[&str], value: impl Into<Option<f64>>) {
         match value.into() {
             Some(value) => self.0.with_label_values(labels).set(value),
@@ -115,7 +100,7 @@ impl Default for Metrics {
             register(&registry, IntCounterVec::new(Opts::new(name, help), &[label]))
         };
         let gauge = |name, labels: &[&str], help| {
-            Reading(register(&registry, GaugeVec::new(Opts::new(name, help), labels)))
+            OptionalGauge(register(&registry, GaugeVec::new(Opts::new(name, help), labels)))
         };
         let cycle = HistogramOpts::new("cycle_duration_seconds", "Time to close a cycle.")
             .buckets(exponential_buckets(0.001, 2.0, 16).expect("the buckets rise"));
@@ -134,7 +119,7 @@ impl Default for Metrics {
             duration: gauge("checkpoint_duration_seconds", &[], "How long the last save took."),
             bytes: gauge("checkpoint_bytes", &[], "The size of the last save."),
         };
-        checkpoints.current_as_of(SystemTime::now().into());
+        checkpoints.current.set(&[], Time::from(SystemTime::now()).seconds());
         Metrics {
             checkpoints,
             position: gauge("position_events", &[], "Events taken, earlier runs included."),
@@ -144,7 +129,11 @@ impl Default for Metrics {
                 "Users' lists that were made anew, sent or not.",
             ),
             shards: gauge("shards", &[], "Shards that the group has to hold, the lead included."),
-            held: gauge("shard_held", &["shard"], "1 for each shard that this replica writes."),
+            age: gauge(
+                "age_seconds",
+                &[],
+                "All that was sent to the input before this has been applied.",
+            ),
             claim: gauge(
                 "claim_duration_seconds",
                 &[],
@@ -159,10 +148,10 @@ impl Default for Metrics {
             revisions,
             backlog: gauge("suggestion_backlog", &[], "Users whose lists wait for a refresh."),
             backlog_age: gauge("suggestion_backlog_age_seconds", &[], "The longest such wait."),
-            lessons: gauge("learned_links", &[], "Links that the model has learned from."),
+            training_steps: gauge("learned_links", &[], "Links that the model has learned from."),
             flagged: gauge("flagged_accounts", &[], "Accounts that learned leaves out as spam."),
             requests: register(&registry, HistogramVec::new(requests, &["route", "status"])),
-            ready: gauge("ready", &[], "1 once caught up, while the edge topic can be read."),
+            ready: gauge("ready", &[], "1 while it is current, and can read and write."),
             partial: gauge("partial", &[], "1 if the graph is known to lack events."),
             event_time: gauge("event_time_seconds", &[], "The newest event time."),
             nodes: gauge("nodes", &[], "Users who have a link."),
@@ -191,18 +180,40 @@ impl Metrics {
         self.partial.set(&[], f64::from(is_partial));
     }
 
-    pub fn observe_batch(
-        &self,
-        events: usize,
-        rejects: &[Rejected],
-        ignored: &[Id],
-        position: u64,
-    ) {
+    pub fn observe(&self, observation: Observation, engine: &Engine) {
+        match observation {
+            Observation::Applied { events, partial_erasures, rejects, ignored } => {
+                self.events.inc_by(events);
+                self.observe_partial_erasures(partial_erasures);
+                self.observe_skipped(&rejects, &ignored);
+            }
+            Observation::Cycle { took, records } => self.observe_cycle(took, engine, &records),
+            Observation::Refreshed(lists) => self.refreshed.inc_by(lists as u64),
+            Observation::Claimed(took) => self.claim.set(&[], took.as_secs_f64()),
+            Observation::Written { shard: Shard::Lead, records, tombstones } => {
+                self.published.inc_by((records + tombstones) as u64)
+            }
+            Observation::Written { records, tombstones, .. } => {
+                self.revisions.with_label_values(&["list"]).inc_by(records as u64);
+                self.revisions.with_label_values(&["tombstone"]).inc_by(tombstones as u64);
+            }
+            Observation::Paused(pause) => self.checkpoints.pause.set(&[], pause.as_secs_f64()),
+            Observation::SavedAsOf(time) => self.checkpoints.current.set(&[], time.seconds()),
+        }
+    }
+
+    /// A save that failed has no `bytes`.
+    pub fn observe_save(&self, bytes: Option<usize>, took: Duration) {
+        let Some(bytes) = bytes else { return self.checkpoints.failures.inc() };
+        self.checkpoints.duration.set(&[], took.as_secs_f64());
+        self.checkpoints.bytes.set(&[], bytes as f64);
+        tracing::debug!(bytes, ?took, "saved a checkpoint");
+    }
+
+    fn observe_skipped(&self, rejects: &[Rejected], ignored: &[Id]) {
         for same in ignored.chunk_by(Id::eq) {
             self.ignored.with_label_values(&[&same[0]]).inc_by(same.len() as u64);
         }
-        self.position.set(&[], position as f64);
-        self.events.inc_by(events as u64);
         for Rejected { reason, detail, topic, partition, offset, .. } in rejects {
             let count = self.rejected.with_label_values(&[reason]);
             if count.get() == 0 {
@@ -217,7 +228,7 @@ impl Metrics {
         }
     }
 
-    pub fn observe_partial_erasures(&self, count: u64) {
+    fn observe_partial_erasures(&self, count: u64) {
         if count > 0 {
             self.partial_erasures.inc_by(count);
             tracing::warn!(
@@ -228,29 +239,14 @@ impl Metrics {
         }
     }
 
-    pub fn observe_claim(&self, took: Duration) {
-        self.claim.set(&[], took.as_secs_f64());
-    }
-
-    pub fn observe_shard(&self, shard: Shard, is_held: bool) {
-        self.held.set(&[&shard.to_string()], is_held.then_some(1.0));
-    }
-
-    pub fn observe_revisions(&self, revisions: &[Revision]) {
-        let lists = revisions.iter().filter(|it| matches!(it, Revision::List(_))).count();
-        for (kind, count) in [("list", lists), ("tombstone", revisions.len() - lists)] {
-            self.revisions.with_label_values(&[kind]).inc_by(count as u64);
-        }
-    }
-
     pub fn observe_request(&self, route: &str, status: &str, took: Duration) {
         self.requests.with_label_values(&[route, status]).observe(took.as_secs_f64());
     }
 
-    pub fn observe_cycle(&self, took: Duration, engine: &Engine, records: &[Record]) {
+    fn observe_cycle(&self, took: Duration, engine: &Engine, records: &[Record]) {
         self.cycle.observe(took.as_secs_f64());
         self.event_time.set(&[], engine.time().map(Time::seconds));
-        self.lessons.set(&[], engine.lessons() as f64);
+        self.training_steps.set(&[], engine.training_steps() as f64);
         self.flagged.set(&[], engine.flagged_accounts() as f64);
         let work = engine.ranking_work();
         for (how, total) in
@@ -293,24 +289,31 @@ impl Metrics {
         }
     }
 
-    pub fn render(&self, progress: &Progress, is_ready: bool) -> String {
-        self.ready.set(&[], f64::from(is_ready));
-        let now = Time::from(SystemTime::now()).seconds();
-        let age = progress.backlog.since.map_or(0.0, |since| now - since.seconds());
-        self.backlog.set(&[], progress.backlog.users as f64);
-        self.backlog_age.set(&[], age.max(0.0));
-        let families = [self.registry.gather(), lags(progress).gather()].concat();
+    pub fn render(&self, status: &Status) -> String {
+        let (now, wall) = (Instant::now(), Time::from(SystemTime::now()).seconds());
+        self.ready.set(&[], f64::from(status.why_unready(now).is_none()));
+        self.age.set(&[], status.age(now).map(|age| age.as_secs_f64()));
+        self.position.set(&[], (status.phase != Phase::Starting).then_some(status.events as f64));
+        let waited = status.backlog.since.map_or(0.0, |since| wall - since.seconds());
+        self.backlog.set(&[], status.backlog.users as f64);
+        self.backlog_age.set(&[], waited.max(0.0));
+        let families = [self.registry.gather(), lags_and_shards(status).gather()].concat();
         TextEncoder::new().encode_to_string(&families).expect("metrics are text")
     }
 }
 
-/// Only where there are several topics does a lag name its own.
-fn lags(progress: &Progress) -> Registry {
-    let (registry, count) = (registry(), progress.ends.0.len().clamp(1, 2));
-    let about = Opts::new("consumer_lag", "Messages still to be applied.");
-    let lags = Reading(register(&registry, GaugeVec::new(about, &["partition", "topic"][..count])));
-    for (topic, partition, lag) in progress.lags() {
+/// The series that come and go with the status. Only where there are several topics does a lag name its own.
+fn lags_and_shards(status: &Status) -> Registry {
+    let (registry, count) = (registry(), status.ends.0.len().clamp(1, 2));
+    let gauge = |name, labels, help| {
+        OptionalGauge(register(&registry, GaugeVec::new(Opts::new(name, help), labels)))
+    };
+    let lags =
+        gauge("consumer_lag", &["partition", "topic"][..count], "Offsets still to be applied.");
+    for (topic, partition, lag) in status.ends.lags(&status.applied) {
         lags.set(&[&partition.to_string(), topic][..count], lag as f64);
     }
+    let held = gauge("shard_held", &["shard"], "1 for each shard that this replica writes.");
+    status.held.iter().for_each(|shard| held.set(&[&shard.to_string()], 1.0));
     registry
 }

@@ -5,16 +5,15 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::graph::StaticGraph;
 use crate::engine::Settings;
-use crate::event::{Event, Id, Op, Time};
-use crate::graph::{Fact, Graph, Names, Node, Pair, Topology};
+use crate::event::{Event, Fact, Id, Node, Op, Pair, Time};
+use crate::graph::{FrozenGraph, Graph, Interner, Topology};
 use crate::record::{Body, Record};
 
 /// The graph that a log leaves at its end. Collect it from events, in any order.
 pub struct Dataset {
-    pub(super) names: Names,
-    pub(super) graph: StaticGraph,
+    pub(super) interner: Interner,
+    pub(super) graph: FrozenGraph,
     /// Every `add` of a link that stands, in the order given.
     pub(super) adds: Vec<Fact>,
     pub(super) self_loops: u64,
@@ -24,24 +23,23 @@ pub struct Dataset {
 
 impl FromIterator<Event> for Dataset {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Dataset {
-        let (mut names, mut facts) = (Names::default(), Vec::new());
+        let (mut interner, mut facts) = (Interner::default(), Vec::new());
         let (mut now, mut self_loops) = (Time::MIN, 0);
-        for Event { src, dst, time, op } in events.into_iter().filter(Event::has_ids) {
-            now = now.max(time.unwrap_or(now));
-            let other = if op.has_dst() { &dst } else { &src };
-            if op.has_dst() && src == dst {
-                self_loops += 1;
-            } else {
-                let ends = [&src, other].map(|id| names.intern(id));
-                facts.push(Fact { op, ends, time: time.unwrap_or(now) });
+        for event in events.into_iter().filter(Event::has_ids) {
+            now = now.max(event.time.unwrap_or(now));
+            match Fact::of(&event, event.time.unwrap_or(now), |id| interner.intern(id)) {
+                Some(fact) => facts.push(fact),
+                None => self_loops += 1,
             }
         }
         let events = facts.len() as u64 + self_loops;
         let pair = |fact: &Fact| Pair::new(fact.ends[0], fact.ends[1]);
-        // Adds alone need no arbiter, and most logs hold nothing else.
-        let wishes =
-            facts.iter().any(|fact| fact.op != Op::Add).then(|| replay(names.ids(), &facts, now));
-        if let Some(graph) = &wishes {
+        // Most logs hold only adds, which cannot conflict, and need no live graph to decide between them.
+        let live = facts
+            .iter()
+            .any(|fact| fact.op != Op::Add)
+            .then(|| replay(interner.ids(), &facts, now));
+        if let Some(graph) = &live {
             facts.retain(|it| {
                 it.op == Op::Add
                     && graph.is_linked(pair(it))
@@ -52,9 +50,13 @@ impl FromIterator<Event> for Dataset {
         pairs.par_sort_unstable_by_key(|pair| pair.key());
         let links = pairs.chunk_by(Pair::eq).map(|same| (same[0], same.len() as u32)).collect_vec();
         Dataset {
-            graph: StaticGraph::new(names.ids().len(), &links, wishes.map(Arc::new)),
+            graph: FrozenGraph::new(
+                interner.ids().len(),
+                &links,
+                Arc::new(live.map(Graph::into_policy).unwrap_or_default()),
+            ),
             time: Some(now).filter(|&now| now > Time::MIN),
-            names,
+            interner,
             adds: facts,
             self_loops,
             events,
@@ -74,7 +76,7 @@ fn replay(ids: &[Id], facts: &[Fact], now: Time) -> Graph {
 impl Dataset {
     /// The node of a user who has a link.
     pub(super) fn find(&self, id: &str) -> Option<Node> {
-        self.names.find(id).filter(|&node| self.graph.degree(node) > 0)
+        self.interner.find(id).filter(|&node| self.graph.degree(node) > 0)
     }
 
     pub(super) fn has_times(&self) -> bool {

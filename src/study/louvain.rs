@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::graph::StaticGraph;
-use crate::graph::Topology;
+use crate::graph::{FrozenGraph, Topology};
 use crate::measure::Tally;
 
 /// A level is done once a pass over its nodes gains less modularity than this.
@@ -13,7 +12,7 @@ const SMALL_GAIN: f64 = 1e-7;
 type Level = Vec<Vec<(u32, f64)>>;
 
 /// Each node's community, a number below the number of nodes.
-pub fn communities(graph: &StaticGraph, seed: u64) -> Vec<u32> {
+pub fn communities(graph: &FrozenGraph, seed: u64) -> Vec<u32> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let mut level: Level =
         graph.nodes().map(|node| graph.neighbours(node).map(|it| (it, 1.0)).collect()).collect();

@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 
 use super::Error;
-use super::best::{self, Ties};
-use super::graph::StaticGraph;
+use super::best::{self, TieBreak};
 use super::predictors::{self, Demand, Predictor};
 use crate::engine::{MAX_TOP, Settings};
-use crate::graph::Topology;
+use crate::graph::{ExtraLinks, FrozenGraph, Topology};
 use crate::measure::{InvalidSetting, Measure, Parameter, Parameters, Reach, Scorer};
-use crate::rank::{Phases, Scored, search};
 use crate::record::Ranking;
+use crate::topk::{Phases, Scored, search};
 
 /// A way of ranking, with all that it depends on. Start from [`Method::new`], and change fields.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +25,7 @@ pub struct Method {
     pub strangers: bool,
     /// Whether `learned` trains on an end of each link that is drawn at random.
     pub symmetric: bool,
-    /// Seeds the draw among ties, Louvain and `learned`.
+    /// Seeds an experiment's draw among ties, Louvain and `learned`.
     pub seed: u64,
 }
 
@@ -71,22 +70,23 @@ impl Method {
     /// The graph and the measure that rank in the end: with two phases, the boost graph and S2.
     pub(super) fn boost<'a>(
         &self,
-        graph: &'a StaticGraph,
+        graph: &'a FrozenGraph,
         lp: usize,
-        ties: Ties,
-    ) -> Result<(Cow<'a, StaticGraph>, Measure), Error> {
+        ties: TieBreak,
+    ) -> Result<(Cow<'a, FrozenGraph>, Measure), Error> {
         self.validate()?;
         match self.ranking {
             Ranking::By(measure) => Ok((Cow::Borrowed(graph), measure)),
             Ranking::TwoPhase(Phases { first, second }) => {
-                let count = (self.lp_factor * lp as f64) as usize;
+                let count = Phases::link_count(self.lp_factor, lp);
                 InvalidSetting::check([(
                     "lp-factor",
                     "small enough for at most 10,000,000 links",
                     count <= MAX_TOP,
                 )])?;
-                let guesses = self.best(graph, first, count, ties)?;
-                Ok((Cow::Owned(graph.boosted(guesses.iter().map(|it| it.pair))), second))
+                let added = self.best(graph, first, count, ties)?;
+                let extra = ExtraLinks::new(added.iter().map(|it| it.pair), graph.node_bound());
+                Ok((Cow::Owned(graph.boosted(extra)), second))
             }
             other => Err(Error::Unsupported(other)),
         }
@@ -94,7 +94,7 @@ impl Method {
 
     pub(super) fn predictor<'a>(
         &self,
-        graph: &'a StaticGraph,
+        graph: &'a FrozenGraph,
         measure: Measure,
         demand: Demand,
     ) -> Result<Box<dyn Predictor + 'a>, Error> {
@@ -103,19 +103,19 @@ impl Method {
 
     pub(super) fn best(
         &self,
-        graph: &StaticGraph,
+        graph: &FrozenGraph,
         measure: Measure,
         length: usize,
-        ties: Ties,
+        ties: TieBreak,
     ) -> Result<Vec<Scored>, Error> {
         if length == 0 {
             Ok(Vec::new())
-        } else if measure.reach() == Reach::Tracked && ties == Ties::Free {
+        } else if measure.reach() == Reach::Tracked && ties == TieBreak::ByNode {
             let scorer = Scorer::new(graph.totals(), self.parameters);
             Ok(search(graph, &scorer, measure, length, std::iter::empty()))
         } else {
             let predictor = self.predictor(graph, measure, Demand::Best)?;
-            Ok(best::pairs(graph, &*predictor, length, self.seed))
+            Ok(best::pairs(graph, &*predictor, length, ties))
         }
     }
 }

@@ -18,21 +18,18 @@
 //! # Ok::<(), linkcast::study::Error>(())
 //! ```
 
-mod auc;
 mod best;
 mod dataset;
-mod evaluate;
-mod graph;
+mod holdout;
 mod louvain;
 mod method;
 mod power_law;
 mod predict;
 mod predictors;
 mod shape;
-mod split;
 
 pub use dataset::Dataset;
-pub use evaluate::{BoostEffect, Experiment, Finding};
+pub use holdout::{BoostEffect, Experiment, Finding};
 pub use method::Method;
 pub use predict::Lengths;
 
@@ -47,14 +44,17 @@ pub enum Error {
     #[error(transparent)]
     Invalid(#[from] InvalidSetting),
 
+    #[error(transparent)]
+    TooManyUsers(#[from] crate::engine::TooLarge),
+
     #[error(
         "{measure} is limited to {limit} {of}, and this graph has {size}; choose another measure, or a part of the graph"
     )]
     TooLarge { measure: Measure, of: &'static str, limit: u64, size: u64 },
 
     #[error(
-        "{measure} diverges, or all but, on this graph: --katz-beta {beta} times its largest \
-         eigenvalue, {eigenvalue:.1}, is not safely under 1; --katz-beta {works} works"
+        "{measure} diverges, or all but, on this graph: `katz_beta` {beta} times its largest \
+         eigenvalue, {eigenvalue:.1}, is not safely under 1; `katz_beta` {works} works"
     )]
     Diverges { measure: Measure, beta: f64, eigenvalue: f64, works: f64 },
 
@@ -64,7 +64,7 @@ pub enum Error {
     #[error("the log has no times, so it cannot be split by time")]
     NoTimes,
 
-    #[error("--train {train} leaves too few links: {kept} to train on and {held_out} to predict")]
+    #[error("`train` {train} leaves too few links: {kept} to train on and {held_out} to predict")]
     EmptySplit { train: f64, kept: usize, held_out: usize },
 
     #[error("the graph has no user {0:?}")]

@@ -3,14 +3,16 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::best::{self, Ties};
-use super::predictors::{Demand, Workshop, score_all};
+use super::best::TieBreak;
+use super::predictors::{Demand, ScratchPool, denoised, pick, score_all};
 use super::{Dataset, Error, Method};
 use crate::engine::pages;
-use crate::event::Id;
-use crate::graph::{Node, Topology};
+use crate::event::{Id, Node};
+use crate::graph::Topology;
+use crate::measure::Reach;
+use crate::recommend::{user_list, with_reasons};
 use crate::record::{Body, PairScores, Record};
-use crate::suggest::{user_list, with_reasons};
+use crate::topk::best_nodes;
 
 /// So many users' lists are made at once, in parallel.
 const LISTS_AT_ONCE: usize = 256;
@@ -29,9 +31,9 @@ pub struct Lengths {
 impl Dataset {
     /// The `top` records of the `length` likeliest new links.
     pub fn predict(&self, method: &Method, length: usize) -> Result<Vec<Record>, Error> {
-        let (scored, measure) = method.boost(&self.graph, length, Ties::Free)?;
-        let list = method.best(&scored, measure, length, Ties::Free)?;
-        let pages = pages(self.names.ids(), method.ranking, &list);
+        let (scored, measure) = method.boost(&self.graph, length, TieBreak::ByNode)?;
+        let list = method.best(&scored, measure, length, TieBreak::ByNode)?;
+        let pages = pages(self.interner.ids(), method.ranking, &list);
         Ok(pages.map(|page| self.record(Body::Top(page))).collect())
     }
 
@@ -48,24 +50,31 @@ impl Dataset {
             [] => self.graph.nodes().filter(|&it| self.graph.degree(it) > 0).collect(),
             chosen => chosen.iter().map(find).try_collect()?,
         };
-        let (scored, measure) = method.boost(&self.graph, lp, Ties::Free)?;
+        let (scored, measure) = method.boost(&self.graph, lp, TieBreak::ByNode)?;
         let predictor = method.predictor(&scored, measure, Demand::Rows(users.len()))?;
-        let (graph, workshop) = (&self.graph, Workshop::default());
+        let (graph, scratch_pool) = (&self.graph, ScratchPool::default());
         let record = |&user: &Node| {
-            let (list, _) = workshop.with(|scratch| {
-                let (row, is_eligible) =
-                    (predictor.row(user, scratch), |other| graph.may_suggest(user, other));
-                let best = best::nodes(user, row, length, method.seed, is_eligible);
+            let (list, _) = scratch_pool.with(|scratch| {
+                let row = predictor.row(user, scratch);
+                // Sums over paths depend on their order in the last bits, which must not break ties.
+                let is_noisy = measure.reach() == Reach::Offline;
+                let scores = row
+                    .iter()
+                    .map(|&(other, it)| (other, if is_noisy { denoised(it) } else { it }));
+                let best = best_nodes(scores, length, |other| graph.may_suggest(user, other));
+                let best = best.into_iter().map(|it| it.0).collect_vec();
+                let scores = pick(row, &best).into_iter().flatten();
+                let may_name = |friend| graph.policy().may_name(user, friend);
                 with_reasons(
                     graph,
                     user,
-                    best,
+                    best.into_iter().zip(scores),
                     via,
-                    |it| graph.may_name(user, it),
+                    may_name,
                     &mut scratch.marks[0],
                 )
             });
-            self.record(Body::User(user_list(self.names.ids(), user, method.ranking, &list)))
+            self.record(Body::User(user_list(self.interner.ids(), user, method.ranking, &list)))
         };
         let chunks = users.chunks(LISTS_AT_ONCE);
         Ok(take(&mut chunks.flat_map(|users| users.par_iter().map(record).collect::<Vec<_>>())))
@@ -81,8 +90,7 @@ impl Dataset {
         pairs: &[[Id; 2]],
         lp: usize,
     ) -> Result<Vec<Record>, Error> {
-        let may_show =
-            |&[a, b]: &[Node; 2]| a != b && self.graph.may_name(a, b) && self.graph.may_name(b, a);
+        let may_show = |&ends: &[Node; 2]| self.graph.policy().may_score(ends);
         let ends = pairs
             .iter()
             .map(|[a, b]| Some([self.find(a)?, self.find(b)?]).filter(may_show))
@@ -91,7 +99,7 @@ impl Dataset {
         let rows = known.iter().map(|ends| ends[0]).unique().count();
         let mut columns = Vec::new();
         for method in methods {
-            let (scored, measure) = method.boost(&self.graph, lp, Ties::Free)?;
+            let (scored, measure) = method.boost(&self.graph, lp, TieBreak::ByNode)?;
             let predictor = method.predictor(&scored, measure, Demand::Rows(rows))?;
             let blank = (!measure.is_negated()).then_some(0.0);
             let scores = score_all(&*predictor, &known).into_iter();

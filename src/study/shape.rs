@@ -6,10 +6,10 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::graph::StaticGraph;
 use super::{Dataset, Error, power_law};
 use crate::engine::{Counts, stats};
-use crate::graph::{Node, Topology};
+use crate::event::Node;
+use crate::graph::{FrozenGraph, Topology};
 use crate::measure::Parameters;
 use crate::record::{Body, Profile, Record};
 
@@ -51,7 +51,7 @@ impl Dataset {
 /// The least and the most that a component's diameter can be; equal, unless that takes too long.
 ///
 /// Each search narrows the bounds on every node's eccentricity.
-fn diameter(graph: &StaticGraph, members: &[Node]) -> [u32; 2] {
+fn diameter(graph: &FrozenGraph, members: &[Node]) -> [u32; 2] {
     let mut open = members.iter().map(|&node| (node, [0, u32::MAX])).collect_vec();
     let (mut seen, mut distances, mut least) = (Vec::new(), vec![0; graph.node_bound()], 0);
     for turn in 0..(MOST_STEPS / (2 * graph.totals().links())).max(2) {
@@ -78,7 +78,7 @@ fn diameter(graph: &StaticGraph, members: &[Node]) -> [u32; 2] {
 }
 
 /// The mean local coefficient of the nodes with a link; 0 below degree 2.
-pub fn clustering(graph: &StaticGraph) -> Option<f64> {
+pub fn clustering(graph: &FrozenGraph) -> Option<f64> {
     // Looking only toward more connected nodes finds each triangle once, and keeps hubs' lists short.
     let upward = |node| graph.neighbours(node).filter(|&other| graph.owns(other, node)).collect();
     let upward: Vec<Vec<Node>> = graph.nodes().into_par_iter().map(upward).collect();
@@ -104,7 +104,7 @@ pub fn clustering(graph: &StaticGraph) -> Option<f64> {
 }
 
 /// KL(p‖q) between two graphs' distributions of degree.
-pub fn divergence(p: &StaticGraph, q: &StaticGraph) -> Option<f64> {
+pub fn divergence(p: &FrozenGraph, q: &FrozenGraph) -> Option<f64> {
     let theirs: HashMap<u32, u32> = q.degrees.histogram().collect();
     let lacking = p.degrees.histogram().filter(|it| !theirs.contains_key(&it.0)).count();
     let [p_users, q_users] = [p, q].map(|graph| graph.totals().nodes() as f64);

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use reqwest::blocking::Client;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -133,10 +135,13 @@ pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
 
 /// The status and the body, if anything answers.
 pub fn get(url: &str) -> Option<(u16, String)> {
-    let request = ureq::get(url).config().http_status_as_error(false).proxy(None).build();
-    let mut response = request.call().ok()?;
-    Some((response.status().as_u16(), response.body_mut().read_to_string().ok()?))
+    let response = HTTP.get(url).send().ok()?;
+    Some((response.status().as_u16(), response.text().ok()?))
 }
+
+/// It keeps no connection, since the next process may have the same port.
+pub static HTTP: LazyLock<Client> =
+    LazyLock::new(|| Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap());
 
 /// A child that is killed when dropped.
 pub struct Process(pub Child);

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use apache_avro::Schema;
 use itertools::Itertools;
-use linkcast::input::{Decoder, Mapping, Meaning, Message, Translator};
+use linkcast::input::{Decoded, Decoder, Deserializer, Mapping, Message};
 use linkcast::{ChangeKind, Event, OldRow, Time};
 use serde_json::{Value, json};
 
@@ -17,29 +17,29 @@ use crate::topics::{TOMBSTONE, edge, history, latest, send};
 
 const MILLIS: i64 = 1_700_000_000_000;
 
-fn translator(mapping: &str) -> Translator {
-    Translator::new(&toml::from_str::<Mapping>(mapping).unwrap(), "t").unwrap()
+fn deserializer(mapping: &str) -> Deserializer {
+    Deserializer::new(&toml::from_str::<Mapping>(mapping).unwrap(), "t").unwrap()
 }
 
 /// What a message comes to, in a few words.
-fn gist(translator: &mut Translator, bytes: &[u8]) -> String {
+fn gist(deserializer: &mut Deserializer, bytes: &[u8]) -> String {
     let message = Message { value: bytes, ..Message::default() };
     let words = |events: &[Event]| {
         assert!(events.iter().all(|it| it.time == Some(Time::from_millis(MILLIS))), "{events:?}");
         let words = events.iter().map(|it| format!("{} {} {}", it.op.name(), it.src, it.dst));
         words.format(", ").to_string().trim_end().to_owned()
     };
-    match translator.read(message, &Decoder { time_unit: None, clock: Time::MAX }) {
-        Ok(Meaning::Event(event)) => words(&[event]),
-        Ok(Meaning::Row(change)) => match (change.kind, &change.old, &change.events()[..]) {
+    match deserializer.read(message, &Decoder { time_unit: None, clock: Time::MAX }) {
+        Ok(Decoded::Event(event)) => words(&[event]),
+        Ok(Decoded::Row(change)) => match (change.kind, &change.old, &change.events()[..]) {
             (_, OldRow::Unknown, _) => "no old row".into(),
             (_, OldRow::Partial(_), _) => "only the old ends".into(),
             (_, _, []) => "ignored no_effect".into(),
             (ChangeKind::Snapshot, _, events) => format!("snapshot {}", words(events)),
             (_, _, events) => words(events),
         },
-        Ok(Meaning::Ignored(kind)) => format!("ignored {kind}"),
-        Ok(Meaning::Rejected(reason)) => reason.code().into(),
+        Ok(Decoded::Ignored(kind)) => format!("ignored {kind}"),
+        Ok(Decoded::Rejected(reason)) => reason.code().into(),
         Err(halt) => {
             halt.to_string().split(',').next().unwrap().split(" at ").next().unwrap().into()
         }
@@ -52,7 +52,7 @@ fn row(src: i64, dst: i64, status: &str) -> Value {
 
 #[test]
 fn nested_events_are_read_in_the_platforms_own_words() {
-    let translator = &mut translator(NESTED);
+    let deserializer = &mut deserializer(NESTED);
     let activity = |kind| json!({"type": kind, "actor": {"id": 1}, "object": {"id": "b"}, "published": MILLIS});
     for (message, wanted) in [
         (activity("Friend_Added"), "add 1 b"),
@@ -69,7 +69,7 @@ fn nested_events_are_read_in_the_platforms_own_words() {
             "missing_id",
         ),
     ] {
-        assert_eq!(gist(translator, message.to_string().as_bytes()), wanted, "{message}");
+        assert_eq!(gist(deserializer, message.to_string().as_bytes()), wanted, "{message}");
     }
 }
 
@@ -78,7 +78,7 @@ fn a_changed_row_enters_and_leaves_by_its_conditions() {
     let rules = "{ where = 'status = accepted' }, { where = 'status = blocked', enter = 'block' }";
     let mapping =
         format!("format = 'debezium'\nsrc = 'user_id'\ndst = 'friend_id'\nrows = [{rules}]");
-    let (translator, none) = (&mut translator(&mapping), || Value::Null);
+    let (deserializer, none) = (&mut deserializer(&mapping), || Value::Null);
     for (op, before, after, wanted) in [
         ("r", none(), row(1, 2, "accepted"), "snapshot add 1 2"),
         ("c", none(), row(1, 2, "pending"), "ignored no_effect"),
@@ -102,11 +102,11 @@ fn a_changed_row_enters_and_leaves_by_its_conditions() {
     ] {
         let bare = change(op, before, after, MILLIS);
         for message in [json!({"schema": {"type": "struct"}, "payload": bare}), bare] {
-            assert_eq!(gist(translator, message.to_string().as_bytes()), wanted, "{message}");
+            assert_eq!(gist(deserializer, message.to_string().as_bytes()), wanted, "{message}");
         }
     }
     for tombstone in ["", r#"{"schema":null,"payload":null}"#] {
-        assert_eq!(gist(translator, tombstone.as_bytes()), "ignored tombstone");
+        assert_eq!(gist(deserializer, tombstone.as_bytes()), "ignored tombstone");
     }
 }
 
@@ -132,8 +132,8 @@ fn debezium_in_avro_follows_references_and_takes_a_deleted_user_for_an_erasure()
         .keys()
         .replace("'login'", &format!("{:?}", desk.write("login", LOGIN).path("login")));
     let rows = "rows = [{ enter = 'none', leave = 'erase' }]";
-    let translator =
-        &mut translator(&format!("format = 'debezium-avro'\nsrc = 'id'\n{rows}\n{keys}"));
+    let deserializer =
+        &mut deserializer(&format!("format = 'debezium-avro'\nsrc = 'id'\n{rows}\n{keys}"));
     let schema = Schema::parse_str(&envelope(user)).unwrap();
     let deletion =
         json!({"before": {"id": 7}, "after": null, "source": {"ts_ms": MILLIS}, "op": "d"});
@@ -147,7 +147,7 @@ fn debezium_in_avro_follows_references_and_takes_a_deleted_user_for_an_erasure()
         (framed(1)[..8].into(), "bad_avro"),
         (b"{\"op\":\"c\"}".into(), "bad_avro"),
     ] {
-        assert_eq!(gist(translator, &bytes), wanted);
+        assert_eq!(gist(deserializer, &bytes), wanted);
     }
 }
 
@@ -162,8 +162,9 @@ fn schemas_that_confluents_clients_accept_are_read() {
             r#"{{"type": "record", "name": "E", "namespace": "my-app.1", "fields": {fields}}}"#
         ),
     );
-    let translator = &mut translator(&format!("format = 'avro'\nschema = {:?}", desk.path("avsc")));
-    assert_eq!(gist(translator, b"\0\0\0\0\x01\x02a\x02b\x80\xa0\xab\xfe\xf9\x62\0"), "add a b");
+    let deserializer =
+        &mut deserializer(&format!("format = 'avro'\nschema = {:?}", desk.path("avsc")));
+    assert_eq!(gist(deserializer, b"\0\0\0\0\x01\x02a\x02b\x80\xa0\xab\xfe\xf9\x62\0"), "add a b");
 }
 
 #[test]
@@ -171,14 +172,14 @@ fn schemas_that_confluents_clients_accept_are_read() {
 fn a_schema_that_the_registry_still_lacks_after_a_while_is_rejected() {
     let (registry, desk) = (Registry::start(vec![]), Desk::new());
     let login = format!("{:?}", desk.write("login", LOGIN).path("login"));
-    let translator = &mut translator(&format!(
+    let deserializer = &mut deserializer(&format!(
         "format = 'avro'\n{}",
         registry.keys().replace("'login'", &login)
     ));
-    assert!(eventually(|| gist(translator, &[0, 0, 0, 0, 3]) == "unknown_schema"));
+    assert!(eventually(|| gist(deserializer, &[0, 0, 0, 0, 3]) == "unknown_schema"));
     // It is asked again for each message, and others do not wait as long.
     let asked = std::time::Instant::now();
-    assert!(eventually(|| gist(translator, &[0, 0, 0, 0, 4]) == "unknown_schema"));
+    assert!(eventually(|| gist(deserializer, &[0, 0, 0, 0, 4]) == "unknown_schema"));
     assert!(asked.elapsed().as_secs() < 20);
 }
 

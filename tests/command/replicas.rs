@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use crate::harness::{HTTP, Running, assert_says, eventually, top_scores};
 use futures_executor::block_on;
 use itertools::Itertools;
 use linkcast::Time;
@@ -11,7 +12,6 @@ use rdkafka::admin::NewPartitions;
 use serde_json::{Value, json};
 
 use crate::formats::{self, NESTED, SCHEMA};
-use crate::harness::{Running, assert_says, eventually, top_scores};
 use crate::real::{Real, patiently};
 use crate::registry::{LOGIN, Registry};
 use crate::topics::{history, latest, send, wish};
@@ -211,7 +211,7 @@ fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone(
         weed.envs(access).current_dir(real.desk.0.path()).stderr(Stdio::null()).spawn().unwrap(),
     );
     let bucket = "http://127.0.0.1:28202/buckets/shared/";
-    let make_bucket = || ureq::post(bucket).config().proxy(None).build().send_empty().is_ok();
+    let make_bucket = || HTTP.post(bucket).send().is_ok_and(|it| it.status().is_success());
     assert!(eventually(|| get(ENDPOINT).is_some() && make_bucket()));
     let stored = || {
         let listing = get(&format!("{bucket}state/")).unwrap().1;

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use itertools::Itertools;
 use linkcast::kafka::Cluster;
 use linkcast::service::{Config, Service};
-use linkcast::{Engine, Settings, Span, Time};
+use linkcast::{Settings, Span, Time};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
 use serde_json::{Value, json};
@@ -194,8 +194,7 @@ fn a_request_to_object_storage_that_times_out_is_tried_again() {
 fn a_service_whose_cycle_has_no_events_is_an_error() {
     let mut config = Config::new(Cluster::at(Mock::new().brokers));
     config.every = Span::Events(0);
-    let engine = Engine::new(Settings::default()).unwrap();
-    let service = Service::new(config, engine, TcpListener::bind("127.0.0.1:0").unwrap());
-    let refusal = futures_executor::block_on(service.run(std::future::pending::<()>()));
-    assert_eq!(refusal.unwrap_err().to_string(), "every must be above zero");
+    let service =
+        Service::new(config, Settings::default(), TcpListener::bind("127.0.0.1:0").unwrap());
+    assert_eq!(service.err().unwrap().to_string(), "`every` must be above zero");
 }

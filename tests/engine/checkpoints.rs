@@ -6,11 +6,10 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::{Checkpoint, Unreadable};
 use linkcast::record::{Body, Figures, Ranking, Record};
-use linkcast::{Engine, Event, Facts, Judging, Measure, Op, Settings, Span, SuggestBy};
+use linkcast::{Engine, Event, Measure, Op, Sampling, Settings, Snapshot, Span, SuggestBy};
 
 use crate::lists::listed;
 use crate::streams::{ERASING, STORMY, Shape, stream};
-use crate::suggestions::list_of;
 
 /// Written by the first release of its format. It must never be regenerated.
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.checkpoint");
@@ -18,9 +17,7 @@ const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.checkpoint");
 const LEARNED: &[u8] = include_bytes!("../fixtures/format-1-learned.checkpoint");
 
 pub fn restored(bytes: &[u8], settings: &Settings) -> Engine {
-    let mut engine = Engine::new(settings.clone()).unwrap();
-    engine.restore(Checkpoint::from_bytes(bytes).unwrap().0.facts);
-    engine
+    Engine::restore(settings.clone(), Checkpoint::from_bytes(bytes).unwrap().0.snapshot).unwrap()
 }
 
 /// Which of equally scored pairs are listed is free, and so are figures that depend on it.
@@ -36,8 +33,8 @@ fn essence(records: &[Record]) -> (Vec<f64>, Vec<Body>) {
     (lists.map(|(_, score)| score).collect(), summaries)
 }
 
-fn export(facts: &Facts) -> Vec<String> {
-    facts.to_events().map(|event| serde_json::to_string(&event).unwrap()).sorted().collect()
+fn export(snapshot: &Snapshot) -> Vec<String> {
+    snapshot.to_events().map(|event| serde_json::to_string(&event).unwrap()).sorted().collect()
 }
 
 fn with_checksum(sealed: &[u8]) -> Vec<u8> {
@@ -54,18 +51,18 @@ fn an_engine_that_is_restored_after_every_cycle_keeps_up_with_one_that_is_not() 
         (0..).zip([Shape::Uniform, Shape::Skewed, Shape::Drifting, Shape::Clustered])
     {
         let mut settings = Settings::default();
-        (settings.top, settings.boost, settings.judge) = (20, None, Judging::Share(1.0));
+        (settings.top, settings.boost, settings.judge) = (20, None, Sampling::Share(1.0));
         (settings.quality_window, settings.horizon) = (50, Span::Events(200));
         settings.keep = (seed > 0).then_some(Duration::from_secs(200));
         settings.cool_down = Duration::from_secs(80);
         let [mut steady, mut shaken] = [(); 2].map(|()| Engine::new(settings.clone()).unwrap());
         for events in stream(&mut Rng::with_seed(seed), shape, ERASING, 2000).chunks(40) {
-            steady.apply(events);
-            shaken.apply(events);
+            steady.apply(events).unwrap();
+            shaken.apply(events).unwrap();
             assert_eq!(essence(&shaken.cycle()), essence(&steady.cycle()), "{shape:?}");
-            let checkpoint = Checkpoint { facts: shaken.facts(), ..Checkpoint::default() };
+            let checkpoint = Checkpoint { snapshot: shaken.snapshot(), ..Checkpoint::default() };
             shaken = restored(&checkpoint.to_bytes(), &settings);
-            assert_eq!(export(&shaken.facts()), export(&checkpoint.facts));
+            assert_eq!(export(&shaken.snapshot()), export(&checkpoint.snapshot));
         }
     }
 }
@@ -76,11 +73,11 @@ fn lists_that_wait_for_their_horizon_are_still_judged_after_a_restore() {
     let mut settings = Settings::default();
     (settings.top, settings.horizon) = (50, Span::Events(300));
     let mut steady = Engine::new(settings.clone()).unwrap();
-    steady.apply(&events[..300]);
+    steady.apply(&events[..300]).unwrap();
     steady.cycle_and_boost();
-    let bytes = Checkpoint { facts: steady.facts(), ..Checkpoint::default() }.to_bytes();
+    let bytes = Checkpoint { snapshot: steady.snapshot(), ..Checkpoint::default() }.to_bytes();
     let [wanted, found] = [steady, restored(&bytes, &settings)].map(|mut engine| {
-        engine.apply(&events[300..]);
+        engine.apply(&events[300..]).unwrap();
         let Body::Quality(quality) = engine.cycle().pop().unwrap().body else {
             panic!("no quality")
         };
@@ -96,8 +93,8 @@ fn lists_that_wait_for_their_horizon_are_still_judged_after_a_restore() {
 fn loaded_rows_build_the_graph_but_are_neither_counted_nor_judged() {
     let events = stream(&mut Rng::with_seed(2), Shape::Uniform, STORMY, 500);
     let [mut live, mut loaded] = [(); 2].map(|()| Engine::new(Settings::default()).unwrap());
-    live.apply(&events);
-    live.facts().to_events().for_each(|row| loaded.load(&row));
+    live.apply(&events).unwrap();
+    live.snapshot().to_events().for_each(|row| loaded.load(&row).unwrap());
     let records = loaded.cycle();
     assert_eq!(essence(&records).0, essence(&live.cycle()).0);
     let Body::Quality(quality) = &records.last().unwrap().body else { panic!("no quality") };
@@ -105,7 +102,9 @@ fn loaded_rows_build_the_graph_but_are_neither_counted_nor_judged() {
 
     // Nobody has been active yet, so by recency all tie.
     let (new, _) = listed(&records, Ranking::By(Measure::Cn), false)[0];
-    loaded.apply(&[Event::add(new.0.to_string(), new.1.to_string(), records[0].time.unwrap())]);
+    loaded
+        .apply(&[Event::add(new.0.to_string(), new.1.to_string(), records[0].time.unwrap())])
+        .unwrap();
     let Body::Quality(quality) = loaded.cycle().pop().unwrap().body else { panic!("no quality") };
     assert_eq!(quality.measures.last().unwrap().1.auc, Some(0.5));
 }
@@ -114,12 +113,12 @@ fn loaded_rows_build_the_graph_but_are_neither_counted_nor_judged() {
 fn the_first_format_opens_whole() {
     let (checkpoint, _) = Checkpoint::from_bytes(FORMAT_1).unwrap();
     let wanted = include_str!("../fixtures/format-1.jsonl").lines().sorted().collect_vec();
-    assert_eq!(export(&checkpoint.facts), wanted);
-    assert_eq!(checkpoint.facts.census().len(), 7, "it has a fact of every op but erase");
+    assert_eq!(export(&checkpoint.snapshot), wanted);
+    assert_eq!(checkpoint.snapshot.census().len(), 7, "it has a fact of every op but erase");
     assert_eq!(checkpoint.origin.keep, Some(Duration::from_hours(24)));
     let [input] = &checkpoint.inputs[..] else { panic!("not one topic") };
     let read: i64 = input.partitions.iter().map(|place| place.next).sum();
-    assert_eq!((&*input.topic, read, checkpoint.facts.events()), ("fixture", 46, 45));
+    assert_eq!((&*input.topic, read, checkpoint.snapshot.events()), ("fixture", 46, 45));
 
     let mut settings = Settings::default();
     settings.keep = checkpoint.origin.keep;
@@ -138,19 +137,21 @@ fn the_first_format_opens_whole() {
 #[test]
 fn the_first_model_and_erasures_open_whole() {
     let mut engine = restored(LEARNED, &Settings::default());
-    assert_eq!(engine.lessons(), 229);
-    let list = engine.suggestions("12", SuggestBy::Learned, 3, &[]).unwrap();
+    assert_eq!(engine.training_steps(), 229);
+    let list = engine.query().suggestions("12", SuggestBy::Learned, 3, &[]).unwrap();
     let wanted = [("2", 0.206093), ("14", 0.123027), ("16", 0.088636)];
-    for (found, (id, score)) in list_of(&list).suggestions.iter().zip_eq(wanted) {
+    for (found, (id, score)) in list.suggestions.iter().zip_eq(wanted) {
         assert!(found.id == id && (found.score - score).abs() < 1e-5, "{found:?}");
     }
 
     // 7 was erased, and 3 had blocked it.
     let erased_at = engine.time().unwrap();
     for (time, is_back) in [(erased_at, false), (erased_at + Duration::from_secs(1), true)] {
-        engine.apply(&[Event::add("7", "0", time)]);
-        engine.settle();
-        assert_eq!((engine.scores("7", "1").is_some(), engine.scores("7", "3")), (is_back, None));
+        engine.apply(&[Event::add("7", "0", time)]).unwrap();
+        assert_eq!(
+            (engine.query().scores("7", "1").is_ok(), engine.query().scores("7", "3").ok()),
+            (is_back, None)
+        );
     }
 }
 
@@ -189,7 +190,7 @@ fn nonsense_under_a_right_checksum_is_refused_or_harmless() {
 fn an_absent_section_is_empty_and_an_unknown_one_is_from_a_newer_release() {
     let header = &FORMAT_1[..12];
     assert_eq!(Checkpoint::from_bytes(&with_checksum(header)).unwrap().0, Checkpoint::default());
-    assert_eq!(Checkpoint::default().facts.census(), [(Op::Add, 0)]);
+    assert_eq!(Checkpoint::default().snapshot.census(), [(Op::Add, 0)]);
 
     let section = |name: &str, version: u32| {
         let name = [&(name.len() as u64).to_le_bytes(), name.as_bytes()].concat();

@@ -5,7 +5,6 @@ use linkcast::checkpoint::Checkpoint;
 use linkcast::{Engine, Event, Measure, Op, Settings, SuggestBy, Time};
 
 use crate::checkpoints::restored;
-use crate::suggestions::list_of;
 
 const ERASED: &str = "erased-user";
 
@@ -14,7 +13,7 @@ fn event(op: Op, src: &str, dst: &str, second: i64) -> Event {
 }
 
 fn saved(engine: &mut Engine) -> Vec<u8> {
-    Checkpoint { facts: engine.facts(), ..Checkpoint::default() }.to_bytes()
+    Checkpoint { snapshot: engine.snapshot(), ..Checkpoint::default() }.to_bytes()
 }
 
 fn names_the_erased(bytes: &[u8]) -> bool {
@@ -25,11 +24,11 @@ fn names_the_erased(bytes: &[u8]) -> bool {
 fn after_erasure() -> Engine {
     let mut engine = Engine::new(Settings::default()).unwrap();
     engine.set_erasure_key([7; 16]);
-    engine.apply(&[ERASED, "a", "b", "c"].map(|user| event(Op::Add, user, "hub", 1)));
-    engine.apply(&[event(Op::Block, "b", ERASED, 2), event(Op::Remove, "c", ERASED, 2)]);
+    engine.apply(&[ERASED, "a", "b", "c"].map(|user| event(Op::Add, user, "hub", 1))).unwrap();
+    engine.apply(&[event(Op::Block, "b", ERASED, 2), event(Op::Remove, "c", ERASED, 2)]).unwrap();
     engine.cycle_and_boost();
     assert!(names_the_erased(&saved(&mut engine)));
-    engine.apply(&[event(Op::Erase, ERASED, "", 10)]);
+    engine.apply(&[event(Op::Erase, ERASED, "", 10)]).unwrap();
     engine
 }
 
@@ -40,17 +39,17 @@ fn no_event_but_a_newer_add_brings_the_id_back() {
     let others = ops.map(|op| event(op, "a", ERASED, 20));
     let adds = [event(Op::Add, ERASED, "a", 9), event(Op::Add, "a", ERASED, 10)];
     for event in adds.iter().chain(&others).chain(&[event(Op::Hide, ERASED, "", 20)]) {
-        engine.apply([event]);
+        engine.apply([event]).unwrap();
         let bytes = saved(&mut engine);
         assert!(!names_the_erased(&bytes), "{event:?}");
         assert!(!names_the_erased(&serde_json::to_vec(&engine.cycle()).unwrap()));
         assert!(
             !engine
-                .facts()
+                .snapshot()
                 .to_events()
                 .any(|it| it.src.is_empty() || [it.src, it.dst].contains(&ERASED.into()))
         );
-        assert_eq!(engine.suggestions(ERASED, SuggestBy::Learned, 10, &[]), None);
+        assert_eq!(engine.query().suggestions(ERASED, SuggestBy::Learned, 10, &[]).ok(), None);
         engine = restored(&bytes, &Settings::default());
     }
 }
@@ -58,19 +57,22 @@ fn no_event_but_a_newer_add_brings_the_id_back() {
 #[test]
 fn a_user_who_comes_back_is_still_blocked() {
     let mut engine = restored(&saved(&mut after_erasure()), &Settings::default());
-    engine.apply(&[event(Op::Add, "newcomer", "elsewhere", 11), event(Op::Add, ERASED, "hub", 11)]);
+    engine
+        .apply(&[event(Op::Add, "newcomer", "elsewhere", 11), event(Op::Add, ERASED, "hub", 11)])
+        .unwrap();
     engine.cycle();
-    let list = engine.suggestions(ERASED, SuggestBy::Measure(Measure::Cn), 10, &[]).unwrap();
-    assert_eq!(list_of(&list).suggestions.iter().map(|it| &it.id).collect_vec(), ["a"]);
+    let list =
+        engine.query().suggestions(ERASED, SuggestBy::Measure(Measure::Cn), 10, &[]).unwrap();
+    assert_eq!(list.suggestions.iter().map(|it| &it.id).collect_vec(), ["a"]);
 }
 
 #[test]
 fn an_erased_users_removals_go_once_they_have_cooled_down() {
     let mut engine = after_erasure();
     assert_eq!(
-        engine.facts().census(),
+        engine.snapshot().census(),
         [(Op::Add, 3), (Op::Remove, 1), (Op::Block, 1), (Op::Erase, 1)]
     );
-    engine.apply(&[event(Op::Add, "a", "hub", 100 * 86_400)]);
-    assert_eq!(engine.facts().census(), [(Op::Add, 3), (Op::Block, 1), (Op::Erase, 1)]);
+    engine.apply(&[event(Op::Add, "a", "hub", 100 * 86_400)]).unwrap();
+    assert_eq!(engine.snapshot().census(), [(Op::Add, 3), (Op::Block, 1), (Op::Erase, 1)]);
 }

@@ -5,24 +5,23 @@ use itertools::Itertools;
 use linkcast::checkpoint::Checkpoint;
 use linkcast::generate::Network;
 use linkcast::record::{Figures, Ranking, Record};
-use linkcast::{Engine, Event, Judging, Measure, Op, Settings, SuggestBy, Time};
+use linkcast::{Engine, Event, Measure, Op, Sampling, Settings, SuggestBy, Time};
 
 use crate::checkpoints::restored;
+use crate::checks::user;
 use crate::quality::{assert_close, mean, quality, win};
 use crate::streams::{ERASING, Shape, stream};
-use crate::suggestions::{list_of, user};
 use crate::twin::{Graph, User};
 
 fn judging_all(strangers: bool) -> Settings {
     let mut settings = Settings::default();
-    (settings.judge, settings.strangers, settings.boost) = (Judging::Share(1.0), strangers, None);
+    (settings.judge, settings.strangers, settings.boost) = (Sampling::Share(1.0), strangers, None);
     settings
 }
 
 fn after(events: &[Event], settings: &Settings) -> Engine {
     let mut engine = Engine::new(settings.clone()).unwrap();
-    engine.apply(events);
-    engine.settle();
+    engine.apply(events).unwrap();
     engine
 }
 
@@ -40,13 +39,19 @@ fn one_a_second(links: impl Iterator<Item = [User; 2]>) -> Vec<Event> {
 #[test]
 fn before_its_first_lesson_it_ranks_as_ra_does() {
     let mut settings = Settings::default();
-    settings.judge = Judging::Share(0.0);
-    let engine = after(&stream(&mut Rng::with_seed(1), Shape::Skewed, ERASING, 900), &settings);
-    let by_ra = engine.all_suggestions(SuggestBy::Measure(Measure::Ra), usize::MAX);
-    for (learned, by_ra) in engine.all_suggestions(SuggestBy::Learned, 10).zip_eq(by_ra) {
-        let by_ra = &list_of(&by_ra).suggestions;
-        assert_eq!(list_of(&learned).suggestions.len(), by_ra.len().min(10));
-        for (chosen, wanted) in list_of(&learned).suggestions.iter().zip(by_ra) {
+    settings.judge = Sampling::Share(0.0);
+    let mut engine = after(&stream(&mut Rng::with_seed(1), Shape::Skewed, ERASING, 900), &settings);
+    let by_ra = engine
+        .query()
+        .all_suggestions(SuggestBy::Measure(Measure::Ra), usize::MAX)
+        .unwrap()
+        .collect_vec();
+    for (learned, by_ra) in
+        engine.query().all_suggestions(SuggestBy::Learned, 10).unwrap().zip_eq(by_ra)
+    {
+        let by_ra = &by_ra.suggestions;
+        assert_eq!(learned.suggestions.len(), by_ra.len().min(10));
+        for (chosen, wanted) in learned.suggestions.iter().zip(by_ra) {
             let found = by_ra.iter().find(|it| it.id == chosen.id).unwrap();
             assert!((found.score - wanted.score).abs() < 1e-6, "{found:?} for {wanted:?}");
         }
@@ -67,11 +72,13 @@ fn it_is_judged_by_the_list_that_it_would_have_served() {
             let is_judged = [src, dst].iter().all(|end| graph.neighbours.contains_key(end));
             if event.op == Op::Add && is_judged && is_rival(&dst) {
                 // The model sees the time of the event that it is judged on.
-                engine.apply(&[Event { dst: event.src.clone(), ..event.clone() }]);
-                let served =
-                    engine.suggestions(&event.src, SuggestBy::Learned, usize::MAX, &[]).unwrap();
+                engine.apply(&[Event { dst: event.src.clone(), ..event.clone() }]).unwrap();
+                let served = engine
+                    .query()
+                    .suggestions(&event.src, SuggestBy::Learned, usize::MAX, &[])
+                    .unwrap();
                 let score = |other| {
-                    list_of(&served)
+                    served
                         .suggestions
                         .iter()
                         .find(|it| user(&it.id) == other)
@@ -98,8 +105,7 @@ fn it_is_judged_by_the_list_that_it_would_have_served() {
                     Some(listable / (ahead + 1.0 + level / 2.0)),
                 ]);
             }
-            engine.apply([event]);
-            engine.settle();
+            engine.apply([event]).unwrap();
         }
         let misses = verdicts.iter().filter(|it| it[3] == Some(0.0)).count();
         assert!(misses > 5 && verdicts.len() > misses + 50);
@@ -146,7 +152,11 @@ fn a_seed_decides_it_at_any_number_of_threads() {
         settings.seed = seed;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| {
-            after(&events, &settings).all_suggestions(SuggestBy::Learned, 10).collect_vec()
+            after(&events, &settings)
+                .query()
+                .all_suggestions(SuggestBy::Learned, 10)
+                .unwrap()
+                .collect_vec()
         })
     };
     assert_eq!(lists(1, 1), lists(1, 3));
@@ -157,11 +167,15 @@ fn a_seed_decides_it_at_any_number_of_threads() {
 fn a_checkpoint_holds_all_that_it_knows() {
     let (events, settings) = (Network::new(2, 0.0).take(3000).collect_vec(), judging_all(false));
     let mut steady = after(&events[..2000], &settings);
-    let bytes = Checkpoint { facts: steady.facts(), ..Checkpoint::default() }.to_bytes();
+    let bytes = Checkpoint { snapshot: steady.snapshot(), ..Checkpoint::default() }.to_bytes();
     let [wanted, found] = [steady, restored(&bytes, &settings)].map(|mut engine| {
-        engine.apply(&events[2000..]);
+        engine.apply(&events[2000..]).unwrap();
         let figures = figures(&engine.cycle(), Ranking::Learned);
-        (engine.lessons(), figures, engine.all_suggestions(SuggestBy::Learned, 10).collect_vec())
+        (
+            engine.training_steps(),
+            figures,
+            engine.query().all_suggestions(SuggestBy::Learned, 10).unwrap().collect_vec(),
+        )
     });
     assert!(wanted.0 > 2000);
     assert_eq!(found, wanted);
@@ -171,13 +185,13 @@ fn a_checkpoint_holds_all_that_it_knows() {
 fn at_hubs_it_weighs_a_bounded_number_of_candidates_and_still_counts_every_mutual_friend() {
     let events = one_a_second((2..20_000).flat_map(|leaf| [[leaf, 0], [leaf, 1]]));
     let mut settings = Settings::default();
-    settings.judge = Judging::Share(0.0);
-    let engine = after(&events, &settings);
-    let [of_hub, of_leaf] =
-        ["0", "2"].map(|id| engine.suggestions(id, SuggestBy::Learned, usize::MAX, &[]).unwrap());
+    settings.judge = Sampling::Share(0.0);
+    let mut engine = after(&events, &settings);
+    let [of_hub, of_leaf] = ["0", "2"]
+        .map(|id| engine.query().suggestions(id, SuggestBy::Learned, usize::MAX, &[]).unwrap());
     assert_eq!(
-        list_of(&of_hub).suggestions.iter().map(|it| (&*it.id, it.mutual)).collect_vec(),
+        of_hub.suggestions.iter().map(|it| (&*it.id, it.mutual)).collect_vec(),
         [("1", 19_998)]
     );
-    assert_eq!(list_of(&of_leaf).suggestions.len(), 256);
+    assert_eq!(of_leaf.suggestions.len(), 256);
 }

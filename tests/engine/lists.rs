@@ -7,7 +7,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::generate::Network;
 use linkcast::record::{Body, Ranking, Record};
-use linkcast::{Engine, Event, Judging, Measure, Op, Phases, RankingWork, Settings, Time};
+use linkcast::{Engine, Event, Measure, Op, Phases, RankingWork, Sampling, Settings, Time};
 
 use crate::streams::{CALM, ERASING, Noise, STORMY, Shape, stream};
 use crate::twin::{Graph, Pair, close, pair};
@@ -33,13 +33,13 @@ fn assert_is_top(
     real: &Graph,
     (measure, length): (Measure, usize),
 ) {
-    let candidates = scores.iter().filter(|&(&pair, _)| real.is_candidate(pair));
+    let candidates = scores.iter().filter(|&(&pair, _)| real.is_eligible(pair));
     let positive = candidates.map(|(_, scores)| scores[measure as usize]).filter(|&s| s > 0.0);
     let best = positive.k_largest_by(length, f64::total_cmp).collect_vec();
     assert_eq!(list.len(), best.len(), "length of {measure}");
     assert!(list.iter().map(|(pair, _)| pair).all_unique(), "{measure} lists a pair twice");
     for (&(pair, score), wanted) in list.iter().zip(best) {
-        assert!(real.is_candidate(pair), "{measure} lists {pair:?}");
+        assert!(real.is_eligible(pair), "{measure} lists {pair:?}");
         assert!(close(score, scores[&pair][measure as usize]), "{measure} of {pair:?}");
         assert!(close(score, wanted), "{measure} has {score} in the place of {wanted}");
     }
@@ -66,7 +66,7 @@ fn check(rng: &mut Rng, events: &[Event], settings: &Settings) -> RankingWork {
     while done < events.len() {
         let size = if rng.u8(..30) == 0 { 100 } else { rng.usize(1..20) };
         let batch = &events[done..events.len().min(done + size)];
-        engine.apply(batch);
+        engine.apply(batch).unwrap();
         done += batch.len();
         let rebuilds = rng.u8(..10) == 0;
         let records = if rebuilds { engine.cycle_and_boost() } else { engine.cycle() };
@@ -92,7 +92,7 @@ fn check(rng: &mut Rng, events: &[Event], settings: &Settings) -> RankingWork {
             let scores = boosted.scores(settings.parameters);
             assert_is_top(&list, &scores, &graph, (phases.second, settings.top));
         } else {
-            two_phase.retain(|&(pair, _)| graph.is_candidate(pair));
+            two_phase.retain(|&(pair, _)| graph.is_eligible(pair));
             assert_eq!(list, two_phase);
         }
         two_phase = list;
@@ -109,7 +109,7 @@ fn check_shape(shape: Shape, noise: Noise, keep: Option<u64>, tops: &[usize]) ->
         settings.top = tops[seed as usize % tops.len()];
         settings.keep = keep.map(Duration::from_secs);
         settings.cool_down = Duration::from_secs([0, 40, 5000][rng.usize(..3)]);
-        settings.judge = Judging::Share(0.0);
+        settings.judge = Sampling::Share(0.0);
         settings.parameters.markov_p = [0.1, 0.5, 0.9][rng.usize(..3)];
         settings.parameters.la_c = [1.0, 1.0, 0.3, 2.5][rng.usize(..4)];
         settings.lp_factor = [0.0, 0.5, 2.0][rng.usize(..3)];
@@ -215,13 +215,13 @@ fn tracked_lists_match_a_fresh_search_on_a_large_stream() {
     for seed in 0..seeds().end / 2 {
         let events = Network::new(seed, 0.15 * (seed % 3) as f64).take(24_000).collect_vec();
         let mut settings = Settings::default();
-        (settings.top, settings.boost, settings.judge) = (100, None, Judging::Share(0.0));
+        (settings.top, settings.boost, settings.judge) = (100, None, Sampling::Share(0.0));
         settings.keep = (seed % 2 == 1).then_some(Duration::from_secs(900));
         let mut engine = Engine::new(settings.clone()).unwrap();
         for done in (150..=events.len()).step_by(150) {
-            engine.apply(&events[done - 150..done]);
+            engine.apply(&events[done - 150..done]).unwrap();
             let mut fresh = Engine::new(settings.clone()).unwrap();
-            fresh.apply(&events[..done]);
+            fresh.apply(&events[..done]).unwrap();
             let [tracked, searched] = [engine.cycle(), fresh.cycle()].map(|records| {
                 let list = |measure| listed(&records, Ranking::By(measure), false);
                 Measure::TRACKED.map(|m| list(m).into_iter().map(|(_, score)| score).collect_vec())
@@ -244,7 +244,7 @@ fn a_hub_whose_own_la_term_is_nothing_still_counts_in_the_exponent() {
     let ring = (2000..5000).flat_map(|user| [add((user, user + 1)), add((user, user + 50))]);
     let events = events.into_iter().chain(clique).chain(ring).collect_vec();
     let mut engine = Engine::new(settings.clone()).unwrap();
-    engine.apply(&events);
+    engine.apply(&events).unwrap();
     let graph = Graph::after(&events, Time::from_seconds(0), &settings);
     let list = listed(&engine.cycle(), Ranking::By(Measure::La), false);
     assert_is_top(&list, &graph.scores(settings.parameters), &graph, (Measure::La, 1));
@@ -255,10 +255,12 @@ fn a_hub_whose_own_la_term_is_nothing_still_counts_in_the_exponent() {
 fn a_boost_link_leaves_its_record_as_soon_as_a_user_hides() {
     let mut engine = Engine::new(Settings::default()).unwrap();
     let time = Time::from_seconds(0);
-    engine.apply(&[("1", "2"), ("2", "3"), ("3", "4")].map(|(a, b)| Event::add(a, b, time)));
+    engine
+        .apply(&[("1", "2"), ("2", "3"), ("3", "4")].map(|(a, b)| Event::add(a, b, time)))
+        .unwrap();
     let ranking = Ranking::TwoPhase(engine.settings().boost.unwrap());
     assert_eq!(listed(&engine.cycle_and_boost(), ranking, true).len(), 2);
-    engine.apply(&[Event { op: Op::Hide, ..Event::add("1", "", time) }]);
+    engine.apply(&[Event { op: Op::Hide, ..Event::add("1", "", time) }]).unwrap();
     assert_eq!(listed(&engine.cycle(), ranking, true), [((2, 4), 0.5)]);
 }
 
@@ -269,7 +271,9 @@ fn an_event_from_the_future_does_not_expire_the_graph() {
     let mut engine = Engine::new(settings).unwrap();
     engine.set_clock(Time::from_seconds(0));
     let links = [("1", "2", 0), ("8", "9", 7200), ("2", "3", 0)];
-    engine.apply(&links.map(|(a, b, second)| Event::add(a, b, Time::from_seconds(second))));
+    engine
+        .apply(&links.map(|(a, b, second)| Event::add(a, b, Time::from_seconds(second))))
+        .unwrap();
     assert_eq!(listed(&engine.cycle(), Ranking::By(Measure::Cn), false), [((1, 3), 1.0)]);
 }
 
@@ -280,10 +284,10 @@ fn output_depends_neither_on_threads_nor_on_batching() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let mut settings = Settings::default();
         settings.keep = Some(Duration::from_secs(1500));
-        settings.judge = Judging::Share(0.1);
+        settings.judge = Sampling::Share(0.1);
         let mut engine = Engine::new(settings).unwrap();
         let cycle = |(number, events): (usize, &[Event])| {
-            events.chunks(batch).for_each(|batch| engine.apply(batch));
+            events.chunks(batch).for_each(|batch| engine.apply(batch).unwrap());
             let records = if number % 8 == 0 { engine.cycle_and_boost() } else { engine.cycle() };
             serde_json::to_string(&records).unwrap()
         };
@@ -298,10 +302,14 @@ fn hubs_with_billions_of_equal_pairs_are_ranked_without_visiting_them() {
     let mut engine = Engine::new(Settings::default()).unwrap();
     let time = Time::from_seconds(0);
     for follower in 0..80_000 {
-        engine.apply(&["100000", "100001"].map(|hub| Event::add(follower.to_string(), hub, time)));
+        engine
+            .apply(&["100000", "100001"].map(|hub| Event::add(follower.to_string(), hub, time)))
+            .unwrap();
         // Followers who know each other are no longer interchangeable.
         if follower % 2 == 1 {
-            engine.apply(&[Event::add(follower.to_string(), (follower - 1).to_string(), time)]);
+            engine
+                .apply(&[Event::add(follower.to_string(), (follower - 1).to_string(), time)])
+                .unwrap();
         }
     }
     let list = listed(&engine.cycle_and_boost(), Ranking::By(Measure::Cn), false);
@@ -317,9 +325,9 @@ fn hubs_that_weigh_nothing_to_the_only_list_are_passed_over() {
     // Ten users follow the hubs 0, 1 and 2, and have the friend 3.
     let links = (100..1600).map(|leaf| (leaf % 3, leaf)).chain(itertools::iproduct!(10..20, 0..4));
     let mut engine = Engine::new(settings).unwrap();
-    engine.apply(&links.map(link).collect_vec());
+    engine.apply(&links.map(link).collect_vec()).unwrap();
     for late in 2000..2004 {
-        engine.apply([&link((0, late))]);
+        engine.apply([&link((0, late))]).unwrap();
         // The pairs among the ten, and those among the four.
         assert_eq!(listed(&engine.cycle(), Ranking::By(Measure::Midt), false).len(), 45 + 6);
     }

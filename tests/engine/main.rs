@@ -1,12 +1,12 @@
 //! The engine against a slow and obvious twin, on seeded streams.
 
 mod checkpoints;
+mod checks;
 mod erasure;
 mod learned;
 mod library;
 mod lists;
 mod quality;
-mod roster;
 mod spam;
 mod streams;
 mod suggestions;

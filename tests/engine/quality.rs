@@ -7,7 +7,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::generate::Network;
 use linkcast::record::{Body, Figures, Quality, Ranking, Record};
-use linkcast::{Engine, Event, Judging, Measure, Op, Phases, Settings, Span, Time};
+use linkcast::{Engine, Event, Measure, Op, Phases, Sampling, Settings, Span, Time};
 
 use crate::lists::listed;
 use crate::streams::{CALM, STORMY, Shape, stream};
@@ -102,7 +102,7 @@ fn check(events: &[Event], settings: &Settings) {
             }
             done += run.len();
         }
-        engine.apply(cycle);
+        engine.apply(cycle).unwrap();
         let records = engine.cycle_and_boost();
         let added = listed(&records, Ranking::TwoPhase(settings.boost.unwrap()), true);
         boost_links = added.into_iter().map(|(link, _)| link).collect();
@@ -130,7 +130,7 @@ fn rolling_figures_match_ranking_every_rival() {
     for (seed, (shape, noise)) in cases.into_iter().cycle().take(5).enumerate() {
         let mut settings = Settings::default();
         settings.top = 20;
-        settings.judge = Judging::Share(1.0);
+        settings.judge = Sampling::Share(1.0);
         settings.quality_window = 40;
         settings.parameters.markov_p = 0.6;
         settings.keep = (seed > 1).then_some(Duration::from_secs(250));
@@ -150,10 +150,10 @@ fn a_list_is_judged_by_the_links_that_stand_at_its_horizon() {
         let mut settings = Settings::default();
         (settings.top, settings.horizon) = (60, horizon);
         let mut engine = Engine::new(settings.clone()).unwrap();
-        engine.apply(&events[..200]);
+        engine.apply(&events[..200]).unwrap();
         let published = engine.cycle_and_boost();
         assert!(quality(&published).measures.iter().all(|(_, f)| f.precision.is_none()));
-        engine.apply(&events[200..]);
+        engine.apply(&events[200..]).unwrap();
 
         let graph = Graph::after(&events[..end], deadline, &settings);
         for (ranking, figures) in &quality(&engine.cycle()).measures[..6] {
@@ -174,7 +174,7 @@ fn the_recipients_of_one_mail_do_not_vouch_for_each_other() {
         let earlier = [("1", "4"), ("2", "5"), ("3", "6")].into_iter().zip([0; 3]);
         let triangle = [("1", "2"), ("1", "3"), ("2", "3")].into_iter().zip(times);
         for ((src, dst), second) in earlier.chain(triangle) {
-            engine.apply(&[Event::add(src, dst, Time::from_seconds(second))]);
+            engine.apply(&[Event::add(src, dst, Time::from_seconds(second))]).unwrap();
         }
         quality(&engine.cycle()).reachable
     };
@@ -188,11 +188,11 @@ fn auto_judges_everything_while_that_is_cheap_and_a_share_judges_that_share() {
         let mut settings = Settings::default();
         settings.judge = judge;
         let mut engine = Engine::new(settings).unwrap();
-        engine.apply(&Network::new(1, 0.0).take(5000).collect_vec());
+        engine.apply(&Network::new(1, 0.0).take(5000).collect_vec()).unwrap();
         quality(&engine.cycle()).judged
     };
-    let all = judged(Judging::Share(1.0));
-    assert_eq!(judged(Judging::Auto), all);
-    assert!(judged(Judging::Share(0.25)).abs_diff(all / 4) < all / 40);
-    assert_eq!(judged(Judging::Share(0.0)), 0);
+    let all = judged(Sampling::Share(1.0));
+    assert_eq!(judged(Sampling::Auto), all);
+    assert!(judged(Sampling::Share(0.25)).abs_diff(all / 4) < all / 40);
+    assert_eq!(judged(Sampling::Share(0.0)), 0);
 }

@@ -1,18 +1,13 @@
 //! Accounts that add users at random take over neither `learned` lists nor the model.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::Checkpoint;
 use linkcast::generate::Network;
 use linkcast::record::UserList;
-use linkcast::{
-    Budget, Engine, Event, Id, Judging, Measure, Op, Revision, Roster, Settings, SuggestBy,
-};
+use linkcast::{Engine, Event, Id, Measure, Op, Sampling, Settings, SuggestBy};
 
 use crate::checkpoints::restored;
-use crate::suggestions::list_of;
 
 /// About 2,400 users.
 const EVENTS: usize = 20_000;
@@ -26,19 +21,18 @@ struct Platform {
 impl Platform {
     fn new(change: impl FnOnce(&mut Settings)) -> Platform {
         let mut settings = Settings::default();
-        (settings.judge, settings.quality_window, settings.boost) = (Judging::Share(0.1), 0, None);
+        (settings.judge, settings.quality_window, settings.boost) = (Sampling::Share(0.1), 0, None);
         change(&mut settings);
         let (mut engine, events) =
             (Engine::new(settings).unwrap(), Network::new(1, 0.0).take(EVENTS).collect_vec());
-        engine.apply(&events);
+        engine.apply(&events).unwrap();
         let users = events.into_iter().flat_map(|it| [it.src, it.dst]).unique().collect();
         Platform { engine, users, rng: Rng::with_seed(1) }
     }
 
     fn add(&mut self, links: impl IntoIterator<Item = (Id, Id)>) {
         let add = |(src, dst)| Event { src, dst, time: None, op: Op::Add };
-        self.engine.apply(&links.into_iter().map(add).collect_vec());
-        self.engine.settle();
+        self.engine.apply(&links.into_iter().map(add).collect_vec()).unwrap();
     }
 
     fn at_random(&mut self, account: &str, count: usize) -> Vec<(Id, Id)> {
@@ -47,8 +41,8 @@ impl Platform {
     }
 
     /// Everyone's list but those of the accounts whose ids begin with `x`.
-    fn lists(&self, by: SuggestBy) -> Vec<UserList> {
-        let lists = self.engine.all_suggestions(by, 10).map(|record| list_of(&record).clone());
+    fn lists(&mut self, by: SuggestBy) -> Vec<UserList> {
+        let lists = self.engine.query().all_suggestions(by, 10).unwrap();
         lists.filter(|list| !list.user.starts_with('x')).collect()
     }
 }
@@ -103,13 +97,14 @@ fn a_ring_cannot_vouch_for_its_members() {
 #[test]
 fn a_flagged_account_does_not_train_the_model() {
     let mut platform = Platform::new(|_| {});
-    let bytes = Checkpoint { facts: platform.engine.facts(), ..Checkpoint::default() }.to_bytes();
+    let bytes =
+        Checkpoint { snapshot: platform.engine.snapshot(), ..Checkpoint::default() }.to_bytes();
     let mut settings = platform.engine.settings().clone();
-    settings.judge = Judging::Share(1.0);
+    settings.judge = Sampling::Share(1.0);
     platform.engine = restored(&bytes, &settings);
-    let (before, spam) = (platform.engine.lessons(), platform.at_random("x", 2000));
+    let (before, spam) = (platform.engine.training_steps(), platform.at_random("x", 2000));
     platform.add(spam);
-    assert!(platform.engine.lessons() - before < 10);
+    assert!(platform.engine.training_steps() - before < 10);
 }
 
 #[test]
@@ -130,38 +125,13 @@ fn a_flag_outlives_a_restart_and_is_set_on_a_loaded_table_too() {
     let mut platform = Platform::new(|_| {});
     let spam = platform.at_random("x", 300);
     platform.add(spam.clone());
-    let facts = platform.engine.facts();
-    let bytes = Checkpoint { facts, ..Checkpoint::default() }.to_bytes();
+    let snapshot = platform.engine.snapshot();
+    let bytes = Checkpoint { snapshot, ..Checkpoint::default() }.to_bytes();
     assert_eq!(restored(&bytes, &Settings::default()).flagged_accounts(), 1);
 
     let mut loaded = Engine::new(Settings::default()).unwrap();
     let spam = spam.into_iter().map(|(src, dst)| Event { src, dst, time: None, op: Op::Add });
-    spam.chain(Network::new(1, 0.0).take(EVENTS)).for_each(|row| loaded.load(&row));
+    spam.chain(Network::new(1, 0.0).take(EVENTS)).for_each(|row| loaded.load(&row).unwrap());
     loaded.cycle();
     assert_eq!(loaded.flagged_accounts(), 1);
-}
-
-#[test]
-fn published_lists_lose_an_account_in_the_cycle_that_flags_it() {
-    let (mut platform, mut roster) = (Platform::new(|_| {}), Roster::default());
-    let (mut published, spam) = (BTreeMap::new(), platform.at_random("x", 100));
-    let mut naming_x = |links: &[(Id, Id)], lists: usize| {
-        platform.add(links.to_vec());
-        roster.cycle(&mut platform.engine, false);
-        for revision in
-            roster.refresh(&platform.engine, &mut Budget { steps: u64::MAX, lists, sweep: 0 })
-        {
-            match revision {
-                Revision::List(record) => published.insert(record.key(), list_of(&record).clone()),
-                Revision::Withdrawal(user) => published.remove(&*user),
-            };
-        }
-        published
-            .values()
-            .filter(|it| names_x(it))
-            .map(|it| it.user.clone())
-            .collect::<BTreeSet<_>>()
-    };
-    assert!(!naming_x(&spam[..25], usize::MAX).is_empty());
-    assert_eq!(naming_x(&spam[25..], 0), BTreeSet::new());
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::checkpoint::Checkpoint;
-use linkcast::input::{Decoder, Mapping, Meaning, Message, Translator};
+use linkcast::input::{Decoded, Decoder, Deserializer, Mapping, Message};
 use linkcast::{Engine, Event, Op, Settings, Time};
 use serde_json::{Value, json};
 
@@ -160,8 +160,10 @@ impl Database {
                 row["deleted_at"].is_i64().then_some((Op::Suspend, [id, 0])),
             ]
         });
-        let facts = pairs.filter(|(_, [a, b])| a != b).chain(users.flatten());
-        facts.filter(|(_, ends)| !ends.iter().any(|end| self.deleted_users.contains(end))).collect()
+        let snapshot = pairs.filter(|(_, [a, b])| a != b).chain(users.flatten());
+        snapshot
+            .filter(|(_, ends)| !ends.iter().any(|end| self.deleted_users.contains(end)))
+            .collect()
     }
 }
 
@@ -175,11 +177,11 @@ fn ends(row: &Value) -> [i64; 2] {
 }
 
 /// The inputs of the recipe in the docs.
-fn translators() -> Vec<Translator> {
+fn deserializers() -> Vec<Deserializer> {
     let recipe =
         include_str!("../../docs/databases.md").split("```").find_map(|it| it.strip_prefix("toml"));
     let mut inputs: BTreeMap<String, Vec<Mapping>> = toml::from_str(recipe.unwrap()).unwrap();
-    inputs.remove("input").unwrap().iter().map(|it| Translator::new(it, "").unwrap()).collect()
+    inputs.remove("input").unwrap().iter().map(|it| Deserializer::new(it, "").unwrap()).collect()
 }
 
 #[test]
@@ -215,7 +217,7 @@ fn the_graph_equals_the_tables_in_any_order_of_partitions_with_compaction_and_re
                 (0..log.len()).filter(is_kept).map(|at| log[at].clone()).collect::<VecDeque<_>>(),
             )
         });
-        let (mut partitions, mut translators) = (partitions.collect_vec(), translators());
+        let (mut partitions, mut deserializers) = (partitions.collect_vec(), deserializers());
         let (mut engine, decoder) = (
             Engine::new(Settings::default()).unwrap(),
             Decoder { time_unit: None, clock: Time::MAX },
@@ -233,7 +235,7 @@ fn the_graph_equals_the_tables_in_any_order_of_partitions_with_compaction_and_re
                     value: value.as_bytes(),
                     recorded: Some(Time::from_millis(database.millis + 9000)),
                 };
-                let Ok(Meaning::Row(change)) = translators[*table].read(message, &decoder) else {
+                let Ok(Decoded::Row(change)) = deserializers[*table].read(message, &decoder) else {
                     panic!("{value}")
                 };
                 engine.apply_row(&change).unwrap();
@@ -242,7 +244,8 @@ fn the_graph_equals_the_tables_in_any_order_of_partitions_with_compaction_and_re
             match rng.u8(..6) {
                 0 => {
                     engine = restored(
-                        &Checkpoint { facts: engine.facts(), ..Checkpoint::default() }.to_bytes(),
+                        &Checkpoint { snapshot: engine.snapshot(), ..Checkpoint::default() }
+                            .to_bytes(),
                         &Settings::default(),
                     )
                 }
@@ -251,8 +254,8 @@ fn the_graph_equals_the_tables_in_any_order_of_partitions_with_compaction_and_re
             }
         }
 
-        let facts = engine.facts();
-        let found = facts.to_events().filter(|it| it.op != Op::Remove).map(|it| {
+        let snapshot = engine.snapshot();
+        let found = snapshot.to_events().filter(|it| it.op != Op::Remove).map(|it| {
             let [a, b] = [it.src, it.dst].map(|id| id.parse().unwrap_or(0));
             (it.op, if it.op == Op::Add { [a.min(b), a.max(b)] } else { [a, b] })
         });
@@ -267,14 +270,14 @@ fn the_graph_equals_the_tables_in_any_order_of_partitions_with_compaction_and_re
 }
 
 /// An engine beside one table, whose rows have the columns `a`, `b` and `flag`.
-struct OneTable(Engine, Translator);
+struct OneTable(Engine, Deserializer);
 
 impl OneTable {
     fn new(mapping: &str, events: &str) -> OneTable {
         let mapping =
             toml::from_str(&format!("format = 'debezium'\nsrc = 'a'\n{mapping}")).unwrap();
         let engine = Engine::new(Settings::default()).unwrap();
-        OneTable(engine, Translator::new(&mapping, "table").unwrap()).events(events)
+        OneTable(engine, Deserializer::new(&mapping, "table").unwrap()).events(events)
     }
 
     /// Each is an op and its ids, and comes at the current event time.
@@ -282,7 +285,9 @@ impl OneTable {
         for mut words in events.split_terminator(", ").map(|event| event.split(' ')) {
             let op = words.next().unwrap().parse().unwrap();
             let [src, dst] = [(); 2].map(|()| words.next().unwrap_or_default().into());
-            self.0.apply(&[Event { src, dst, op, time: Some(Time::from_seconds(1_600_000_000)) }]);
+            self.0
+                .apply(&[Event { src, dst, op, time: Some(Time::from_seconds(1_600_000_000)) }])
+                .unwrap();
         }
         self
     }
@@ -292,22 +297,22 @@ impl OneTable {
         let value = json!({"op": op, "after": after, "source": {"ts_ms": 1_700_000_000_000_i64}})
             .to_string();
         let message = Message { key: br#"{"id":1}"#, value: value.as_bytes(), recorded: None };
-        let Ok(Meaning::Row(change)) =
+        let Ok(Decoded::Row(change)) =
             self.1.read(message, &Decoder { time_unit: None, clock: Time::MAX })
         else {
             panic!("{value}")
         };
         self.0.apply_row(&change).unwrap();
-        let bytes = Checkpoint { facts: self.0.facts(), ..Checkpoint::default() }.to_bytes();
+        let bytes = Checkpoint { snapshot: self.0.snapshot(), ..Checkpoint::default() }.to_bytes();
         OneTable(restored(&bytes, &Settings::default()), self.1)
     }
 
-    fn facts(&mut self) -> String {
-        let facts = self.0.facts();
-        let facts = facts
+    fn snapshot(&mut self) -> String {
+        let snapshot = self.0.snapshot();
+        let snapshot = snapshot
             .to_events()
             .map(|it| format!("{} {} {}", it.op.name(), it.src, it.dst).trim().to_owned());
-        facts.sorted().join(", ")
+        snapshot.sorted().join(", ")
     }
 }
 
@@ -317,9 +322,9 @@ fn a_user_whom_a_row_erased_returns_if_it_changes_back_but_not_if_it_is_deleted(
         OneTable::new("rows = [{ where = 'flag = true', enter = 'erase' }]", "add u v")
             .change("c", json!({"a": "u", "flag": true}))
     };
-    assert_eq!(erased().change("d", Value::Null).events("add u w").facts(), "");
+    assert_eq!(erased().change("d", Value::Null).events("add u w").snapshot(), "");
     assert_eq!(
-        erased().change("u", json!({"a": "u", "flag": false})).0.facts().census(),
+        erased().change("u", json!({"a": "u", "flag": false})).0.snapshot().census(),
         [(Op::Add, 0), (Op::Erase, 1)]
     );
 }
@@ -329,18 +334,18 @@ fn rows_that_share_a_key_do_not_replace_each_other() {
     let blocks = OneTable::new("dst = 'b'\nrows = [{ enter = 'block' }]", "");
     let mut blocks =
         blocks.change("c", json!({"a": "u", "b": "v"})).change("c", json!({"a": "u", "b": "w"}));
-    assert_eq!(blocks.facts(), "block u v, block u w");
+    assert_eq!(blocks.snapshot(), "block u v, block u w");
 }
 
 #[test]
 fn neither_an_event_nor_a_row_lifts_what_the_other_has_asked_for() {
     let users = || OneTable::new("rows = [{ where = 'flag = true', enter = 'hide' }]", "");
     let row = |flag: bool| json!({"a": "u", "flag": flag});
-    assert_eq!(users().change("c", row(true)).events("hide u, unhide u").facts(), "hide u");
+    assert_eq!(users().change("c", row(true)).events("hide u, unhide u").snapshot(), "hide u");
     assert_eq!(
-        users().change("c", row(true)).events("hide u").change("u", row(false)).facts(),
+        users().change("c", row(true)).events("hide u").change("u", row(false)).snapshot(),
         "hide u"
     );
-    assert_eq!(users().events("hide u").change("u", row(false)).facts(), "hide u");
-    assert_eq!(users().change("c", row(true)).change("u", row(false)).facts(), "");
+    assert_eq!(users().events("hide u").change("u", row(false)).snapshot(), "hide u");
+    assert_eq!(users().change("c", row(true)).change("u", row(false)).snapshot(), "");
 }

@@ -118,7 +118,7 @@ impl Graph {
             && self.may_name(user, other)
     }
 
-    pub fn is_candidate(&self, (a, b): Pair) -> bool {
+    pub fn is_eligible(&self, (a, b): Pair) -> bool {
         self.may_suggest(a, b) && self.may_suggest(b, a)
     }
 

@@ -4,7 +4,9 @@ use fastrand::Rng;
 use itertools::{Itertools, iproduct};
 use linkcast::record::{Body, Ranking, Record};
 use linkcast::study::{Dataset, Error, Lengths, Method};
-use linkcast::{Engine, Event, Id, Judging, Measure, Op, Phases, Reach, Settings, SuggestBy, Time};
+use linkcast::{
+    Engine, Event, Id, Measure, Op, Phases, Reach, Sampling, Settings, SuggestBy, Time,
+};
 
 use crate::twin::{Matrix, Twin, close, dataset, links};
 
@@ -133,19 +135,19 @@ fn every_measure_matches_its_definition_in_scores_top_lists_and_users_lists() {
             let mut settings = Settings::default();
             settings.parameters = method.parameters;
             let mut engine = Engine::new(settings).unwrap();
-            engine.apply(
-                &links
-                    .iter()
-                    .map(|[a, b]| Event::add(a.to_string(), b.to_string(), Time::MIN))
-                    .collect_vec(),
-            );
-            engine.settle();
-            lists.extend(engine.all_suggestions(SuggestBy::Measure(measure), 4));
+            engine
+                .apply(
+                    &links
+                        .iter()
+                        .map(|[a, b]| Event::add(a.to_string(), b.to_string(), Time::MIN))
+                        .collect_vec(),
+                )
+                .unwrap();
+            let query = engine.query();
+            let all = query.all_suggestions(SuggestBy::Measure(measure), 4).unwrap();
+            lists.extend(all.map(|list| query.record(Body::User(list))));
             let [a, b] = links[0];
-            let Body::Score(pair) = engine.scores(&a.to_string(), &b.to_string()).unwrap().body
-            else {
-                panic!("no score")
-            };
+            let pair = query.scores(&a.to_string(), &b.to_string()).unwrap();
             let found = pair.scores.iter().find(|it| it.0 == method.ranking).unwrap().1;
             assert!(close(found.unwrap(), truth[a][b], tolerance), "{measure}");
         }
@@ -276,9 +278,9 @@ fn a_log_with_removals_and_wishes_gives_the_graph_that_an_engine_ends_with() {
     );
     let mut settings = Settings::default();
     (settings.measures, settings.boost, settings.judge) =
-        (vec![Measure::Cn], None, Judging::Share(0.0));
+        (vec![Measure::Cn], None, Sampling::Share(0.0));
     let mut engine = Engine::new(settings).unwrap();
-    engine.apply(&events);
+    engine.apply(&events).unwrap();
     let (wanted, dataset) = (pairs(&engine.cycle()[..1]), Dataset::from_iter(events));
     let listed =
         |measure| pairs(&dataset.predict(&Method::new(Ranking::By(measure)), 1000).unwrap());

@@ -48,7 +48,7 @@ pub enum LogError {
     },
     /// The numbers in the time column are probably something else.
     #[error(
-        "{file}: the times look like {resemble}, or confirm that they are seconds with --time-unit s"
+        "{file}: the times look like {resemble}, or confirm that they are seconds with `time_unit` s"
     )]
     DoubtfulTimes {
         /// The file's name.
@@ -82,17 +82,17 @@ pub enum Fault {
     #[error("a quote is not closed")]
     OpenQuote,
     #[error(
-        "an id looks like a missing value, or like a number that a spreadsheet has rounded; --columns takes ids as they are"
+        "an id looks like a missing value, or like a number that a spreadsheet has rounded; `columns` takes ids as they are"
     )]
     DoubtfulId,
     #[error("it is not UTF-8 text; save the file as UTF-8")]
     NotText,
-    #[error("column {0} holds an op, but is not read as one; see --columns and --ops")]
+    #[error("column {0} holds an op, but is not read as one; see `columns` and `ops`")]
     StrayOp(usize),
     #[error(
-        "the column {column} says that not every row is a link; choose the links with --where \
+        "the column {column} says that not every row is a link; choose the links with `filter` \
          \"{test}\", or say what the rows stand for in a [[bootstrap]]. To take every row for a link, \
-         name the columns with --columns, or give default-op = \"add\""
+         name the columns with `columns`, or give default-op = \"add\""
     )]
     NoLink { column: String, test: String },
     #[error("the column {0} is compared with a number, but has {1:?}; write numbers as in 1234.5")]

@@ -57,19 +57,19 @@ impl Extent {
             && (self.rows > 500 || repeats || has_fractions || first < 0.0);
         let runs_forward = self.rows == 1 || self.rises >= (RISES_PER_FALL * self.falls).max(1);
         let likenesses = [
-            (lie_within(1900.0, 2100.0), "years; read them so with --time-format %Y"),
+            (lie_within(1900.0, 2100.0), "years; read them so with `time_format` %Y"),
             (
                 lie_within(30_000.0, 55_000.0),
-                "a spreadsheet's day numbers; read them so with --time-format days",
+                "a spreadsheet's day numbers; read them so with `time_format` days",
             ),
-            (lie_within(190_001.0, 210_012.0), "YYYYMM; read them so with --time-format %Y%m"),
+            (lie_within(190_001.0, 210_012.0), "YYYYMM; read them so with `time_format` %Y%m"),
             (
                 lie_within(19_000_101.0, 21_001_231.0),
-                "YYYYMMDD; read them so with --time-format %Y%m%d",
+                "YYYYMMDD; read them so with `time_format` %Y%m%d",
             ),
             (
                 trust == Trust::Guessed && last < EPOCH && (is_small || !runs_forward),
-                "weights or ids; name the columns that matter, as in --columns src=1,dst=2",
+                "weights or ids; name the columns that matter, as in `columns` src=1,dst=2",
             ),
         ];
         let is_open = trust != Trust::Certain && self.previous.is_some();

@@ -12,8 +12,8 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::Reading;
 use super::error::Fault;
-use super::layout::{self, Doubt, Layout, SAMPLE_ROWS};
-use super::source::Row;
+use super::layout::{self, Ambiguity, Layout, SAMPLE_ROWS};
+use super::source::RowKind;
 use crate::event::{Time, TimeUnit};
 use crate::input::Decoder;
 use crate::input::decoder::Draft;
@@ -43,7 +43,7 @@ impl Parquet {
     pub fn open(
         bytes: impl ChunkReader + 'static,
         reading: &Reading,
-    ) -> Result<(Parquet, Layout), Doubt> {
+    ) -> Result<(Parquet, Layout), Ambiguity> {
         let file = Box::new(SerializedFileReader::new(bytes).map_err(io::Error::other)?);
         let schema = file.metadata().file_metadata().schema_descr_ptr();
         let is_flat = |kind: &ColumnDescPtr| kind.max_rep_level() == 0;
@@ -74,12 +74,12 @@ impl Parquet {
         layout: &Layout,
         decoder: &Decoder,
         take: &mut impl FnMut(Draft, &[Picked]),
-    ) -> Result<Row, Fault> {
+    ) -> Result<RowKind, Fault> {
         let mut fields = <[Value; 4]>::default();
         for (field, column) in fields.iter_mut().zip(&mut self.columns) {
             let Some(column) = column else { continue };
             let Some(value) = column.next(&*self.file).map_err(io::Error::other)? else {
-                return Ok(Row::End);
+                return Ok(RowKind::End);
             };
             *field = value;
         }
@@ -91,7 +91,7 @@ impl Parquet {
             );
         }
         if !layout.admits(&values)? {
-            return Ok(Row::Ignored);
+            return Ok(RowKind::Ignored);
         }
         layout.read(&fields, &values, decoder, take)
     }

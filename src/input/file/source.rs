@@ -11,7 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use super::Reading;
 use super::error::{Fault, LogError};
 use super::extent::Extent;
-use super::layout::{Doubt, Layout};
+use super::layout::{Ambiguity, Layout};
 use super::lines::Lines;
 use super::parquet::Parquet;
 use super::text::Text;
@@ -28,7 +28,7 @@ const PARQUET: &[u8] = b"PAR1";
 type Bytes = BufReader<Box<dyn Read + Send>>;
 
 /// What a row held.
-pub enum Row {
+pub enum RowKind {
     Event,
     Ignored,
     /// There is none left.
@@ -82,15 +82,15 @@ impl Source {
 
     fn new(
         file: String,
-        opened: Result<(Rows, Layout), Doubt>,
+        opened: Result<(Rows, Layout), Ambiguity>,
         reading: &Reading,
     ) -> Result<Source, LogError> {
         let (rows, layout) = match opened {
             Ok(opened) => opened,
-            Err(Doubt::Empty) => return Err(LogError::Empty(file)),
-            Err(Doubt::HeaderAlone) => return Err(LogError::HeaderAlone(file)),
-            Err(Doubt::Io(cause)) => return Err(LogError::Unreadable { file, cause }),
-            Err(doubt) => return Err(LogError::Unclear { file, cause: doubt.to_string() }),
+            Err(Ambiguity::Empty) => return Err(LogError::Empty(file)),
+            Err(Ambiguity::HeaderAlone) => return Err(LogError::HeaderAlone(file)),
+            Err(Ambiguity::Io(cause)) => return Err(LogError::Unreadable { file, cause }),
+            Err(ambiguity) => return Err(LogError::Unclear { file, cause: ambiguity.to_string() }),
         };
         Ok(Source {
             file,
@@ -131,9 +131,9 @@ impl Source {
                 Rows::Parquet(parquet) => parquet.read(&self.layout, &self.decoder, take),
             };
             match row {
-                Ok(Row::Event) => {}
-                Ok(Row::Ignored) => self.ignored += 1,
-                Ok(Row::End) => return Ok(false),
+                Ok(RowKind::Event) => {}
+                Ok(RowKind::Ignored) => self.ignored += 1,
+                Ok(RowKind::End) => return Ok(false),
                 Err(fault) if self.skip_bad && fault.is_of_one_row() => {
                     if self.skipped.fetch_add(1, Relaxed) == 0 {
                         self.first_skipped = Some(self.locate(fault));
@@ -147,8 +147,8 @@ impl Source {
 
     /// Fails if the times so far are probably none.
     pub fn check_times(&self) -> Result<(), LogError> {
-        let doubt = |resemble| LogError::DoubtfulTimes { file: self.file.clone(), resemble };
-        self.extent.resembles(self.layout.trust).map(doubt).map_or(Ok(()), Err)
+        let ambiguity = |resemble| LogError::DoubtfulTimes { file: self.file.clone(), resemble };
+        self.extent.resembles(self.layout.trust).map(ambiguity).map_or(Ok(()), Err)
     }
 
     /// Judges the whole file once it is read, and says what was passed over.
@@ -174,7 +174,7 @@ impl Source {
 
     fn locate(&self, fault: Fault) -> LogError {
         let hint = if fault.is_of_one_row() && !self.skip_bad {
-            " (--skip-bad passes over it)"
+            " (`skip_bad` passes over it)"
         } else {
             ""
         };
@@ -199,7 +199,7 @@ fn open_stream(
     mut bytes: Bytes,
     reading: &Reading,
     is_live: bool,
-) -> Result<(Rows, Layout), Doubt> {
+) -> Result<(Rows, Layout), Ambiguity> {
     let mut bytes = match bytes.fill_buf()? {
         [0x1f, 0x8b, ..] => buffered(MultiGzDecoder::new(bytes)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {

@@ -5,9 +5,9 @@ use smallvec::{SmallVec, smallvec};
 use super::Reading;
 use super::cells::Cells;
 use super::error::Fault;
-use super::layout::{self, Doubt, Form, Layout, Table};
+use super::layout::{self, Ambiguity, Form, Layout, TextTable};
 use super::lines::{self, Lines};
-use super::source::Row;
+use super::source::RowKind;
 use crate::input::decoder::Draft;
 use crate::input::value::{Picked, Value};
 use crate::input::{Decoder, MAX_EVENT_BYTES};
@@ -28,7 +28,7 @@ impl Text {
         mut lines: Lines,
         reading: &Reading,
         is_live: bool,
-    ) -> Result<(Text, Layout), Doubt> {
+    ) -> Result<(Text, Layout), Ambiguity> {
         let mut wanted = if is_live { 1 } else { SAMPLE_BYTES };
         let (form, layout) = loop {
             let mut is_whole = false;
@@ -39,17 +39,17 @@ impl Text {
             // Comments can be long, and the bytes must not decide by how they happened to arrive.
             let ahead = if is_live || is_whole { ahead } else { &ahead[..wanted] };
             if ahead.iter().take(1024).any(|&byte| byte == 0) {
-                return Err(Doubt::Binary);
+                return Err(Ambiguity::Binary);
             }
             let end = memchr::memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
             let sample = String::from_utf8_lossy(if is_whole { ahead } else { &ahead[..end] });
             match layout::of_text(&lines::split(&sample).collect::<Vec<_>>(), reading) {
-                Err(Doubt::Empty | Doubt::HeaderAlone)
+                Err(Ambiguity::Empty | Ambiguity::HeaderAlone)
                     if !is_whole && ahead.len() >= MOST_SAMPLE_BYTES =>
                 {
-                    return Err(Doubt::NoRows);
+                    return Err(Ambiguity::NoRows);
                 }
-                Err(Doubt::Empty | Doubt::HeaderAlone) if !is_whole => {
+                Err(Ambiguity::Empty | Ambiguity::HeaderAlone) if !is_whole => {
                     wanted = if is_live { ahead.len() + 1 } else { 2 * wanted }
                 }
                 found => break found?,
@@ -64,12 +64,12 @@ impl Text {
         layout: &Layout,
         decoder: &Decoder,
         take: &mut impl FnMut(Draft, &[Picked]),
-    ) -> Result<Row, Fault> {
+    ) -> Result<RowKind, Fault> {
         while self.lines.advance()? {
             let line = self.lines.line();
             match &mut self.form {
-                Form::Table(table) if table.passes_over(self.lines.number(), line) => {}
-                Form::Table(table) => {
+                Form::TextTable(table) if table.passes_over(self.lines.number(), line) => {}
+                Form::TextTable(table) => {
                     return match read_row(table, line, layout, decoder, take) {
                         Err(Fault::OpenQuote) => {
                             read_long_row(table, &mut self.lines, layout, decoder, take)
@@ -86,24 +86,24 @@ impl Text {
                     // Exports leave out the fields that are null.
                     values.iter_mut().filter(|it| it.is_missing()).for_each(|it| *it = Value::Null);
                     if !layout.admits(values)? {
-                        return Ok(Row::Ignored);
+                        return Ok(RowKind::Ignored);
                     }
                     return layout.read(fields, values, decoder, take);
                 }
             }
         }
-        Ok(Row::End)
+        Ok(RowKind::End)
     }
 }
 
 #[inline]
 fn read_row(
-    table: &mut Table,
+    table: &mut TextTable,
     line: &[u8],
     layout: &Layout,
     decoder: &Decoder,
     take: &mut impl FnMut(Draft, &[Picked]),
-) -> Result<Row, Fault> {
+) -> Result<RowKind, Fault> {
     let mut cells = Cells::new();
     table.split(str::from_utf8(line).map_err(|_| Fault::NotText)?, &mut cells)?;
     layout.read_cells(&cells, decoder, take)
@@ -111,12 +111,12 @@ fn read_row(
 
 /// Reads a row whose quoted text has line ends. If that fails, only its first line is at fault.
 fn read_long_row(
-    table: &mut Table,
+    table: &mut TextTable,
     lines: &mut Lines,
     layout: &Layout,
     decoder: &Decoder,
     take: &mut impl FnMut(Draft, &[Picked]),
-) -> Result<Row, Fault> {
+) -> Result<RowKind, Fault> {
     let (first, mut row) = (lines.mark(), Err(Fault::OpenQuote));
     for _ in 1..MOST_ROW_LINES {
         let (known, mut is_stray) = (lines.line().len(), false);

@@ -20,7 +20,7 @@ use crate::input::{MAX_EVENT_BYTES, Mapping, Rejection};
 const PATIENCE: Duration = Duration::from_secs(30);
 /// For so long after an id has proved unknown, others get only `BRIEF_PATIENCE`. Otherwise a run of
 /// messages that merely look like Avro would stop reading for hours.
-const DOUBT: Duration = Duration::from_mins(1);
+const AMBIGUITY: Duration = Duration::from_mins(1);
 const BRIEF_PATIENCE: Duration = Duration::from_millis(400);
 
 self_cell::self_cell!(
@@ -97,7 +97,7 @@ impl Schemas {
                 }
                 Lookup::OtherType => _ = entry.insert(None),
                 Lookup::Unknown => {
-                    self.unknown.retain(|_, last| last.elapsed() < DOUBT);
+                    self.unknown.retain(|_, last| last.elapsed() < AMBIGUITY);
                     let patience = if self.unknown.is_empty() { PATIENCE } else { BRIEF_PATIENCE };
                     self.awaited.take_if(|awaited| awaited.0 != id);
                     let since = self.awaited.get_or_insert((id, Instant::now())).1;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Halt, Meaning};
+use super::{Decoded, Halt};
 use crate::event::{ChangeKind, Id, OldRow, Row, RowChange, Time};
 use crate::input::json::Paths;
 use crate::input::rows::{self, Key, RowRules};
@@ -63,7 +63,7 @@ impl Debezium {
         &self,
         pick: impl Fn(&Paths, &mut [Picked<'a>]) -> Result<(), Rejection>,
         context: &Context,
-    ) -> Result<Result<Meaning, Halt>, Rejection> {
+    ) -> Result<Result<Decoded, Halt>, Rejection> {
         let width = self.rules.columns.len();
         let mut slots: Slots = smallvec![Value::Absent; ENVELOPE.len() + 2 * width];
         pick(&self.envelope, &mut slots)?;
@@ -92,9 +92,9 @@ impl Debezium {
     }
 
     /// Reads a message without a value.
-    pub fn tombstone(&self, context: &Context) -> Result<Meaning, Rejection> {
+    pub fn tombstone(&self, context: &Context) -> Result<Decoded, Rejection> {
         if context.key.is_none() || self.words.ignoring("d").is_some() {
-            return Ok(Meaning::Ignored(Id::const_new(super::TOMBSTONE)));
+            return Ok(Decoded::Ignored(Id::const_new(crate::event::TOMBSTONE)));
         }
         let old = self.old_row(None, true, context)?;
         Ok(self.change(ChangeKind::Tombstone, old, None, None, context))
@@ -104,15 +104,15 @@ impl Debezium {
         &self,
         change: Change,
         context: &Context,
-    ) -> Result<Result<Meaning, Halt>, Rejection> {
+    ) -> Result<Result<Decoded, Halt>, Rejection> {
         let Change { op, millis, before, after } = change;
         if let Some(kind) = self.words.ignoring(op) {
-            return Ok(Ok(Meaning::Ignored(kind.clone())));
+            return Ok(Ok(Decoded::Ignored(kind.clone())));
         }
         let (old, new) = match (op, after) {
             ("t", _) => return Ok(Err(Halt::Truncated)),
             // A message that an application wrote to the database's log.
-            ("m", _) => return Ok(Ok(Meaning::Ignored(Id::const_new(super::NO_EFFECT)))),
+            ("m", _) => return Ok(Ok(Decoded::Ignored(Id::const_new(crate::event::NO_EFFECT)))),
             ("c" | "r", Some(after)) => (OldRow::Absent, self.rules.row(after)?),
             ("u", Some(after)) => {
                 match (self.old_row(before, false, context)?, self.rules.row(after)?) {
@@ -139,12 +139,12 @@ impl Debezium {
         new: Option<Row>,
         stated: Option<Time>,
         Context { key, recorded, decoder }: &Context,
-    ) -> Meaning {
+    ) -> Decoded {
         // A row is never lost to a wrong clock, since its time does not decide whether it applies.
         let time = stated.into_iter().chain(recorded.filter(|it| it.is_plausible())).min();
         let (table, key) = (self.rules.table.clone(), key.as_ref().map(Key::text));
         let time = time.map(|time| time.min(decoder.clock));
-        Meaning::Row(RowChange { table, key, old, new, time, kind }.into())
+        Decoded::Row(RowChange { table, key, old, new, time, kind }.into())
     }
 
     /// Under the default replica identity, a delete's old row has only its key. Debezium fills the

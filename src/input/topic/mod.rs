@@ -8,7 +8,7 @@ mod registry;
 use std::sync::Arc;
 
 use super::calendar::Calendar;
-use super::decoder::Idiom;
+use super::decoder::FieldFormat;
 use super::json::Paths;
 use super::rows::Key;
 use super::value::{Picked, Value};
@@ -17,11 +17,6 @@ use crate::engine::RowError;
 use crate::event::{Event, Id, RowChange, Table, Time, TimeUnit};
 use avro::Schemas;
 use debezium::{Context, DELETED, Debezium};
-
-/// The kind under which a tombstone is counted that deletes nothing.
-pub const TOMBSTONE: &str = "tombstone";
-/// The kind under which a change is counted that makes no row enter or leave.
-pub const NO_EFFECT: &str = "no_effect";
 
 /// A Kafka message.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +31,7 @@ pub struct Message<'a> {
 
 /// What a message comes to.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Meaning {
+pub enum Decoded {
     /// An event.
     Event(Event),
     /// A change to a table's row.
@@ -57,7 +52,7 @@ pub enum Halt {
     NoSchema { registry: String, cause: String },
 
     #[error(
-        "the table was truncated, which does not tell what to undo; start an empty --state from a \
+        "the table was truncated, which does not tell what to undo; start an empty `state` from a \
          fresh snapshot in a new topic, or keep the rows' links with ignore = [\"t\"]"
     )]
     Truncated,
@@ -70,7 +65,7 @@ pub enum Halt {
 
     #[error(
         "its key has the columns {found}, but the [[bootstrap]] of this topic has the key \
-         {expected:?}, so its rows could never be changed; correct that key, and use an empty --state"
+         {expected:?}, so its rows could never be changed; correct that key, and use an empty `state`"
     )]
     OtherKey { found: String, expected: Vec<String> },
 
@@ -86,7 +81,7 @@ impl Halt {
 }
 
 /// Reads one topic's messages by its [`Mapping`].
-pub struct Translator {
+pub struct Deserializer {
     topic: String,
     /// None for JSON.
     schemas: Option<Schemas>,
@@ -102,16 +97,16 @@ enum Shape {
 
 struct Events {
     paths: Paths,
-    idiom: Idiom,
+    format: FieldFormat,
     time_unit: Option<TimeUnit>,
     /// A path that the user gave and a message lacks is a mistake, and no call for the default.
     needs_time: bool,
     needs_op: bool,
 }
 
-impl Translator {
+impl Deserializer {
     /// `topic` is the one that is meant if the mapping names none. Nothing is connected to yet.
-    pub fn new(mapping: &Mapping, topic: &str) -> Result<Translator, InvalidMapping> {
+    pub fn new(mapping: &Mapping, topic: &str) -> Result<Deserializer, InvalidMapping> {
         let topic = mapping.topic.as_deref().unwrap_or(topic);
         let invalid = |problem: String| InvalidMapping { topic: topic.into(), problem };
         mapping.check().map_err(|problem| invalid(problem.into()))?;
@@ -133,10 +128,10 @@ impl Translator {
                 needs_time: mapping.ts.is_some(),
                 needs_op: (mapping.op.is_some() || !mapping.ops.is_empty())
                     && mapping.default_op.is_none(),
-                idiom: Idiom { words, op: mapping.default_op.unwrap_or_default(), calendar },
+                format: FieldFormat { words, op: mapping.default_op.unwrap_or_default(), calendar },
             })
         };
-        Ok(Translator { topic: topic.into(), schemas, shape, key_columns: None })
+        Ok(Deserializer { topic: topic.into(), schemas, shape, key_columns: None })
     }
 
     /// The topic's name.
@@ -160,7 +155,7 @@ impl Translator {
     }
 
     /// Reads a message. The first in Avro of each schema waits for the registry.
-    pub fn read(&mut self, message: Message, decoder: &Decoder) -> Result<Meaning, Halt> {
+    pub fn read(&mut self, message: Message, decoder: &Decoder) -> Result<Decoded, Halt> {
         let Message { key, value, recorded } = message;
         let key = (self.is_table() && !key.is_empty()).then(|| self.key(key)).transpose()?;
         let avro = self.schemas.as_mut().map(|schemas| schemas.decode(value)).transpose()?;
@@ -171,7 +166,7 @@ impl Translator {
             None => Paths::pick(paths, value, slots),
         };
         let context = Context { key, recorded, decoder };
-        let meaning = match &self.shape {
+        let decoded = match &self.shape {
             Shape::Events(events) => {
                 let mut slots = <[Picked; 5]>::default();
                 let picked = pick(&events.paths, &mut slots[..]);
@@ -184,16 +179,16 @@ impl Translator {
             Shape::Changes(debezium) if value.is_empty() => debezium.tombstone(&context).map(Ok),
             Shape::Changes(debezium) => debezium.read(pick, &context),
         };
-        let meaning = meaning.unwrap_or_else(|reason| Ok(Meaning::Rejected(reason)))?;
+        let decoded = decoded.unwrap_or_else(|reason| Ok(Decoded::Rejected(reason)))?;
         let key = context.key.unwrap_or_default();
-        match (&meaning, &self.key_columns) {
-            (Meaning::Row(_), Some(expected)) if !key.has_columns(expected) => {
+        match (&decoded, &self.key_columns) {
+            (Decoded::Row(_), Some(expected)) if !key.has_columns(expected) => {
                 Err(Halt::OtherKey {
                     found: format!("[{}]", key.names()),
                     expected: expected.clone(),
                 })
             }
-            _ => Ok(meaning),
+            _ => Ok(decoded),
         }
     }
 
@@ -223,30 +218,31 @@ impl Events {
         fields: &[Picked; 4],
         decoder: &Decoder,
         recorded: Option<Time>,
-    ) -> Result<Meaning, Rejection> {
+    ) -> Result<Decoded, Rejection> {
         let lacks_time = self.needs_time && fields[2] == Value::Absent;
         if self.needs_op && fields[3].is_missing() {
             return Err(Rejection::UnknownOp);
         }
         let decoder = Decoder { time_unit: self.time_unit.or(decoder.time_unit), ..*decoder };
         let read = |fields| {
-            let event = decoder.read(&self.idiom, fields, recorded)?;
+            let event = decoder.read(&self.format, fields, recorded)?;
             Ok(event
-                .map_or_else(|kind| Meaning::Ignored(kind.clone()), |it| Meaning::Event(it.into())))
+                .map_or_else(|kind| Decoded::Ignored(kind.clone()), |it| Decoded::Event(it.into())))
         };
         match read(fields) {
-            Ok(Meaning::Event(event)) if lacks_time && !event.op.is_protective() => {
+            Ok(Decoded::Event(event)) if lacks_time && !event.op.is_protective() => {
                 Err(Rejection::BadTime)
             }
             // A time that cannot be read must not void a protective op either.
             Err(Rejection::BadTime) => {
                 let mut undated = fields.clone();
                 undated[2] = Value::Absent;
-                let event = decoder.read(&self.idiom, &undated, recorded).ok().and_then(Result::ok);
+                let event =
+                    decoder.read(&self.format, &undated, recorded).ok().and_then(Result::ok);
                 let event = event.filter(|event| event.op.is_protective());
-                event.map(|event| Meaning::Event(event.into())).ok_or(Rejection::BadTime)
+                event.map(|event| Decoded::Event(event.into())).ok_or(Rejection::BadTime)
             }
-            meaning => meaning,
+            decoded => decoded,
         }
     }
 }

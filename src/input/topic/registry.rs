@@ -1,25 +1,28 @@
 //! A client for the two calls of a schema registry that reading takes.
 
+use std::error::Error;
+use std::io::Read;
+use std::iter::successors;
 use std::path::Path;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::Url;
+use reqwest::blocking::Client;
 use serde::Deserialize;
-use ureq::Agent;
-use ureq::http::Uri;
-use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 
 use super::Halt;
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 /// The registry's own code for an unknown id. A bare 404 may come from a proxy in front of it.
 const SCHEMA_NOT_FOUND: u32 = 40403;
+const MOST_BYTES: u64 = 10 << 20;
 const MOST_REFERENCES: usize = 200;
 
 pub struct Registry {
-    agent: Agent,
+    client: Client,
     address: String,
-    authorization: Option<String>,
+    /// `USER:PASSWORD`.
+    login: Option<String>,
 }
 
 /// What a registry has under an id.
@@ -49,23 +52,19 @@ struct Reference {
 
 impl Registry {
     pub fn new(address: &str, login_file: Option<&Path>) -> Result<Registry, String> {
-        let is_web = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https"));
+        let is_web = |url: Url| matches!(url.scheme(), "http" | "https");
         if address.contains('@') || !address.parse().is_ok_and(is_web) {
             return Err("registry must be an http:// or https:// address, with any login in registry-login-file".into());
         }
         let login = login_file.map(std::fs::read_to_string).transpose();
         let login = login.map_err(|cause| format!("cannot read registry-login-file: {cause}"))?;
-        let encode =
-            |login: String| BASE64_STANDARD.encode(login.trim_start_matches('\u{feff}').trim());
-        let tls = TlsConfig::builder()
-            .provider(TlsProvider::NativeTls)
-            .root_certs(RootCerts::PlatformVerifier);
-        let config =
-            Agent::config_builder().http_status_as_error(false).timeout_global(Some(TIMEOUT));
         Ok(Registry {
-            agent: config.tls_config(tls.build()).build().into(),
+            client: Client::builder()
+                .timeout(TIMEOUT)
+                .build()
+                .map_err(|cause| cause.to_string())?,
             address: address.trim_end_matches('/').into(),
-            authorization: login.map(|login| format!("Basic {}", encode(login))),
+            login: login.map(|login| login.trim_start_matches('\u{feff}').trim().into()),
         })
     }
 
@@ -112,15 +111,22 @@ impl Registry {
 
     /// An answer without a schema means that the registry has none.
     fn get(&self, path: &str) -> Result<Answer, Halt> {
-        let mut request = self.agent.get(format!("{}/{path}", self.address));
-        if let Some(authorization) = &self.authorization {
-            request = request.header("Authorization", authorization);
+        let mut request = self.client.get(format!("{}/{path}", self.address));
+        if let Some(login) = &self.login {
+            let (user, password) = login.split_once(':').unwrap_or((login, ""));
+            request = request.basic_auth(user, Some(password));
         }
-        let mut response = request.call().map_err(|cause| self.outage(cause.to_string()))?;
-        let body =
-            response.body_mut().read_to_vec().map_err(|cause| self.outage(cause.to_string()))?;
+        // The outermost error only says that the request failed.
+        let failed = |error: &dyn Error| {
+            self.outage(
+                successors(Some(error), |&it| it.source()).last().unwrap_or(error).to_string(),
+            )
+        };
+        let response = request.send().map_err(|error| failed(&error))?;
+        let (status, mut body) = (response.status(), Vec::new());
+        response.take(MOST_BYTES).read_to_end(&mut body).map_err(|error| failed(&error))?;
         let answer: Answer = serde_json::from_slice(&body).unwrap_or_default();
-        match response.status() {
+        match status {
             status if status.is_success() && answer.schema.is_some() => Ok(answer),
             _ if answer.error_code == Some(SCHEMA_NOT_FOUND) => Ok(answer),
             status => Err(self.outage(format!("it answered {status}, and gave no schema"))),

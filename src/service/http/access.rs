@@ -8,7 +8,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, header};
 use subtle::ConstantTimeEq;
 
-use super::Refused;
+use super::refused::Refused;
 
 pub enum Access {
     Bearer(String),

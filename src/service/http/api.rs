@@ -1,31 +1,54 @@
-//! `/v1`: the published records, and queries of the live graph. `openapi.json` describes it.
+//! `/v1`, the probes and the metrics: the published records, and queries of the live graph.
 
 use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Query, Request, State};
-use axum::http::StatusCode;
+use axum::extract::{self, Path, Request, State};
+use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
-use parking_lot::RwLock;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::{Access, Refused};
-use crate::engine::{Engine, MAX_SUGGESTIONS, Settings};
-use crate::event::Id;
-use crate::record::Record;
+use super::access::Access;
+use super::openapi::{self, Route, schema_of};
+use super::refused::Refused;
+use crate::engine::{MAX_SUGGESTIONS, Query, QueryError, Settings};
+use crate::event::{Id, Time};
+use crate::measure::{Measure, Reach};
+use crate::record::{Body, PAGE_SIZE, Page, PairScores, Quality, Record, Stats, UserList};
 use crate::service::history::Sample;
-use crate::service::status::Status;
+use crate::service::shared::Shared;
 
 /// The most queries that may run or wait at once.
 const MOST_QUERIES: usize = 256;
 
-type Answer<T = Record> = Result<Json<T>, Refused>;
+/// A record, and how current the graph is.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}Answer")]
+struct Answer<T> {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    #[serde(flatten)]
+    body: T,
+    /// The events that it reflects.
+    events: u64,
+    /// The newest event time.
+    time: Option<Time>,
+    /// Everything that was sent to the input longer ago than this has been applied.
+    age_seconds: Option<f64>,
+}
+
+type Answered<T> = Result<Json<Answer<T>>, Refused>;
 type Named<T> = Result<Path<T>, PathRejection>;
-type Parameters = Query<Vec<(String, String)>>;
+type Parameters = extract::Query<Vec<(String, String)>>;
 
 impl From<PathRejection> for Refused {
     fn from(rejection: PathRejection) -> Refused {
@@ -34,60 +57,205 @@ impl From<PathRejection> for Refused {
 }
 
 struct Api {
-    engine: Arc<RwLock<Engine>>,
-    status: Arc<Status>,
-    settings: Settings,
+    shared: Arc<Shared>,
     admitted: Semaphore,
-    /// One a thread that ranking may use.
+    /// One for each thread that ranking may use.
     running: Arc<Semaphore>,
 }
 
-pub fn routes(access: Access, engine: Arc<RwLock<Engine>>, status: Arc<Status>) -> Router {
+/// The routes, and their OpenAPI description.
+pub fn routes(access: Access, shared: Arc<Shared>) -> (Router, Value) {
     let guard = async |State(access): State<Arc<Access>>, request: Request, next: Next| {
         access.check(request.headers())?;
         Ok::<_, Refused>(next.run(request).await)
     };
-    let settings = engine.read().settings().clone();
+    let (guard, routes) = (middleware::from_fn_with_state(Arc::new(access), guard), table());
+    let description = openapi::describe(&routes);
+    let router = routes.into_iter().fold(
+        Router::new(),
+        |router, Route { path, handler, shows_users, .. }| {
+            router
+                .route(path, if shows_users { handler.route_layer(guard.clone()) } else { handler })
+        },
+    );
     let running = Arc::new(Semaphore::new(rayon::current_num_threads()));
-    Router::new()
-        .route("/v1/top/{measure}", get(top))
-        .route("/v1/pairs/{a}/{b}", get(pair))
-        .route("/v1/users/{id}/suggestions", get(suggestions))
-        .route_layer(middleware::from_fn_with_state(Arc::new(access), guard))
-        // Like the metrics, those below name nobody.
-        .route("/v1/stats", get(async |State(api): State<Arc<Api>>| api.published("stats")))
-        .route("/v1/quality", get(async |State(api): State<Arc<Api>>| api.published("quality")))
-        .route("/v1/history", get(history))
-        .with_state(Arc::new(Api {
-            engine,
-            status,
-            settings,
-            admitted: Semaphore::new(MOST_QUERIES),
-            running,
-        }))
+    let api = Api { shared, admitted: Semaphore::new(MOST_QUERIES), running };
+    (router.with_state(Arc::new(api)), description)
 }
 
-async fn top(State(api): State<Arc<Api>>, measure: Named<String>, given: Parameters) -> Answer {
-    let page: usize = sole("page", given)?;
-    api.published(&format!("top/{}/{page}", measure?.to_lowercase()))
+fn table() -> Vec<Route<Arc<Api>>> {
+    use StatusCode as S;
+    let open = |path, id, summary, handler| Route {
+        path,
+        handler,
+        id,
+        summary,
+        parameters: vec![],
+        answer: None,
+        shows_users: false,
+        refusals: &[],
+    };
+    let guarded = |path, id, summary, handler| Route {
+        shows_users: true,
+        refusals: &[S::BAD_REQUEST, S::NOT_FOUND, S::SERVICE_UNAVAILABLE],
+        ..open(path, id, summary, handler)
+    };
+    let (text, refusals) =
+        (|| json!({ "type": "string", "minLength": 1 }), &[S::SERVICE_UNAVAILABLE]);
+    let measures = Value::from_iter(
+        ["learned"].into_iter().chain(Measure::reaching(Reach::Live).map(Measure::name)),
+    );
+    vec![
+        Route {
+            parameters: vec![
+                ("id", "The user", text()),
+                (
+                    "k",
+                    "The list's length; by default --suggest, or else 10",
+                    json!({ "type": "integer", "minimum": 1, "maximum": MAX_SUGGESTIONS }),
+                ),
+                ("measure", "What orders it; by default --suggest-by", json!({ "enum": measures })),
+                (
+                    "exclude",
+                    "Ids to leave out before the cut. Each may be a list with commas",
+                    json!({ "type": "array", "items": text() }),
+                ),
+            ],
+            answer: Some(schema_of::<Answer<UserList>>),
+            ..guarded(
+                "/v1/users/{id}/suggestions",
+                "suggestions",
+                "The people whom a user may know",
+                get(suggestions),
+            )
+        },
+        Route {
+            parameters: vec![("a", "One user", text()), ("b", "Another", text())],
+            answer: Some(schema_of::<Answer<PairScores>>),
+            ..guarded("/v1/pairs/{a}/{b}", "pair", "Two users' scores by each measure", get(pair))
+        },
+        Route {
+            parameters: vec![
+                ("measure", "One of --measures, or --boost", text()),
+                (
+                    "page",
+                    "From 0",
+                    json!({ "type": "integer", "minimum": 0, "description": format!("A page holds {PAGE_SIZE} pairs") }),
+                ),
+            ],
+            answer: Some(schema_of::<Answer<Page>>),
+            ..guarded("/v1/top/{measure}", "top", "A page of the likeliest new links", get(top))
+        },
+        Route {
+            answer: Some(schema_of::<Answer<Stats>>),
+            refusals,
+            ..open("/v1/stats", "stats", "The graph's size and degrees", get(stats))
+        },
+        Route {
+            answer: Some(schema_of::<Answer<Quality>>),
+            refusals,
+            ..open(
+                "/v1/quality",
+                "quality",
+                "How well each ranking predicted the links that came",
+                get(quality),
+            )
+        },
+        Route {
+            parameters: vec![(
+                "after",
+                "Only samples with a later `at`",
+                json!({ "type": "integer", "format": "int64" }),
+            )],
+            answer: Some(schema_of::<Vec<Sample>>),
+            refusals: &[S::BAD_REQUEST],
+            ..open(
+                "/v1/history",
+                "history",
+                "Up to 360 samples of this process's last day",
+                get(history),
+            )
+        },
+        open("/metrics", "metrics", "Prometheus metrics", get(metrics)),
+        // The process exits when any part of it fails, so answering at all is health.
+        open("/healthz", "health", "Whether the process lives", get(async || "ok\n")),
+        Route {
+            refusals,
+            ..open(
+                "/readyz",
+                "readiness",
+                "Whether it is current, and can read and write",
+                get(readiness),
+            )
+        },
+    ]
 }
 
-async fn history(State(api): State<Arc<Api>>, given: Parameters) -> Answer<Vec<Sample>> {
-    Ok(Json(api.status.history.lock().after(sole("after", given)?)))
+async fn metrics(State(api): State<Arc<Api>>) -> impl IntoResponse {
+    (
+        [(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+        api.shared.metrics.render(&api.shared.status()),
+    )
 }
 
-async fn pair(State(api): State<Arc<Api>>, ends: Named<(String, String)>) -> Answer {
+async fn readiness(State(api): State<Arc<Api>>) -> impl IntoResponse {
+    match api.shared.status().why_unready(Instant::now()) {
+        None => (StatusCode::OK, "ready\n".into()),
+        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
+    }
+}
+
+async fn stats(State(api): State<Arc<Api>>) -> Answered<Stats> {
+    let Record { body: Body::Stats(stats), events, time } = api.published("stats")? else {
+        unreachable!("the key tells the type")
+    };
+    Ok(api.answer("stats", stats, (events, time)))
+}
+
+async fn quality(State(api): State<Arc<Api>>) -> Answered<Quality> {
+    let Record { body: Body::Quality(quality), events, time } = api.published("quality")? else {
+        unreachable!("the key tells the type")
+    };
+    Ok(api.answer("quality", quality, (events, time)))
+}
+
+async fn top(
+    State(api): State<Arc<Api>>,
+    measure: Named<String>,
+    given: Parameters,
+) -> Answered<Page> {
+    let key = format!("top/{}/{}", measure?.to_lowercase(), sole::<usize>("page", given)?);
+    let Record { body: Body::Top(mut page), events, time } = api.published(&key)? else {
+        unreachable!("the key tells the type")
+    };
+    // The cycle may be older than a block or an erasure.
+    let filtered = api.ask(move |query| {
+        page.pairs.retain(|pair| query.may_show(pair));
+        Ok(page)
+    });
+    Ok(api.answer("top", filtered.await?.0, (events, time)))
+}
+
+async fn history(
+    State(api): State<Arc<Api>>,
+    given: Parameters,
+) -> Result<Json<Vec<Sample>>, Refused> {
+    Ok(Json(api.shared.history.lock().after(sole("after", given)?)))
+}
+
+async fn pair(State(api): State<Arc<Api>>, ends: Named<(String, String)>) -> Answered<PairScores> {
     let Path((a, b)) = ends?;
-    api.ask("there is no such pair", move |engine| engine.scores(&a, &b)).await
+    let (scores, position) = api.ask(move |query| query.scores(&a, &b)).await?;
+    Ok(api.answer("score", scores, position))
 }
 
 async fn suggestions(
     State(api): State<Arc<Api>>,
     user: Named<String>,
     given: Parameters,
-) -> Answer {
+) -> Answered<UserList> {
     let Path(user) = user?;
-    let Settings { suggest, suggest_by: mut by, .. } = api.settings;
+    let Settings { suggest, suggest_by: mut by, .. } = api.shared.settings;
     let mut length = if suggest > 0 { suggest } else { Settings::default().suggest };
     let mut exclude = Vec::new();
     for (name, value) in &given.0 {
@@ -106,43 +274,59 @@ async fn suggestions(
             format!("k must be from 1 to {MAX_SUGGESTIONS}"),
         ));
     }
-    api.ask("there is no such user", move |engine| engine.suggestions(&user, by, length, &exclude))
-        .await
+    let (list, position) =
+        api.ask(move |query| query.suggestions(&user, by, length, &exclude)).await?;
+    Ok(api.answer("user", list, position))
 }
 
+/// The events that an answer reflects, and the newest event time.
+type Position = (u64, Option<Time>);
+
 impl Api {
-    /// A graph that is still catching up may not yet know of a block.
-    fn check_live(&self) -> Result<(), Refused> {
-        let catching_up = || Refused(StatusCode::SERVICE_UNAVAILABLE, "catching up".into());
-        self.status.progress().is_live.then_some(()).ok_or_else(catching_up)
+    fn answer<T>(&self, kind: &'static str, body: T, (events, time): Position) -> Json<Answer<T>> {
+        let age_seconds =
+            self.shared.status().age(Instant::now()).map(|age| age.as_millis() as f64 / 1e3);
+        Json(Answer { kind, body, events, time, age_seconds })
     }
 
-    fn published(&self, key: &str) -> Answer {
-        self.check_live()?;
-        let found = self.status.published.borrow().iter().find(|it| it.key() == key).cloned();
-        found
-            .map(Json)
-            .ok_or_else(|| Refused(StatusCode::NOT_FOUND, "there is no such list or page".into()))
+    fn published(&self, key: &str) -> Result<Record, Refused> {
+        if !self.shared.status().has_been_live() {
+            return Err(unavailable("catching up".into()));
+        }
+        let found = self.shared.published.borrow().iter().find(|it| it.key() == key).cloned();
+        found.ok_or_else(|| Refused(StatusCode::NOT_FOUND, "there is no such list or page".into()))
     }
 
-    /// Runs a query on a thread that may wait for the engine, so that probes never do.
-    async fn ask(
+    /// Runs a query about users on a thread that may wait for the engine, so that probes never do.
+    async fn ask<T: Send + 'static>(
         &self,
-        otherwise: &str,
-        query: impl FnOnce(&Engine) -> Option<Record> + Send + 'static,
-    ) -> Answer {
-        self.check_live()?;
-        let busy = |_| Refused(StatusCode::SERVICE_UNAVAILABLE, "too many queries at once".into());
-        let _admitted = self.admitted.try_acquire().map_err(busy)?;
+        query: impl FnOnce(Query) -> Result<T, QueryError> + Send + 'static,
+    ) -> Result<(T, Position), Refused> {
+        self.shared
+            .status()
+            .why_stale(Instant::now())
+            .map_or(Ok(()), |why| Err(unavailable(why)))?;
+        let _admitted = self
+            .admitted
+            .try_acquire()
+            .map_err(|_| unavailable("too many queries at once".into()))?;
         // The thread holds this one, since it goes on even if the client has left.
-        let (running, engine) =
-            (Arc::clone(&self.running).acquire_owned().await, Arc::clone(&self.engine));
-        let found =
-            tokio::task::spawn_blocking(move || (query(&engine.read()), drop(running)).0).await;
-        let found = found
-            .map_err(|_| Refused(StatusCode::INTERNAL_SERVER_ERROR, "the query failed".into()))?;
-        found.map(Json).ok_or_else(|| Refused(StatusCode::NOT_FOUND, otherwise.into()))
+        let running = Arc::clone(&self.running).acquire_owned().await;
+        let engine = Arc::clone(&self.shared.engine);
+        let found = tokio::task::spawn_blocking(move || {
+            let (_running, engine) = (running, engine.read());
+            query(engine.query_applied()).map(|found| (found, engine.query_applied().position()))
+        });
+        let failed = |_| Refused(StatusCode::INTERNAL_SERVER_ERROR, "the query failed".into());
+        found
+            .await
+            .map_err(failed)?
+            .map_err(|error| Refused(StatusCode::NOT_FOUND, error.to_string()))
     }
+}
+
+fn unavailable(why: String) -> Refused {
+    Refused(StatusCode::SERVICE_UNAVAILABLE, why)
 }
 
 /// The value of a route's only parameter, or its default.

@@ -2,6 +2,8 @@
 
 mod access;
 mod api;
+mod openapi;
+mod refused;
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -19,13 +21,12 @@ use axum::{Json, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use parking_lot::RwLock;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-use super::status::Status;
-use crate::engine::Engine;
+use super::shared::Shared;
 use access::Access;
+use refused::Refused;
 
 /// Past this the oldest is closed, so that idle clients cannot shut out a probe.
 const MOST_CONNECTIONS: usize = 512;
@@ -35,32 +36,15 @@ const MOST_REQUEST_BYTES: usize = 32 << 10;
 const PATIENCE: Duration = Duration::from_mins(1);
 const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
 
-/// A request that is not answered, and why.
-#[derive(Debug, PartialEq)]
-struct Refused(StatusCode, String);
-
-impl IntoResponse for Refused {
-    fn into_response(self) -> Response {
-        let Refused(status, error) = self;
-        let hint = match status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
-            _ => None,
-        };
-        (status, hint, Json(serde_json::json!({ "error": error }))).into_response()
-    }
-}
-
 /// Returns a future that serves until it is dropped.
 pub fn serve(
     listener: std::net::TcpListener,
     token: Option<String>,
-    engine: &Arc<RwLock<Engine>>,
-    status: &Arc<Status>,
+    shared: &Arc<Shared>,
 ) -> io::Result<impl Future<Output = Infallible> + use<>> {
     let address = listener.local_addr()?;
     tracing::info!("serving http://{address}/ and http://{address}/metrics");
-    let routes = routes(Access::new(address, token), Arc::clone(engine), Arc::clone(status));
+    let routes = routes(Access::new(address, token), Arc::clone(shared));
     listener.set_nonblocking(true)?;
     Ok(accept(TcpListener::from_std(listener)?, routes))
 }
@@ -84,33 +68,29 @@ async fn accept(mut listener: TcpListener, routes: Router) -> Infallible {
     }
 }
 
-fn routes(access: Access, engine: Arc<RwLock<Engine>>, status: Arc<Status>) -> Router {
+fn routes(access: Access, shared: Arc<Shared>) -> Router {
+    let (routes, description) = api::routes(access, Arc::clone(&shared));
     let unknown = async || Refused(StatusCode::NOT_FOUND, "see /openapi.json for the paths".into());
     Router::new()
-        .route("/metrics", get(metrics))
-        // The process exits when any part of it fails, so answering at all is health.
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(readiness))
         .route("/", asset("text/html; charset=utf-8", include_str!("page/index.html")))
         .route("/page.css", asset("text/css", include_str!("page/page.css")))
         .route("/page.js", asset("text/javascript", include_str!("page/page.js")))
         .route("/drawing.js", asset("text/javascript", include_str!("page/drawing.js")))
-        .route("/openapi.json", asset("application/json", include_str!("openapi.json")))
-        .with_state(Arc::clone(&status))
-        .merge(api::routes(access, engine, Arc::clone(&status)))
+        .route("/openapi.json", get(async move || Json(description)))
+        .merge(routes)
         .fallback(unknown)
         .method_not_allowed_fallback(async || {
             Refused(StatusCode::METHOD_NOT_ALLOWED, "use GET".into())
         })
-        .layer(middleware::from_fn_with_state(status, finish))
+        .layer(middleware::from_fn_with_state(shared, finish))
 }
 
-fn asset(kind: &'static str, text: &'static str) -> MethodRouter<Arc<Status>> {
+fn asset(kind: &'static str, text: &'static str) -> MethodRouter {
     get(async move || ([(header::CONTENT_TYPE, kind)], text))
 }
 
 /// What every response gets: a count, and headers that keep browsers and caches safe.
-async fn finish(State(status): State<Arc<Status>>, request: Request, next: Next) -> Response {
+async fn finish(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
     let (start, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
     // The protocol's own limit bounds memory, but may let a little more through.
     let headers = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
@@ -128,19 +108,7 @@ async fn finish(State(status): State<Arc<Status>>, request: Request, next: Next)
     }
     // The route and never the path, which may hold an id.
     if let Some(route) = route.filter(|route| route.as_str().starts_with("/v1/")) {
-        status.metrics.observe_request(route.as_str(), response.status().as_str(), start.elapsed());
+        shared.metrics.observe_request(route.as_str(), response.status().as_str(), start.elapsed());
     }
     response
-}
-
-async fn metrics(State(status): State<Arc<Status>>) -> impl IntoResponse {
-    let text = status.metrics.render(&status.progress(), status.unready().is_none());
-    ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)
-}
-
-async fn readiness(State(status): State<Arc<Status>>) -> impl IntoResponse {
-    match status.unready() {
-        None => (StatusCode::OK, "ready\n".into()),
-        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
-    }
 }

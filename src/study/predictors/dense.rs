@@ -6,10 +6,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Predictor, Scores, Scratch, check_size};
-use crate::graph::{Node, Topology};
+use crate::event::Node;
+use crate::graph::{FrozenGraph, Topology};
 use crate::measure::Measure;
 use crate::study::Error;
-use crate::study::graph::StaticGraph;
 
 /// A table for so many takes 800 MB.
 const MOST_USERS: f64 = 10_000.0;
@@ -19,19 +19,19 @@ const SIMRANK_DECAY: f64 = 0.8;
 const SIMRANK_ERROR: f64 = 1e-8;
 
 /// A predictor that looks its scores up. Blank ones are not finite, or zero.
-pub struct Table<F> {
+pub struct Matrix<F> {
     pub nodes: usize,
     pub is_directed: bool,
     pub score: F,
 }
 
-impl<F: Fn(usize, usize) -> f64> Table<F> {
+impl<F: Fn(usize, usize) -> f64> Matrix<F> {
     fn cell(&self, a: Node, b: Node) -> Option<f64> {
         Some((self.score)(a as usize, b as usize)).filter(|score| score.is_normal())
     }
 }
 
-impl<F: Fn(usize, usize) -> f64 + Sync> Predictor for Table<F> {
+impl<F: Fn(usize, usize) -> f64 + Sync> Predictor for Matrix<F> {
     fn row(&self, node: Node, _: &mut Scratch) -> Scores {
         (0..self.nodes as Node).filter_map(|other| Some((other, self.cell(node, other)?))).collect()
     }
@@ -57,7 +57,7 @@ impl<F: Fn(usize, usize) -> f64 + Sync> Predictor for Table<F> {
     }
 }
 
-pub fn check_fit(graph: &StaticGraph, measure: Measure) -> Result<(), Error> {
+pub fn check_fit(graph: &FrozenGraph, measure: Measure) -> Result<(), Error> {
     let users = graph.node_bound() as f64;
     let links = if measure == Measure::SimRank { graph.totals().links() as f64 } else { 0.0 };
     check_size(measure, "users", users, MOST_USERS)?;
@@ -67,7 +67,7 @@ pub fn check_fit(graph: &StaticGraph, measure: Measure) -> Result<(), Error> {
 /// The inverse of `background` + diag(`diagonal`) − the links as `link` weighs them, if that is
 /// positive definite.
 pub fn invert(
-    graph: &StaticGraph,
+    graph: &FrozenGraph,
     background: impl Fn(usize, usize) -> f64,
     diagonal: impl Fn(Node) -> f64,
     link: impl Fn(u32) -> f64,
@@ -86,7 +86,7 @@ pub fn invert(
 
 /// With G the Laplacian's pseudo-inverse, a walk from a takes
 /// volume · (G[b, b] − G[a, b]) + (G d)[a] − (G d)[b] steps to reach b.
-pub fn hitting(graph: &StaticGraph, measure: Measure) -> Result<impl Predictor, Error> {
+pub fn hitting(graph: &FrozenGraph, measure: Measure) -> Result<impl Predictor, Error> {
     let nodes = graph.node_bound();
     check_fit(graph, measure)?;
     let degree = |node: usize| f64::from(graph.degree(node as Node));
@@ -120,10 +120,10 @@ pub fn hitting(graph: &StaticGraph, measure: Measure) -> Result<impl Predictor, 
         let back = if is_directed { 0.0 } else { one_way(b, a) };
         if component[a] == component[b] { -(one_way(a, b) + back) } else { f64::NEG_INFINITY }
     };
-    Ok(Table { nodes, is_directed, score })
+    Ok(Matrix { nodes, is_directed, score })
 }
 
-pub fn simrank(graph: &StaticGraph) -> Result<impl Predictor, Error> {
+pub fn simrank(graph: &FrozenGraph) -> Result<impl Predictor, Error> {
     let nodes = graph.node_bound();
     check_fit(graph, Measure::SimRank)?;
     let (mut table, mut next) = (vec![0.0; nodes * nodes], vec![0.0; nodes * nodes]);
@@ -145,5 +145,5 @@ pub fn simrank(graph: &StaticGraph) -> Result<impl Predictor, Error> {
         change = changes.reduce(|| 0.0, f64::max);
         std::mem::swap(&mut table, &mut next);
     }
-    Ok(Table { nodes, is_directed: false, score: move |a: usize, b: usize| table[a * nodes + b] })
+    Ok(Matrix { nodes, is_directed: false, score: move |a: usize, b: usize| table[a * nodes + b] })
 }

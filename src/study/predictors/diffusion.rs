@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::dense::{Table, invert};
+use super::dense::{Matrix, invert};
 use super::{Demand, Predictor, Scores, Scratch};
-use crate::graph::{Node, Pair, Topology};
+use crate::event::{Node, Pair};
+use crate::graph::{FrozenGraph, Topology};
 use crate::measure::{Measure, Parameters};
 use crate::study::Error;
-use crate::study::graph::StaticGraph;
 
 /// The most users for which a matrix is inverted.
 const SMALL: usize = 3000;
@@ -23,7 +23,7 @@ const NEXT_TO_NOTHING: f64 = 1e-12;
 const HIGHEST_GROWTH: f64 = 0.99;
 
 pub fn new(
-    graph: &StaticGraph,
+    graph: &FrozenGraph,
     measure: Measure,
     Parameters { katz_beta: beta, restart, .. }: Parameters,
     demand: Demand,
@@ -45,7 +45,7 @@ pub fn new(
             invert(graph, |_, _| 0.0, |node| degree(node as usize).max(1.0), |_| 1.0 - restart);
         let inverse = inverse.expect("it is positive definite");
         let score = move |a: usize, b: usize| restart * inverse[(b, a)] * (degree(a) + degree(b));
-        return Ok(Box::new(Table { nodes, is_directed: false, score }));
+        return Ok(Box::new(Matrix { nodes, is_directed: false, score }));
     }
 
     let eigenvalue = largest_eigenvalue(graph, is_weighted);
@@ -56,7 +56,7 @@ pub fn new(
         let inverse = invert(graph, |_, _| 0.0, |_| 1.0, link)
             .filter(|_| beta * eigenvalue < 1.0)
             .ok_or(diverges)?;
-        Ok(Box::new(Table {
+        Ok(Box::new(Matrix {
             nodes,
             is_directed: false,
             score: move |a: usize, b: usize| inverse[(b, a)],
@@ -78,13 +78,13 @@ fn weight(events: u32, is_weighted: bool) -> f64 {
 }
 
 /// The adjacency matrix times `vector`.
-fn multiply(graph: &StaticGraph, is_weighted: bool, vector: &[f64]) -> Vec<f64> {
+fn multiply(graph: &FrozenGraph, is_weighted: bool, vector: &[f64]) -> Vec<f64> {
     let term = |(other, events): (Node, u32)| weight(events, is_weighted) * vector[other as usize];
     graph.nodes().into_par_iter().map(|node| graph.weighted(node).map(term).sum()).collect()
 }
 
 /// By power iteration, which nears it from below.
-fn largest_eigenvalue(graph: &StaticGraph, is_weighted: bool) -> f64 {
+fn largest_eigenvalue(graph: &FrozenGraph, is_weighted: bool) -> f64 {
     let (mut vector, mut estimate) =
         (vec![(graph.node_bound() as f64).powf(-0.5); graph.node_bound()], 0.0);
     for _ in 0..300 {
@@ -99,7 +99,7 @@ fn largest_eigenvalue(graph: &StaticGraph, is_weighted: bool) -> f64 {
 }
 
 /// The most that any node receives over all walks, when every node starts with 1.
-fn gain(graph: &StaticGraph, beta: f64, is_weighted: bool) -> f64 {
+fn gain(graph: &FrozenGraph, beta: f64, is_weighted: bool) -> f64 {
     let mut sums = vec![1.0; graph.node_bound()];
     let mut terms = sums.clone();
     loop {
@@ -120,7 +120,7 @@ enum Kind {
 }
 
 struct Push<'a> {
-    graph: &'a StaticGraph,
+    graph: &'a FrozenGraph,
     kind: Kind,
     threshold: f64,
 }
@@ -196,7 +196,7 @@ impl Predictor for Push<'_> {
         let may_reach = |(other, score): (Node, f64)| {
             score + error >= floor
                 && graph.owns(node, other)
-                && graph.is_candidate(Pair::new(node, other))
+                && graph.is_eligible(Pair::new(node, other))
         };
         let is_hopeful = threshold <= self.threshold
             || self.push(node, threshold, scratch).into_iter().any(may_reach);

@@ -6,28 +6,29 @@ use rayon::prelude::*;
 
 use super::{Predictor, Scores, Scratch};
 use crate::engine::{Engine, MAX_SUGGESTIONS};
-use crate::graph::{Names, Node, Topology};
-use crate::suggest::{Order, SuggestBy};
+use crate::event::Node;
+use crate::graph::{Interner, Topology};
+use crate::recommend::{Request, SuggestBy};
 
 pub struct Learned(Vec<Scores>);
 
 impl Learned {
-    /// `names` has every user of `engine`.
-    pub fn new(engine: &Engine, names: &Names) -> Learned {
+    /// `interner` has every user of `engine`.
+    pub fn new(engine: &Engine, interner: &Interner) -> Learned {
         let graph = engine.graph();
         let users = 0..graph.node_bound() as Node;
         let renamed = users
             .clone()
-            .map(|user| names.find(graph.id(user)).expect("it is named"))
+            .map(|user| interner.find(graph.id(user)).expect("it is named"))
             .collect_vec();
-        let order = Order { by: SuggestBy::Learned, length: MAX_SUGGESTIONS, exclude: &[] };
+        let order = Request { by: SuggestBy::Learned, length: MAX_SUGGESTIONS, exclude: &[] };
         let list = |user| {
             let (list, activity) = (engine.list(user, order).0, engine.activity(user));
             list.into_iter()
                 .map(|it| (renamed[it.other as usize], activity * it.score))
                 .collect_vec()
         };
-        let mut rows = vec![Vec::new(); names.ids().len()];
+        let mut rows = vec![Vec::new(); interner.ids().len()];
         for (&user, list) in renamed.iter().zip(users.into_par_iter().map(list).collect::<Vec<_>>())
         {
             list.iter().for_each(|&(other, score)| rows[other as usize].push((user, score)));

@@ -17,9 +17,9 @@ use rayon::prelude::*;
 use thread_local::ThreadLocal;
 
 use super::Error;
-use super::graph::StaticGraph;
-use crate::graph::{Marks, Node, Topology};
-use crate::measure::{Measure, Parameters, Row, Tally};
+use crate::event::Node;
+use crate::graph::{FrozenGraph, Marks, Topology};
+use crate::measure::{Measure, Parameters, RowScan, Tally};
 
 /// The most steps for all that is asked of a predictor: up to half an hour.
 const MOST_STEPS: f64 = 4e11;
@@ -36,7 +36,7 @@ pub trait Predictor: Sync {
     fn cost(&self) -> f64;
 
     /// Like a row, but of unordered pairs. It may lack those under `floor`, and those that the
-    /// other end [owns](StaticGraph::owns).
+    /// other end [owns](FrozenGraph::owns).
     fn contenders(&self, node: Node, _floor: f64, scratch: &mut Scratch) -> Scores {
         self.row(node, scratch)
     }
@@ -77,7 +77,7 @@ pub enum Demand {
 }
 
 /// Refuses a graph that is too large for `measure` to find its best pairs in.
-pub fn check_fit(graph: &StaticGraph, measure: Measure) -> Result<(), Error> {
+pub fn check_fit(graph: &FrozenGraph, measure: Measure) -> Result<(), Error> {
     use Measure::*;
     match measure {
         Pa | Community => Ok(()),
@@ -92,7 +92,7 @@ pub fn check_fit(graph: &StaticGraph, measure: Measure) -> Result<(), Error> {
 }
 
 pub fn new(
-    graph: &StaticGraph,
+    graph: &FrozenGraph,
     measure: Measure,
     parameters: Parameters,
     seed: u64,
@@ -129,7 +129,8 @@ fn check_size(measure: Measure, of: &'static str, size: f64, limit: f64) -> Resu
     (size <= limit).then_some(()).ok_or(too_large)
 }
 
-fn pick(row: Scores, others: &[Node]) -> Vec<Option<f64>> {
+/// The scores of `others` in a row.
+pub fn pick(row: Scores, others: &[Node]) -> Vec<Option<f64>> {
     let mut wanted: HashMap<Node, Option<f64>> =
         others.iter().map(|&other| (other, None)).collect();
     for (other, score) in row {
@@ -141,10 +142,10 @@ fn pick(row: Scores, others: &[Node]) -> Vec<Option<f64>> {
 /// The score from the first of each pair to the second; None where blank.
 pub fn score_all(predictor: &dyn Predictor, pairs: &[[Node; 2]]) -> Vec<Option<f64>> {
     let order = (0..pairs.len()).sorted_unstable_by_key(|&at| pairs[at]).collect_vec();
-    let workshop = Workshop::default();
+    let scratch_pool = ScratchPool::default();
     let rows = order.par_chunk_by(|&a, &b| pairs[a][0] == pairs[b][0]).flat_map_iter(|row| {
         let others = row.iter().map(|&at| pairs[at][1]).collect_vec();
-        workshop.with(|scratch| predictor.scores(pairs[row[0]][0], &others, scratch))
+        scratch_pool.with(|scratch| predictor.scores(pairs[row[0]][0], &others, scratch))
     });
     let mut scores = vec![None; pairs.len()];
     rows.collect::<Vec<_>>().into_iter().zip(&order).for_each(|(score, &at)| scores[at] = score);
@@ -152,14 +153,14 @@ pub fn score_all(predictor: &dyn Predictor, pairs: &[[Node; 2]]) -> Vec<Option<f
 }
 
 /// A score to about nine digits, so that two which differ only by the order of their sums tie.
-pub fn blunted(score: f64) -> f64 {
+pub fn denoised(score: f64) -> f64 {
     const NOISE: u64 = (1 << 20) - 1;
     f64::from_bits((score.to_bits() + NOISE / 2) & !NOISE)
 }
 
 #[derive(Default)]
 pub struct Scratch {
-    row: Row,
+    row: RowScan,
     pub marks: [Marks; 2],
     seen: Vec<bool>,
     sums: [Tally<f64>; 2],
@@ -167,9 +168,9 @@ pub struct Scratch {
 
 /// Scratch space for each thread.
 #[derive(Default)]
-pub struct Workshop(ThreadLocal<RefCell<Scratch>>);
+pub struct ScratchPool(ThreadLocal<RefCell<Scratch>>);
 
-impl Workshop {
+impl ScratchPool {
     pub fn with<T>(&self, job: impl FnOnce(&mut Scratch) -> T) -> T {
         job(&mut self.0.get_or_default().borrow_mut())
     }
@@ -177,7 +178,7 @@ impl Workshop {
 
 impl Scratch {
     /// Two sums over the graph's nodes, which are to be left empty.
-    fn sums(&mut self, graph: &StaticGraph) -> &mut [Tally<f64>; 2] {
+    fn sums(&mut self, graph: &FrozenGraph) -> &mut [Tally<f64>; 2] {
         self.sums.iter_mut().for_each(|sum| sum.make_room(graph.node_bound()));
         &mut self.sums
     }

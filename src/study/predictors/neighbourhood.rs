@@ -3,18 +3,18 @@
 use itertools::Itertools;
 
 use super::{Predictor, Scores, Scratch, pick};
-use crate::graph::{Commons, Node, Topology};
-use crate::measure::{Measure, Parameters, Reach, Row, Scorer};
-use crate::study::graph::StaticGraph;
+use crate::event::Node;
+use crate::graph::{FrozenGraph, Intersector, Topology};
+use crate::measure::{Measure, Parameters, Reach, RowScan, Scorer};
 
 pub struct Neighbourhood<'a> {
-    graph: &'a StaticGraph,
+    graph: &'a FrozenGraph,
     scorer: Scorer,
     measure: Measure,
 }
 
 impl Neighbourhood<'_> {
-    pub fn new(graph: &StaticGraph, measure: Measure, parameters: Parameters) -> Neighbourhood<'_> {
+    pub fn new(graph: &FrozenGraph, measure: Measure, parameters: Parameters) -> Neighbourhood<'_> {
         Neighbourhood { graph, scorer: Scorer::new(graph.totals(), parameters), measure }
     }
 
@@ -32,15 +32,15 @@ impl Neighbourhood<'_> {
     fn add_cliques(&self, node: Node, scratch: &mut Scratch) {
         let Scratch { marks: [of_node, of_friend], sums: [sum, _], .. } = scratch;
         let (mut friends, mut shared) = (Vec::new(), Vec::new());
-        let mut commons = Commons::of(node, self.graph, of_node);
+        let mut intersector = Intersector::of(node, self.graph, of_node);
         for u in self.graph.neighbours(node) {
-            commons.with(u, &mut friends);
-            let mut commons = Commons::of(u, self.graph, of_friend);
+            intersector.with(u, &mut friends);
+            let mut intersector = Intersector::of(u, self.graph, of_friend);
             for &v in friends.iter().filter(|&&v| v > u) {
                 let term =
                     self.scorer.clique_term(self.base(), [u, v].map(|it| self.graph.degree(it)));
                 if term > 0.0 {
-                    commons.with(v, &mut shared);
+                    intersector.with(v, &mut shared);
                     sum.spread(shared.iter().copied(), term);
                 }
             }
@@ -80,10 +80,10 @@ impl Predictor for Neighbourhood<'_> {
         if !self.scores_pairs_cheaply() {
             return pick(self.row(node, scratch), others);
         }
-        let (mut commons, mut shared) =
-            (Commons::of(node, self.graph, &mut scratch.marks[0]), Vec::new());
+        let (mut intersector, mut shared) =
+            (Intersector::of(node, self.graph, &mut scratch.marks[0]), Vec::new());
         let score = |&other: &Node| {
-            commons.with(other, &mut shared);
+            intersector.with(other, &mut shared);
             Some(self.scorer.of_pair(self.graph, self.measure, [node, other], &shared))
                 .filter(|&it| it > 0.0)
         };
@@ -96,7 +96,7 @@ impl Predictor for Neighbourhood<'_> {
 }
 
 /// About the steps that all rows take together.
-pub fn cost(graph: &StaticGraph, measure: Measure) -> f64 {
+pub fn cost(graph: &FrozenGraph, measure: Measure) -> f64 {
     if measure.reach() >= Reach::Live {
         return graph.wedges();
     }
@@ -106,7 +106,7 @@ pub fn cost(graph: &StaticGraph, measure: Measure) -> f64 {
     } else {
         (0.05, u64::MAX)
     };
-    let wedges = graph.nodes().map(|node| Row::cost(graph, node)).collect_vec();
+    let wedges = graph.nodes().map(|node| RowScan::cost(graph, node)).collect_vec();
     let walks = |node| graph.neighbours(node).map(|z| wedges[z as usize]).sum::<u64>().min(most);
     graph.wedges() + share * graph.nodes().map(|node| walks(node) as f64).sum::<f64>()
 }

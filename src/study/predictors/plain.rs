@@ -5,17 +5,17 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::{Predictor, Scores, Scratch};
-use crate::graph::{Node, Topology};
-use crate::study::graph::StaticGraph;
+use crate::event::Node;
+use crate::graph::{FrozenGraph, Topology};
 use crate::study::louvain;
 
 pub struct Attachment<'a> {
-    graph: &'a StaticGraph,
+    graph: &'a FrozenGraph,
     by_falling_degree: Vec<Node>,
 }
 
 impl Attachment<'_> {
-    pub fn new(graph: &StaticGraph) -> Attachment<'_> {
+    pub fn new(graph: &FrozenGraph) -> Attachment<'_> {
         let nodes = graph.nodes().sorted_by_key(|&node| Reverse(graph.degree(node)));
         Attachment { graph, by_falling_degree: nodes.collect() }
     }
@@ -55,7 +55,7 @@ impl Predictor for Attachment<'_> {
     }
 }
 
-pub struct Distance<'a>(pub &'a StaticGraph);
+pub struct Distance<'a>(pub &'a FrozenGraph);
 
 impl Predictor for Distance<'_> {
     fn row(&self, node: Node, scratch: &mut Scratch) -> Scores {
@@ -82,7 +82,7 @@ pub struct Community {
 }
 
 impl Community {
-    pub fn new(graph: &StaticGraph, seed: u64) -> Community {
+    pub fn new(graph: &FrozenGraph, seed: u64) -> Community {
         let (of_node, mut members) =
             (louvain::communities(graph, seed), vec![Vec::new(); graph.node_bound()]);
         graph.nodes().for_each(|node| members[of_node[node as usize] as usize].push(node));

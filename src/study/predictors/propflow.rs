@@ -7,13 +7,13 @@
 use itertools::Itertools;
 
 use super::{Predictor, Scores, Scratch, pick};
-use crate::graph::{Node, Pair, Topology};
-use crate::measure::Row;
-use crate::study::graph::StaticGraph;
+use crate::event::{Node, Pair};
+use crate::graph::{FrozenGraph, Topology};
+use crate::measure::RowScan;
 
 const LENGTH: u32 = 5;
 
-pub struct PropFlow<'a>(pub &'a StaticGraph);
+pub struct PropFlow<'a>(pub &'a FrozenGraph);
 
 impl PropFlow<'_> {
     /// What each node gives each of its neighbours. With a `target`, only as far out as matters to it.
@@ -99,7 +99,7 @@ impl Predictor for PropFlow<'_> {
         let may_reach = |&(other, most): &(Node, f64)| {
             most + error >= floor
                 && graph.owns(node, other)
-                && graph.is_candidate(Pair::new(node, other))
+                && graph.is_eligible(Pair::new(node, other))
         };
         let hopefuls = self.walk(node, LENGTH, threshold, scratch).into_iter().filter(may_reach);
         let hopefuls = hopefuls.map(|it| it.0).collect_vec();
@@ -118,7 +118,7 @@ impl Predictor for PropFlow<'_> {
     fn scores(&self, node: Node, others: &[Node], scratch: &mut Scratch) -> Vec<Option<f64>> {
         // A pair takes two searches that reach at least two links, and the row one for each friend.
         let searches = 1 + u64::from(self.0.degree(node));
-        if others.len() as u64 * Row::cost(self.0, node) > searches * self.0.totals().links() {
+        if others.len() as u64 * RowScan::cost(self.0, node) > searches * self.0.totals().links() {
             return pick(self.row(node, scratch), others);
         }
         others.iter().map(|&other| self.score(node, other, scratch)).collect()

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Doubt;
+use super::Ambiguity;
 use crate::input::TimeFormat;
 use crate::input::calendar::Calendar;
 use crate::input::file::extent::EPOCH;
@@ -69,7 +69,9 @@ impl Look {
 }
 
 /// The order of day and month that fits the most of `dates`, if they need one.
-pub fn date_order<'a>(dates: impl Iterator<Item = &'a str>) -> Result<Option<TimeFormat>, Doubt> {
+pub fn date_order<'a>(
+    dates: impl Iterator<Item = &'a str>,
+) -> Result<Option<TimeFormat>, Ambiguity> {
     let plain = Calendar::default();
     let days = dates.unique_by(|date| date.split(' ').next()).take(TELLING_DATES);
     let unread = days.filter(|date| plain.parse(date, None).is_none()).collect_vec();
@@ -80,7 +82,7 @@ pub fn date_order<'a>(dates: impl Iterator<Item = &'a str>) -> Result<Option<Tim
     match &fits.into_iter().max_set_by_key(|fit| fit.1)[..] {
         [(_, 0), ..] => Ok(None),
         [(order, _)] => Ok(Some(order.clone())),
-        _ => Err(Doubt::DateOrder(unread[0].into())),
+        _ => Err(Ambiguity::DateOrder(unread[0].into())),
     }
 }
 

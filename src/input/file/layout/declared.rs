@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Doubt;
+use super::Ambiguity;
 use crate::event::Op;
 use crate::input::Vocabulary;
 
@@ -22,13 +22,13 @@ pub struct Declared {
 
 impl Declared {
     /// `comments` are the lines above `first_row`.
-    pub fn read(comments: &[&str], first_row: &str) -> Result<Declared, Doubt> {
+    pub fn read(comments: &[&str], first_row: &str) -> Result<Declared, Ambiguity> {
         let banner = comments.iter().find(|line| !line.trim().is_empty());
         let banner =
             banner.and_then(|line| line.strip_prefix('%')).unwrap_or_default().to_lowercase();
         let words = banner.trim_start_matches('%').split_whitespace().collect_vec();
         Ok(match words[..] {
-            ["matrixmarket", _, "array", ..] => return Err(Doubt::DenseMatrix),
+            ["matrixmarket", _, "array", ..] => return Err(Ambiguity::DenseMatrix),
             ["matrixmarket", ..] => {
                 let is_bipartite = !first_row.split_whitespace().take(2).all_equal();
                 Declared {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::value::RawValue;
 
-use super::{Doubt, Form, Layout, SAMPLE_ROWS, Selection, names};
+use super::{Ambiguity, Form, Layout, SAMPLE_ROWS, Selection, names};
 use crate::input::Condition;
 use crate::input::decoder::FIELDS;
 use crate::input::file::Reading;
@@ -16,7 +16,7 @@ use crate::input::value::Value;
 const DEPTH: u32 = 3;
 const MOST_PATHS: usize = 200;
 
-pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt> {
+pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Ambiguity> {
     let lines = lines.iter().filter(|line| !super::is_filler(line.as_bytes())).take(SAMPLE_ROWS);
     let given = reading.dialect.columns.iter().flat_map(|columns| columns.0.iter().flatten());
     let found =
@@ -37,7 +37,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
         && names::both(&names, ["a", "b"]).is_none()
     {
         // Keys have no order to go by.
-        return Err(Doubt::Ends(format!(
+        return Err(Ambiguity::Ends(format!(
             "the fields {}",
             names.iter().map(|it| it.escape_debug()).format(", ")
         )));
@@ -54,7 +54,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
     if let Some(at) = (0..names.len())
         .find(|&at| names[at].contains('.') && rows.iter().all(|row| row[at] == Value::Absent))
     {
-        return Err(Doubt::NoSuchColumn(
+        return Err(Ambiguity::NoSuchColumn(
             names[at].clone(),
             format!("the fields {}", names[..at].iter().map(|it| it.escape_debug()).format(", ")),
         ));

@@ -14,7 +14,7 @@ mod table;
 
 pub use columns::Columns;
 pub use selection::Selection;
-pub use table::Table;
+pub use table::TextTable;
 
 use std::ops::Deref;
 use std::{fmt, io};
@@ -26,10 +26,10 @@ use super::Reading;
 use super::cells::Cells;
 use super::error::Fault;
 use super::extent::Trust;
-use super::source::Row;
+use super::source::RowKind;
 use crate::event::Id;
 use crate::input::Decoder;
-use crate::input::decoder::{Draft, FIELDS, Idiom};
+use crate::input::decoder::{Draft, FIELDS, FieldFormat};
 use crate::input::json::Paths;
 use crate::input::value::{Picked, Value};
 use declared::Declared;
@@ -43,7 +43,7 @@ const MOST_NAMED: usize = 8;
 
 /// Why a file's layout is not known.
 #[derive(Debug, thiserror::Error)]
-pub enum Doubt {
+pub enum Ambiguity {
     #[error("it holds no rows")]
     Empty,
     #[error("it holds no rows below its header")]
@@ -61,20 +61,20 @@ pub enum Doubt {
     #[error("line {0} has no pair of ids, with blanks, tabs, commas or semicolons between them")]
     NoPair(usize),
     #[error(
-        "it is unclear which of {0} are the two users; say so, as in --columns src=1,dst=2,ts=3"
+        "it is unclear which of {0} are the two users; say so, as in `columns` src=1,dst=2,ts=3"
     )]
     Ends(String),
     #[error(
-        "it is unclear which of {0} is the time, if any; say so, as in --columns src=1,dst=2,ts=3"
+        "it is unclear which of {0} is the time, if any; say so, as in `columns` src=1,dst=2,ts=3"
     )]
     Time(String),
-    #[error("{0} says what happened, but is not read as the op; see --columns and --ops")]
+    #[error("{0} says what happened, but is not read as the op; see `columns` and `ops`")]
     StrayOp(String),
     #[error(
-        "no column is known to hold the words of --ops and --ignore; name it, as in --columns src=1,dst=2,op=3"
+        "no column is known to hold the words of `ops` and `ignore`; name it, as in `columns` src=1,dst=2,op=3"
     )]
     NoOp,
-    #[error("in dates such as {0:?} it is unclear which is the day; pass --time-format dmy or mdy")]
+    #[error("in dates such as {0:?} it is unclear which is the day; pass `time_format` dmy or mdy")]
     DateOrder(String),
     #[error("the column {0:?} is asked for, but it has only {1}")]
     NoSuchColumn(String, String),
@@ -82,7 +82,7 @@ pub enum Doubt {
     NoTestedColumn(String, String),
     #[error(
         "the column {0} says that its rows are no links; load it by a [[bootstrap]] with default-op = \
-         \"{1}\", or give it an op column. To take every row for a link, name the columns with --columns"
+         \"{1}\", or give it an op column. To take every row for a link, name the columns with `columns`"
     )]
     OtherRelation(String, &'static str),
     #[error(transparent)]
@@ -91,7 +91,7 @@ pub enum Doubt {
 
 /// How a text file's lines are cut up.
 pub enum Form {
-    Table(Table),
+    TextTable(TextTable),
     /// With the paths to an event's fields.
     JsonLines(Paths),
 }
@@ -111,22 +111,22 @@ pub struct Layout {
     /// Whether an id that looks like a missing or rounded value is a fault.
     doubts_ids: bool,
     is_bipartite: bool,
-    idiom: Idiom,
+    format: FieldFormat,
     description: String,
 }
 
 /// The layout of the text file that begins with `lines`.
-pub fn of_text(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt> {
-    let first = lines.iter().find(|line| !is_filler(line.as_bytes())).ok_or(Doubt::Empty)?;
+pub fn of_text(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Ambiguity> {
+    let first = lines.iter().find(|line| !is_filler(line.as_bytes())).ok_or(Ambiguity::Empty)?;
     let mut marks = lines.iter().flat_map(|line| line.bytes()).filter(u8::is_ascii_graphic);
     if first.trim_start().starts_with('{') {
         json_lines::layout(lines, reading)
     } else if marks.next_array() == Some(*b"[{") {
-        Err(Doubt::JsonArray)
+        Err(Ambiguity::JsonArray)
     } else if matches!(first.trim().as_bytes(), [b'[', .., b']'] | [b'(', .., b')'])
         && first.contains(',')
     {
-        Err(Doubt::Brackets)
+        Err(Ambiguity::Brackets)
     } else {
         table::layout(lines, reading)
     }
@@ -138,7 +138,7 @@ pub fn of_records(
     names: &[String],
     rows: &[Vec<Value>],
     reading: &Reading,
-) -> Result<Layout, Doubt> {
+) -> Result<Layout, Ambiguity> {
     Layout::new(
         format,
         roles::Sample { names, rows, width: names.len() },
@@ -165,9 +165,9 @@ impl Layout {
         sample: roles::Sample,
         declared: &Declared,
         reading: &Reading,
-    ) -> Result<Layout, Doubt> {
+    ) -> Result<Layout, Ambiguity> {
         if sample.rows.is_empty() {
-            return Err(Doubt::HeaderAlone);
+            return Err(Ambiguity::HeaderAlone);
         }
         let mut layout = sample.roles(declared, reading)?;
         let roles = FIELDS.iter().zip(layout.columns);
@@ -177,7 +177,7 @@ impl Layout {
         if let Some(clock) = layout.clock {
             text += &format!(", with the time of day in {}", sample.name(clock));
         }
-        if let Some(format) = &layout.idiom.calendar.format {
+        if let Some(format) = &layout.format.calendar.format {
             text += &format!(", times as {}", format.name());
         }
         if layout.is_bipartite {
@@ -211,12 +211,12 @@ impl Layout {
         cells: &Cells,
         decoder: &Decoder,
         take: &mut impl FnMut(Draft, &[Picked]),
-    ) -> Result<Row, Fault> {
+    ) -> Result<RowKind, Fault> {
         let cell = |at: Option<usize>| Some(&**cells.get(at?)?);
         let values = self.selection.columns.iter().map(|&at| Selection::value(cell(Some(at))));
         let values = values.collect_vec();
         if !self.admits(&values)? {
-            return Ok(Row::Ignored);
+            return Ok(RowKind::Ignored);
         }
         if let Some(at) = self.watched.iter().find(|&&at| cell(Some(at)).is_some_and(names::undoes))
         {
@@ -250,8 +250,10 @@ impl Layout {
         values: &[Picked],
         decoder: &Decoder,
         take: &mut impl FnMut(Draft, &[Picked]),
-    ) -> Result<Row, Fault> {
-        let Ok(event) = decoder.read(&self.idiom, fields, None)? else { return Ok(Row::Ignored) };
+    ) -> Result<RowKind, Fault> {
+        let Ok(event) = decoder.read(&self.format, fields, None)? else {
+            return Ok(RowKind::Ignored);
+        };
         if self.is_bipartite || self.has_points != [false; 2] {
             take(
                 Draft {
@@ -264,7 +266,7 @@ impl Layout {
         } else {
             take(event, values);
         }
-        Ok(Row::Event)
+        Ok(RowKind::Event)
     }
 
     fn respelled(&self, id: &str, end: usize) -> Id {

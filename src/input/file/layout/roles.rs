@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::contents::{self, Look};
 use super::declared::Declared;
-use super::{Doubt, Layout, MOST_NAMED, Selection, names};
+use super::{Ambiguity, Layout, MOST_NAMED, Selection, names};
 use crate::input::Vocabulary;
 use crate::input::calendar::Calendar;
-use crate::input::decoder::Idiom;
+use crate::input::decoder::FieldFormat;
 use crate::input::file::Reading;
 use crate::input::file::extent::Trust;
 use crate::input::value::Value;
@@ -33,14 +33,14 @@ impl Sample<'_> {
         }
     }
 
-    pub fn roles(&self, declared: &Declared, reading: &Reading) -> Result<Layout, Doubt> {
+    pub fn roles(&self, declared: &Declared, reading: &Reading) -> Result<Layout, Ambiguity> {
         let Reading { dialect, decoder } = reading;
         let mut words = dialect.words.clone();
         let is_found = dialect.columns.is_none() && declared.format.is_none();
         let mut columns = match &dialect.columns {
             Some(given) => given
                 .find(self.names, self.width)
-                .map_err(|name| Doubt::NoSuchColumn(name.into(), self.list(0..self.width)))?,
+                .map_err(|name| Ambiguity::NoSuchColumn(name.into(), self.list(0..self.width)))?,
             None if is_found => self.found(&words, dialect.ends_only)?,
             None => {
                 let op = declared.op.clone().map(|(at, signs)| (words = signs, at).1);
@@ -52,7 +52,7 @@ impl Sample<'_> {
         }
         let [src, dst, time, op] = columns;
         if op.is_none() && !dialect.words.is_empty() {
-            return Err(Doubt::NoOp);
+            return Err(Ambiguity::NoOp);
         }
         let clock = time
             .and_then(|time| self.clock_beside(time))
@@ -63,7 +63,7 @@ impl Sample<'_> {
         };
         let watched = (0..self.width).filter(is_watched).collect_vec();
         if let Some(&at) = watched.iter().find(|&&at| self.texts(at).any(names::undoes)) {
-            return Err(Doubt::StrayOp(self.list([at])));
+            return Err(Ambiguity::StrayOp(self.list([at])));
         }
 
         let format = match (&dialect.time_format, time) {
@@ -92,7 +92,7 @@ impl Sample<'_> {
             doubts_ids: dialect.columns.is_none(),
             has_points: if has_points == [true; 2] { [false; 2] } else { has_points },
             is_bipartite: declared.is_bipartite,
-            idiom: Idiom {
+            format: FieldFormat {
                 words,
                 calendar: Calendar::new(format),
                 op: dialect.default_op.unwrap_or_default(),
@@ -101,7 +101,7 @@ impl Sample<'_> {
         })
     }
 
-    fn found(&self, words: &Vocabulary, ends_only: bool) -> Result<[Option<usize>; 4], Doubt> {
+    fn found(&self, words: &Vocabulary, ends_only: bool) -> Result<[Option<usize>; 4], Ambiguity> {
         let [src, dst] = self.ends(words, ends_only)?;
         if ends_only {
             return Ok([Some(src), Some(dst), None, None]);
@@ -116,8 +116,8 @@ impl Sample<'_> {
         Ok([Some(src), Some(dst), time, op])
     }
 
-    fn ends(&self, words: &Vocabulary, ends_only: bool) -> Result<[usize; 2], Doubt> {
-        let unclear = || Doubt::Ends(self.list(0..self.width));
+    fn ends(&self, words: &Vocabulary, ends_only: bool) -> Result<[usize; 2], Ambiguity> {
+        let unclear = || Ambiguity::Ends(self.list(0..self.width));
         let pair = names::pair(self.names);
         let named = match names::ends(self.names).each_ref().map(Vec::as_slice) {
             // Beside `user_id` and `target_id`, a `source` may be the app.
@@ -166,7 +166,7 @@ impl Sample<'_> {
         }
     }
 
-    fn named_time(&self, rest: &[usize]) -> Result<Option<usize>, Doubt> {
+    fn named_time(&self, rest: &[usize]) -> Result<Option<usize>, Ambiguity> {
         let named =
             names::times(self.names).into_iter().filter(|at| rest.contains(at)).collect_vec();
         let is_suspect = |&&at: &&usize| {
@@ -179,24 +179,26 @@ impl Sample<'_> {
         match (&named[..], &suspects[..]) {
             // A `time` of small numbers beside a column of dates may be a duration.
             (&[time], [_, ..]) if self.look(time) == Look::Number && self.names[time] != "ts" => {
-                Err(Doubt::Time(self.list([time].into_iter().chain(suspects))))
+                Err(Ambiguity::Time(self.list([time].into_iter().chain(suspects))))
             }
             (&[time], _) => Ok(Some(time)),
             ([], []) => Ok(None),
             // Where the ends' names are unknown too, the header is in another language.
             ([], &[time]) if rest.len() == 1 && !names::has_ends(self.names) => Ok(Some(time)),
-            ([], several) | (several, _) => Err(Doubt::Time(self.list(several.iter().copied()))),
+            ([], several) | (several, _) => {
+                Err(Ambiguity::Time(self.list(several.iter().copied())))
+            }
         }
     }
 
     /// The last column that looks like a time, or else the last, which is then in doubt.
-    fn unnamed_time(&self, rest: &[usize]) -> Result<Option<usize>, Doubt> {
+    fn unnamed_time(&self, rest: &[usize]) -> Result<Option<usize>, Ambiguity> {
         let time = rest.iter().rfind(|&&at| self.look(at).is_time()).or(rest.last()).copied();
         let has_digits =
             |at| self.texts(at).any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
         match time {
             // As in `alice knows bob`.
-            Some(at) if !has_digits(at) => Err(Doubt::Ends(self.list(0..self.width))),
+            Some(at) if !has_digits(at) => Err(Ambiguity::Ends(self.list(0..self.width))),
             time => Ok(time),
         }
     }

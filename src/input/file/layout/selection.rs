@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use super::roles::Sample;
-use super::{Doubt, contents, names};
+use super::{Ambiguity, contents, names};
 use crate::event::Id;
 use crate::input::Condition;
 use crate::input::file::Dialect;
@@ -90,11 +90,11 @@ impl Selection {
         sample: &Sample,
         fields: [Option<usize>; 4],
         dialect: &Dialect,
-    ) -> Result<Selection, Doubt> {
+    ) -> Result<Selection, Ambiguity> {
         let filter = dialect.filter.clone().unwrap_or_default();
         let mut selection = Selection::default();
         for name in dialect.extra_columns.iter().map(|it| &**it).chain(filter.columns()) {
-            let missing = || Doubt::NoTestedColumn(name.into(), sample.list(0..sample.width));
+            let missing = || Ambiguity::NoTestedColumn(name.into(), sample.list(0..sample.width));
             selection
                 .columns
                 .push(super::columns::find(name, sample.names, sample.width).ok_or_else(missing)?);
@@ -113,7 +113,7 @@ impl Selection {
                 if let Some((_, op)) =
                     RELATIONS.iter().find(|it| name.to_lowercase().contains(it.0))
                 {
-                    return Err(Doubt::OtherRelation(sample.name(at), op));
+                    return Err(Ambiguity::OtherRelation(sample.name(at), op));
                 }
             } else if let Some(sign) = Sign::of(name)
                 .filter(|_| !selection.columns.contains(&at) && !fields.contains(&Some(at)))

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::contents::{self, Look};
 use super::declared::Declared;
 use super::roles::Sample;
-use super::{Doubt, Form, Layout, SAMPLE_ROWS, is_blank, is_filler, names};
+use super::{Ambiguity, Form, Layout, SAMPLE_ROWS, is_blank, is_filler, names};
 use crate::input::file::Reading;
 use crate::input::file::cells::{BLANKS, Cells, Splitter};
 use crate::input::file::error::Fault;
@@ -18,7 +18,7 @@ const TELLING_ROWS: usize = 50;
 /// NetworkX ends each row with its attributes, as in `1 2 {'weight': 3}`.
 const ATTRIBUTES: &str = " {";
 
-pub struct Table {
+pub struct TextTable {
     splitter: Splitter,
     /// The number of the last line that comes before the rows.
     preamble: u64,
@@ -30,7 +30,7 @@ pub struct Table {
     width: usize,
 }
 
-impl Table {
+impl TextTable {
     #[inline]
     pub fn passes_over(&self, number: u64, line: &[u8]) -> bool {
         number <= self.preamble
@@ -58,10 +58,10 @@ impl Table {
 /// A line that is no filler, with its index.
 type Line<'a> = (usize, &'a str);
 
-pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt> {
+pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Ambiguity> {
     let is_row = |(_, line): &Line| !is_filler(line.as_bytes()) && !line.starts_with("sep=");
     let mut body = lines.iter().copied().enumerate().filter(is_row).take(SAMPLE_ROWS).collect_vec();
-    let (start, first) = *body.first().ok_or(Doubt::Empty)?;
+    let (start, first) = *body.first().ok_or(Ambiguity::Empty)?;
     let declared = Declared::read(&lines[..start], first)?;
     let has_attributes =
         body.iter().all(|(_, line)| line.contains(ATTRIBUTES) && line.trim_end().ends_with('}'))
@@ -100,7 +100,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
     }
     let width = if names.is_empty() { usual_width } else { names.len() };
     if let (Some((at, _)), ..2) = (body.first(), width) {
-        return Err(Doubt::NoPair(at + 1));
+        return Err(Ambiguity::NoPair(at + 1));
     }
     rows.retain(|row| filled(row) <= width || usual_width > width);
 
@@ -119,7 +119,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
     // Without names, a missing cell would shift the others unseen.
     let is_strict =
         header.is_none() && reading.dialect.columns.is_none() && declared.format.is_none();
-    let table = Table {
+    let table = TextTable {
         splitter,
         preamble: preamble as u64,
         header: header.map(String::from),
@@ -127,7 +127,7 @@ pub fn layout(lines: &[&str], reading: &Reading) -> Result<(Form, Layout), Doubt
         needed: if is_strict { width } else { last_needed.map_or(0, |at| at + 1) },
         width,
     };
-    Ok((Form::Table(table), layout))
+    Ok((Form::TextTable(table), layout))
 }
 
 /// The index in `body` of its header. What stands above that is a title.

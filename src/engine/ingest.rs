@@ -1,0 +1,226 @@
+//! The one path by which events change the graph.
+
+use smallvec::SmallVec;
+
+use super::{Engine, MAX_SIZE, RowError};
+use crate::event::{Event, Fact, Id, Op, Pair, Position, RowChange, Time, Update};
+use crate::graph::{Effect, Graph, Precedence, Topology};
+use crate::processor::PREFETCH_BATCH;
+
+/// The graph has outgrown a limit.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "the graph has over {max_users} users or {MAX_SIZE} links; raise `max_users`, or let old links \
+     expire with `keep`"
+)]
+pub struct TooLarge {
+    max_users: u64,
+}
+
+impl Engine {
+    /// Takes events, in their order of arrival. One with an empty id is counted as rejected.
+    ///
+    /// It stops with an error a few events after the graph has passed [`Settings::max_users`](super::Settings::max_users)
+    /// or [`MAX_SIZE`] links. The engine can still be queried and saved then.
+    pub fn apply<'a>(
+        &mut self,
+        events: impl IntoIterator<Item = &'a Event>,
+    ) -> Result<(), TooLarge> {
+        let mut events = events.into_iter().peekable();
+        self.check_size()?;
+        while events.peek().is_some() {
+            let batch: SmallVec<[&Event; PREFETCH_BATCH]> =
+                events.by_ref().take(PREFETCH_BATCH).collect();
+            if batch.len() > 1 {
+                self.prefetch(batch.iter().map(|it| [&it.src, &it.dst]));
+            }
+            batch.iter().for_each(|event| self.take(event, Precedence::Time));
+            self.check_size()?;
+        }
+        Ok(())
+    }
+
+    /// Takes a row of an existing graph. It is not counted, evaluated or taken as activity.
+    pub fn load(&mut self, row: &Event) -> Result<(), TooLarge> {
+        self.check_size()?;
+        let time = self.begin_event(row.time);
+        if let Some(fact) =
+            row.has_ids().then(|| Fact::of(row, time, |id| self.graph.node(id))).flatten()
+        {
+            self.load_fact(fact, Precedence::Time);
+        }
+        self.check_size()
+    }
+
+    /// Takes a topic's messages. `ignored` is told of each change to a row that has no effect.
+    /// On an error it returns the index of the update that it stopped at.
+    pub(crate) fn apply_updates(
+        &mut self,
+        updates: &[Update],
+        mut ignored: impl FnMut(&RowChange),
+    ) -> Result<(), (usize, RowError)> {
+        for (at, update) in updates.iter().enumerate() {
+            if at % PREFETCH_BATCH == 0 {
+                self.prefetch(updates[at..].iter().take(PREFETCH_BATCH).filter_map(Update::ends));
+            }
+            match update {
+                Update::Event(event, at) => self.take(event, Precedence::Topic(*at)),
+                Update::Row(change, _) if self.apply_row(change).map_err(|it| (at, it))? => {}
+                Update::Row(change, _) => ignored(change),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads what the events will touch, in short loops whose cache misses overlap. Taken one by
+    /// one, each event would wait for a dozen misses in turn.
+    pub(super) fn prefetch<'a>(&self, ends: impl Iterator<Item = [&'a Id; 2]>) {
+        let ids = ends.flatten();
+        let nodes: SmallVec<[_; 2 * PREFETCH_BATCH]> = ids.map(|id| self.graph.guess(id)).collect();
+        for &node in nodes.iter().flatten() {
+            self.graph.prefetch(node);
+            self.learned.prefetch(node);
+            self.evaluator.prefetch(node);
+        }
+        for ends in nodes.as_chunks::<2>().0 {
+            if let &[Some(src), Some(dst)] = ends
+                && src != dst
+            {
+                self.graph.prefetch_link(Pair::new(src, dst));
+            }
+        }
+    }
+
+    pub(crate) fn check_size(&self) -> Result<(), TooLarge> {
+        let max_users = self.settings.max_users;
+        let fits =
+            self.graph.users() as u64 <= max_users && self.graph.totals().links() <= MAX_SIZE;
+        fits.then_some(()).ok_or(TooLarge { max_users })
+    }
+
+    pub(super) fn take(&mut self, event: &Event, precedence: Precedence) {
+        if !event.has_ids() {
+            return self.count_rejected(1);
+        }
+        let time = self.begin_event(event.time);
+        self.counts.events += 1;
+        match Fact::of(event, time, |id| self.graph.node(id)) {
+            Some(fact) => self.enqueue(fact, precedence),
+            None => self.counts.self_loops += 1,
+        }
+    }
+
+    /// Moves on to the time of the next event, and returns it.
+    #[inline]
+    pub(super) fn begin_event(&mut self, stated: Option<Time>) -> Time {
+        let time = stated.unwrap_or(self.graph.now());
+        if stated.is_none() || stated != self.pending_time {
+            self.apply_pending();
+            self.advance(time);
+            self.pending_time = Some(time);
+        }
+        time
+    }
+
+    /// Evaluates a fact, which is applied later with the others of its timestamp.
+    #[inline]
+    pub(super) fn enqueue(&mut self, mut fact: Fact, precedence: Precedence) {
+        if fact.op == Op::Add {
+            self.learned.screen_loaded(&self.graph);
+            fact.ends = self.actor_first(fact.ends);
+            self.evaluate_and_train(fact);
+        }
+        self.pending.push((fact, precedence));
+    }
+
+    /// Applies a fact that is no news, and so is neither judged nor taken as activity.
+    pub(super) fn load_fact(&mut self, fact: Fact, precedence: Precedence) {
+        self.apply_pending();
+        self.apply_fact(fact, precedence);
+        if fact.op == Op::Add {
+            self.learned.note_loaded(&self.graph, fact.ends);
+        }
+    }
+
+    /// Settles, and moves event time to where an engine that read the same events only now would have it.
+    pub(crate) fn catch_up_with_clock(&mut self, clock: Time) {
+        self.clock = clock;
+        self.flush();
+        self.advance(self.furthest);
+    }
+
+    fn advance(&mut self, time: Time) {
+        self.furthest = self.furthest.max(time);
+        let time = time.min(self.clock + Time::SKEW).max(self.graph.now());
+        self.forecasts.score_due(&self.graph, Position { time, ..self.position() });
+        self.graph.advance(time);
+        self.forget_departed();
+    }
+
+    /// Applies the events that share the newest timestamp, which otherwise wait for a later one.
+    pub(crate) fn flush(&mut self) {
+        self.apply_pending();
+        self.learned.screen_loaded(&self.graph);
+    }
+
+    /// Whether [`Engine::flush`] would change what queries see.
+    pub(crate) fn has_pending_events(&self) -> bool {
+        self.applied < self.counts.events
+            || !self.pending.is_empty()
+            || self.learned.spam().has_unscreened()
+    }
+
+    pub(super) fn apply_pending(&mut self) {
+        let mut pending = std::mem::take(&mut self.pending);
+        for (fact, precedence) in pending.drain(..) {
+            let effect = self.apply_fact(fact, precedence);
+            let is_in_force = matches!(effect, Effect::Linked(_) | Effect::Renewed);
+            if fact.op == Op::Add {
+                self.pending_links.remove(&Pair::new(fact.ends[0], fact.ends[1]));
+            }
+            if is_in_force {
+                self.evaluator.note_add(fact.ends);
+                let stamp = self.learned.note_add(&self.graph, fact.ends, self.graph.now());
+                self.graph.stamp(fact.ends, stamp);
+            }
+            if let Effect::Linked(_) = effect {
+                self.learned.screen_link(&self.graph, fact.ends);
+            } else if fact.op == Op::Restore {
+                self.learned.note_loaded(&self.graph, fact.ends);
+            }
+        }
+        (self.pending, self.pending_time, self.applied) = (pending, None, self.counts.events);
+    }
+
+    fn apply_fact(&mut self, fact: Fact, precedence: Precedence) -> Effect {
+        let effect = self.change_graph(|graph| graph.apply_with(fact, precedence));
+        self.partial_erasures += u64::from(effect == Effect::LeftLinks);
+        effect
+    }
+
+    /// Changes the graph, and tells the parts that follow its links and users.
+    #[inline]
+    pub(super) fn change_graph<T>(&mut self, change: impl FnOnce(&mut Graph) -> T) -> T {
+        let before = self.graph.new_links().len();
+        let outcome = change(&mut self.graph);
+        if let Some(boost) = &mut self.boost {
+            self.graph.new_links()[before..].iter().for_each(|&pair| boost.links.remove(pair));
+        }
+        self.forget_departed();
+        outcome
+    }
+
+    pub(super) fn forget_departed(&mut self) {
+        for user in self.graph.drain_departed() {
+            self.evaluator.forget(user);
+            self.learned.forget(user);
+        }
+    }
+
+    /// Takes erased users out of the lists that await their horizon.
+    pub(super) fn drop_erased_from_forecasts(&mut self) {
+        if self.graph.erased_with_ids().next().is_some() {
+            self.forecasts.retain(|pair| !self.graph.has_inactive_end(pair));
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! What an engine knows that cannot be worked out again: the contents of a checkpoint.
+
+use hashbrown::HashSet;
+use itertools::Itertools;
+
+use super::{Engine, Settings};
+use crate::evaluate::{EvaluatorState, ForecastState};
+use crate::event::{Event, Fact, Id, MAX_ROW_OPS, Node, Op, Time};
+use crate::graph::{GraphSnapshot, StoredTable, Topology, UserRow};
+use crate::measure::InvalidSetting;
+use crate::recommend::ModelState;
+
+/// An engine's links, exclusions, counts, model and quality record, without anything derived from them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub(crate) counts: Counts,
+    pub(crate) time: Option<Time>,
+    pub(crate) graph: GraphSnapshot,
+    pub(crate) model: ModelState,
+    pub(crate) evaluator: EvaluatorState,
+    pub(crate) forecasts: ForecastState,
+}
+
+/// How many events and other messages there have been.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Counts {
+    pub events: u64,
+    pub self_loops: u64,
+    pub rejected: u64,
+}
+
+impl Snapshot {
+    /// Events taken so far.
+    pub fn events(&self) -> u64 {
+        self.counts.events
+    }
+
+    /// The newest event time.
+    pub fn time(&self) -> Option<Time> {
+        self.time
+    }
+
+    /// Users who have a link. A suspended user's links do not count.
+    pub fn nodes(&self) -> usize {
+        let mut is_linked = vec![false; self.graph.users.len()];
+        self.active_links().flatten().for_each(|end| is_linked[end as usize] = true);
+        is_linked.into_iter().filter(|&is_linked| is_linked).count()
+    }
+
+    /// The links that count.
+    pub fn edges(&self) -> usize {
+        self.active_links().count()
+    }
+
+    /// Each table's topic, with the number of its rows that are known by their keys.
+    pub fn rows(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.graph.rows.tables.iter().map(|table| (&*table.name, table.rows.len()))
+    }
+
+    /// One for each fact. Where both rows and events speak of one, it is in force if either says so.
+    fn exclusions(&self) -> impl Iterator<Item = Fact> {
+        let key = |fact: &Fact| (fact.op.rule().map(|rule| rule.op), fact.ends);
+        let held: HashSet<_> = self.graph.held.iter().map(key).collect();
+        let others = self.graph.exclusions.iter().filter(move |fact| !held.contains(&key(fact)));
+        others.chain(&self.graph.held).copied()
+    }
+
+    fn active_links(&self) -> impl Iterator<Item = [Node; 2]> {
+        let GraphSnapshot { links, erasures, .. } = &self.graph;
+        let deleted = erasures.iter().filter(|it| it.row == UserRow::Deleted).map(|it| it.node);
+        let suspended = self.exclusions().filter(|it| it.op == Op::Suspend).map(|it| it.ends[0]);
+        let inactive: HashSet<Node> = deleted.chain(suspended).collect();
+        links
+            .iter()
+            .map(|link| link.0)
+            .filter(move |ends| !ends.iter().any(|it| inactive.contains(it)))
+    }
+
+    /// How many links `learned` has learned from.
+    pub fn training_steps(&self) -> u64 {
+        self.model.model.as_ref().map_or(0, |network| network.training_steps)
+    }
+
+    /// How many facts there are of each kind that occurs. Links count as [`Op::Add`].
+    pub fn census(&self) -> Vec<(Op, usize)> {
+        let GraphSnapshot { links, erasures, .. } = &self.graph;
+        let others =
+            self.exclusions().map(|fact| fact.op).chain(erasures.iter().map(|_| Op::Erase));
+        others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
+    }
+
+    /// Events that build this graph again, less every fact about a user who is erased.
+    pub fn to_events(&self) -> impl Iterator<Item = Event> {
+        let GraphSnapshot { users, links, erasures, .. } = &self.graph;
+        let erasures = erasures.iter().filter(|it| it.row != UserRow::Reinserted);
+        let erasures = erasures.map(|it| Fact { op: Op::Erase, ends: [it.node; 2], time: it.time });
+        // Links come last: one that has the same time as its pair's removal came after it.
+        let links = links.iter().map(|&(ends, time)| Fact { op: Op::Add, ends, time });
+        erasures.chain(self.exclusions()).chain(links).filter_map(|Fact { op, ends, time }| {
+            let [src, dst] = ends.map(|end| Some(&users[end as usize]).filter(|id| !id.is_empty()));
+            let (src, dst) =
+                (src?.clone(), if op.has_dst() { dst?.clone() } else { Id::default() });
+            Some(Event { src, dst, time: Some(time).filter(|&time| time > Time::MIN), op })
+        })
+    }
+
+    /// Only the graph and the model, for a service that starts over from them.
+    pub(crate) fn into_bootstrap(self) -> Snapshot {
+        Snapshot { time: self.time, graph: self.graph, model: self.model, ..Snapshot::default() }
+    }
+
+    /// Whether it could be an engine's, and so are safe to restore.
+    pub(crate) fn is_valid(&self) -> bool {
+        let GraphSnapshot { users, links, stamps, exclusions, held, erasures, rows, .. } =
+            &self.graph;
+        let named: Vec<bool> = users.iter().map(|id| !id.is_empty()).collect();
+        let erased: HashSet<Node> = erasures.iter().map(|erasure| erasure.node).collect();
+        let is_named = |node: Node| named.get(node as usize) == Some(&true);
+        let is_pair = |[a, b]: [Node; 2]| is_named(a) && is_named(b) && a != b;
+        let is_known = |node: &Node| is_named(*node) || erased.contains(node);
+        let is_fact =
+            |op: Op, [a, b]: [Node; 2]| (a != b) == op.has_dst() && is_known(&a) && is_known(&b);
+        let is_table = |table: &StoredTable| {
+            let mut rows = table.rows.values().filter(|row| row.meets != 0);
+            table.ops.len() <= MAX_ROW_OPS && rows.all(|row| row.ends.iter().all(is_known))
+        };
+        let mut ids = HashSet::with_capacity(users.len());
+        let Counts { events, self_loops, rejected } = self.counts;
+        [events, self_loops, rejected].iter().all(|&count| count <= i64::MAX as u64)
+            && users.iter().all(|id| id.is_empty() || ids.insert(id))
+            && links.iter().all(|link| is_fact(Op::Add, link.0))
+            && stamps.len() <= links.len()
+            && exclusions.iter().chain(held).all(|fact| is_fact(fact.op, fact.ends))
+            && held.iter().all(|fact| fact.op.undo().is_some())
+            && rows.tables.iter().all(is_table)
+            && rows.vacated.iter().all(|fact| fact.1.iter().all(is_known))
+            && erased.iter().all(|&node| (node as usize) < users.len())
+            && self.model.is_valid(users.len())
+            && self.evaluator.is_valid(users.len())
+            && self.forecasts.is_valid(events, is_pair)
+    }
+}
+
+impl Engine {
+    /// A copy of what it knows, which takes one pass over the links.
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.prepare_snapshot();
+        self.copy_state()
+    }
+
+    /// An engine that goes on from a `snapshot`, which may have been made with any other settings.
+    /// Links that a shorter [`keep`](Settings::keep) has no room for expire.
+    pub fn restore(settings: Settings, snapshot: Snapshot) -> Result<Engine, InvalidSetting> {
+        let mut engine = Engine::new(settings)?;
+        engine.fill(snapshot);
+        Ok(engine)
+    }
+
+    pub(crate) fn prepare_snapshot(&mut self) {
+        self.flush();
+        self.drop_erased_from_forecasts();
+        self.graph.forget_obsolete_removals();
+    }
+
+    /// It must be [prepared](Engine::prepare_snapshot), or in a cycle.
+    pub(crate) fn copy_state(&self) -> Snapshot {
+        debug_assert!(self.pending.is_empty());
+        let (graph, model) = rayon::join(|| self.graph.snapshot(), || self.learned.state());
+        let (evaluator, forecasts) = (self.evaluator.state(), self.forecasts.state());
+        Snapshot { counts: self.counts, time: self.time(), graph, model, evaluator, forecasts }
+    }
+
+    /// Gives a snapshot to a new engine.
+    pub(crate) fn fill(&mut self, snapshot: Snapshot) {
+        assert_eq!(self.graph.node_bound(), 0, "only a new engine can be filled");
+        (self.counts, self.applied) = (snapshot.counts, snapshot.counts.events);
+        self.graph.advance(snapshot.time.unwrap_or(Time::MIN));
+        self.graph.fill(snapshot.graph);
+        self.learned.restore(&self.graph, snapshot.model);
+        self.evaluator.restore(&self.graph, snapshot.evaluator);
+        self.forecasts.restore(snapshot.forecasts);
+        // A shorter `keep` may have expired links.
+        self.graph.advance(Time::MIN);
+        self.forget_departed();
+    }
+}

@@ -1,0 +1,14 @@
+//! Measures predictions against the links that really come next.
+//!
+//! The [`Evaluator`] ranks a sample of new links before they are applied. [`Forecasts`] keeps
+//! whole top lists, and scores each at its horizon.
+
+mod forecasts;
+mod prequential;
+mod rank;
+mod recency;
+mod target;
+mod window;
+
+pub use forecasts::{Forecast, ForecastState, Forecasts, Outcome, outcome};
+pub use prequential::{Evaluator, EvaluatorState};

@@ -1,0 +1,169 @@
+//! Prequential evaluation: each sampled link is ranked before the graph or the model has seen it.
+
+use super::forecasts::{Forecasts, Outcome};
+use super::recency::Recency;
+use super::target::{Ranks, TargetRanker};
+use super::window::Window;
+use crate::event::Node;
+use crate::graph::{Graph, Topology};
+use crate::measure::{Measure, Parameters};
+use crate::processor::prefetch;
+use crate::recommend::ScoredCandidates;
+use crate::record::{Figures, Quality, Ranking};
+use crate::sampler::{Sampler, Sampling};
+use crate::topk::{Boost, Phases};
+
+/// Keeps the rolling figures of every ranking.
+pub struct Evaluator {
+    parameters: Parameters,
+    pub sampler: Sampler,
+    target_ranker: TargetRanker,
+    recency: Recency,
+    window: usize,
+    figures: Vec<(Ranking, [Window; 4])>,
+    reachable: Window,
+    cold: Window,
+}
+
+/// The rolling windows, and the order of users' last activity.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EvaluatorState {
+    /// Each window's shares, oldest first, by a name such as `cold` or `ra/auc`.
+    pub windows: Vec<(String, Vec<Option<f64>>)>,
+    /// For each node, a number that is higher the later it was active, and 0 if never.
+    pub activity: Vec<u32>,
+}
+
+impl EvaluatorState {
+    pub fn is_valid(&self, users: usize) -> bool {
+        let mut shares = self.windows.iter().flat_map(|(_, shares)| shares).flatten();
+        self.activity.len() <= users && shares.all(|share| (0.0..=1.0).contains(share))
+    }
+}
+
+impl Evaluator {
+    pub fn new(
+        sampling: Sampling,
+        seed: u64,
+        window: usize,
+        parameters: Parameters,
+        phases: Option<Phases>,
+        others: Vec<Measure>,
+    ) -> Evaluator {
+        let rankings = Measure::TRACKED
+            .iter()
+            .chain(&others)
+            .copied()
+            .map(Ranking::By)
+            .chain(phases.map(Ranking::TwoPhase));
+        let rankings = rankings.chain([Ranking::Learned, Ranking::Degree, Ranking::Recency]);
+        Evaluator {
+            parameters,
+            sampler: Sampler::new(sampling, seed),
+            recency: Recency::default(),
+            window,
+            figures: rankings.map(|ranking| (ranking, Default::default())).collect(),
+            target_ranker: TargetRanker::new(others),
+            reachable: Window::default(),
+            cold: Window::default(),
+        }
+    }
+
+    /// Counts a new link, and tells whether to evaluate it. A link is cold if an end has no other.
+    pub fn selects(&mut self, is_cold: bool) -> bool {
+        if self.sampler.is_off() {
+            return false;
+        }
+        self.cold.push(Some(is_cold.into()), self.window);
+        !is_cold && self.sampler.draw()
+    }
+
+    /// Brings into the cache what an `add` of `user` touches.
+    pub fn prefetch(&self, user: Node) {
+        prefetch(self.recency.stamps(), user as usize);
+    }
+
+    /// Ranks `ends[1]` for `ends[0]` by every measure and baseline. None if the window is empty.
+    pub fn rank(&mut self, graph: &Graph, boost: Option<&Boost>, ends: [Node; 2]) -> Option<Ranks> {
+        (self.window > 0)
+            .then(|| self.target_ranker.rank(graph, self.parameters, boost, &self.recency, ends))
+    }
+
+    /// Adds a link to the figures, given its `ranks` and the learned ranker's prediction.
+    pub fn record(&mut self, ranks: Option<Ranks>, scored: &ScoredCandidates, target: Node) {
+        self.sampler.spend(scored.steps());
+        let Some(ranks) = ranks else { return };
+        let learned = self.target_ranker.rank_in_shortlist(&ranks, scored.scores(), target);
+        self.sampler.spend(ranks.steps);
+        self.reachable.push(Some(ranks.is_reachable.into()), self.window);
+        let by_measures = ranks.measures.0.into_iter().chain(ranks.others).chain(ranks.two_phase);
+        let all = by_measures.chain([learned, ranks.degree, ranks.recency]);
+        for ((_, windows), rank) in self.figures.iter_mut().zip(all) {
+            for (window, figure) in windows.iter_mut().zip(rank.figures()) {
+                window.push(figure, self.window);
+            }
+        }
+    }
+
+    /// To be called for each `add` that made or renewed a link.
+    pub fn note_add(&mut self, ends: [Node; 2]) {
+        if !self.sampler.is_off() {
+            self.recency.touch(ends);
+        }
+    }
+
+    /// To be called when a user is erased or loses their last link.
+    pub fn forget(&mut self, user: Node) {
+        self.recency.forget(user);
+    }
+
+    pub fn state(&self) -> EvaluatorState {
+        let windows = self.figures.iter().flat_map(|it| &it.1).chain([&self.reachable, &self.cold]);
+        let windows = self.window_names().into_iter().zip(windows.map(Window::shares)).collect();
+        EvaluatorState { windows, activity: self.recency.stamps().to_vec() }
+    }
+
+    /// Takes over the windows that it has too. With judging off, they would only go stale.
+    pub fn restore(
+        &mut self,
+        graph: &Graph,
+        EvaluatorState { windows, mut activity }: EvaluatorState,
+    ) {
+        if self.sampler.is_off() {
+            return;
+        }
+        let (size, names) = (self.window, self.window_names());
+        let own = self.figures.iter_mut().flat_map(|it| &mut it.1);
+        for (name, window) in
+            names.into_iter().zip(own.chain([&mut self.reachable, &mut self.cold]))
+        {
+            let shares = windows.iter().filter(|saved| saved.0 == name).flat_map(|saved| &saved.1);
+            shares.for_each(|&share| window.push(share, size));
+        }
+        (0..)
+            .zip(&mut activity)
+            .for_each(|(node, stamp)| *stamp *= u32::from(graph.degree(node) > 0));
+        self.recency = Recency::from_stamps(activity);
+    }
+
+    fn window_names(&self) -> Vec<String> {
+        let figures = self.figures.iter().flat_map(|(ranking, windows)| {
+            Figures::NAMES[..windows.len()].iter().map(move |figure| format!("{ranking}/{figure}"))
+        });
+        figures.chain(["reachable".into(), "cold".into()]).collect()
+    }
+
+    pub fn report(&self, forecasts: &Forecasts) -> Quality {
+        let figures = self.figures.iter().map(|(ranking, windows)| {
+            let [auc, hard_auc, hits_at_10, mrr] = windows.each_ref().map(Window::mean);
+            let Outcome { precision, top_auc } = forecasts.outcome(*ranking);
+            (*ranking, Figures { auc, hard_auc, hits_at_10, mrr, precision, top_auc })
+        });
+        Quality {
+            judged: self.reachable.len(),
+            reachable: self.reachable.mean(),
+            cold: self.cold.mean(),
+            measures: figures.collect(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! One user's best candidates by a measure, exactly.
+//!
+//! That takes a scan of the user's row, unless nearly all of the row lies behind hubs. Then those
+//! whom other friends lead to are scored one by one, with a few of a hub's followers. If the list so
+//! found ends no lower than hubs alone can score, the rest need not be seen.
+
+use itertools::Itertools;
+
+use crate::event::Node;
+use crate::graph::{Graph, Intersector, Marks, Topology};
+use crate::measure::{Measure, Reach, RowScan, Scorer};
+use crate::topk::best_nodes;
+
+/// What it costs to score one candidate alone, in steps for each of the user's friends.
+const SCORING_ALONE: usize = 16;
+
+/// Whose list is wanted, and how.
+pub struct Search<'a, F> {
+    pub graph: &'a Graph,
+    pub scorer: Scorer,
+    pub measure: Measure,
+    pub user: Node,
+    pub length: usize,
+    /// Those for whom this is false are left out, as are those who must not be suggested.
+    pub wants: F,
+}
+
+impl<F: Fn(Node) -> bool> Search<'_, F> {
+    /// The list, best first, and the steps that it took.
+    pub fn run(&self, row: &mut RowScan, marks: &mut Marks) -> (Vec<(Node, f64)>, u64) {
+        let Search { graph, measure, user, .. } = *self;
+        if measure == Measure::Pa {
+            return self.by_degree();
+        }
+        self.past_hubs(marks).unwrap_or_else(|| {
+            row.scan(graph, &self.scorer, user, measure);
+            let scores = row
+                .reached()
+                .iter()
+                .map(|&other| (other, row.score(graph, &self.scorer, measure, other)));
+            (self.best(scores), RowScan::cost(graph, user))
+        })
+    }
+
+    fn best(&self, scores: impl Iterator<Item = (Node, f64)>) -> Vec<(Node, f64)> {
+        let is_eligible = |other| (self.wants)(other) && self.graph.may_suggest(self.user, other);
+        best_nodes(scores, self.length, is_eligible)
+    }
+
+    /// Everyone is a candidate, but the list is nearly always among the few with the most links.
+    fn by_degree(&self) -> (Vec<(Node, f64)>, u64) {
+        let Search { graph, scorer, measure, user, length, .. } = *self;
+        let among = |least: u32| {
+            let others = (0..).zip(graph.degrees().by_node()).filter(|it| *it.1 >= least);
+            self.best(
+                others
+                    .map(|(other, _)| (other, scorer.of_pair(graph, measure, [user, other], &[]))),
+            )
+        };
+        let few = among(
+            graph.degrees().reached_by(length.saturating_add(graph.degree(user) as usize + 16)),
+        );
+        (if few.len() < length { among(1) } else { few }, graph.node_bound() as u64 / 8)
+    }
+
+    fn past_hubs(&self, marks: &mut Marks) -> Option<(Vec<(Node, f64)>, u64)> {
+        let Search { graph, scorer, measure, user, length, .. } = *self;
+        let cost_each = SCORING_ALONE * graph.degree(user) as usize;
+        let sample = length.saturating_mul(2).saturating_add(8);
+        if measure.reach() < Reach::Tracked
+            || (graph.totals().max_degree() as usize) < sample.saturating_mul(cost_each)
+        {
+            return None;
+        }
+        let friends = graph.neighbours(user).sorted_unstable_by_key(|&z| (graph.degree(z), z));
+        let friends = friends.as_slice();
+        let degrees = friends.iter().map(|&z| graph.degree(z)).collect_vec();
+        let (mut intersector, mut shared) = (Intersector::of(user, graph, marks), Vec::new());
+        let mut others = sample;
+        for (at, &hub) in friends.iter().enumerate() {
+            if others * cost_each <= graph.degree(hub) as usize {
+                let pool = friends[..at].iter().flat_map(|&z| graph.neighbours(z));
+                let pool = pool.chain(graph.neighbours(hub).take(sample)).unique();
+                let list = self.best(pool.filter(|&other| other != user).map(|other| {
+                    intersector.with(other, &mut shared);
+                    (other, scorer.of_pair(graph, measure, [user, other], &shared))
+                }));
+                let cut = list.get(length.wrapping_sub(1)).map_or(0.0, |last| last.1);
+                if cut >= scorer.most(measure, &degrees[at..]) {
+                    return Some((list, (others * cost_each) as u64));
+                }
+            }
+            others += graph.degree(hub) as usize;
+        }
+        None
+    }
+}

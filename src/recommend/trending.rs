@@ -1,0 +1,53 @@
+//! The strangers worth suggesting: who was active last, and who has been most active lately.
+
+use hashbrown::HashSet;
+
+use super::activity::Activity;
+use crate::event::Node;
+
+const LATEST: usize = 64;
+const BUSIEST: usize = 128;
+/// So many more may gather before the crowd is thinned, which spreads the cost of that.
+const SLACK: usize = 64;
+
+#[derive(Default)]
+pub struct Trending {
+    members: Vec<Node>,
+    present: HashSet<Node>,
+}
+
+impl Trending {
+    pub fn from_activity(activity: &Activity) -> Trending {
+        let active = (0..)
+            .zip(&activity.user_features)
+            .filter(|(_, user_features)| user_features.is_active());
+        let mut trending =
+            Trending { members: active.map(|it| it.0).collect(), ..Trending::default() };
+        trending.prune(activity);
+        trending
+    }
+
+    /// Some may have left the graph since.
+    pub fn members(&self) -> &[Node] {
+        &self.members
+    }
+
+    pub fn admit(&mut self, user: Node, activity: &Activity) {
+        self.members.extend(self.present.insert(user).then_some(user));
+        if self.members.len() >= LATEST + BUSIEST + SLACK {
+            self.prune(activity);
+        }
+    }
+
+    fn prune(&mut self, activity: &Activity) {
+        let now = activity.now();
+        // Positive floats are ordered as their bits are.
+        self.members.sort_by_cached_key(|&user| activity.of(user).idleness(now).to_bits());
+        let others = self.members.get_mut(LATEST..).unwrap_or_default();
+        others.sort_by_cached_key(|&user| {
+            !activity.of(user).decayed_counts(now).to_array()[1].to_bits()
+        });
+        self.members.truncate(LATEST + BUSIEST);
+        self.present = self.members.iter().copied().collect();
+    }
+}

@@ -1,0 +1,145 @@
+//! Takes a cycle's records from the ranking to the predictions topic, and then to HTTP.
+//!
+//! A cycle waits until this replica's corrections for it are out. The lead then sends the records
+//! that differ from the published ones, and a tombstone for each key that no longer applies.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::leases::Leases;
+use super::outbox::Barrier;
+use super::protocol::{Message, Shard};
+use super::watermark::Watermark;
+use crate::record::{Body, InputPosition, Record};
+
+/// How long a cycle waits for the commit that would bring its watermark up to its own input.
+const COMMIT_WAIT: Duration = Duration::from_secs(1);
+
+/// A cycle's records.
+#[derive(Clone)]
+pub struct Ranked {
+    pub barrier: Barrier,
+    pub records: Arc<Vec<Record>>,
+    pub ranked_at: Instant,
+    /// So many rejects were read before it. They go first, since no replica sends them afterwards.
+    pub rejects: u64,
+}
+
+#[derive(Default)]
+pub struct PredictionQueue {
+    has_bootstrap: bool,
+    /// The oldest cycle that waits and the newest. Those between them are skipped.
+    waiting: VecDeque<Ranked>,
+    /// The last cycle that was let through, and whether HTTP has yet to get it.
+    current: Option<Ranked>,
+    is_unserved: bool,
+    /// While it leads: each published key's body, and the first cycle that may be published.
+    published: BTreeMap<String, Option<Body>>,
+    first_cycle: u64,
+}
+
+impl PredictionQueue {
+    pub fn new(has_bootstrap: bool) -> PredictionQueue {
+        PredictionQueue { has_bootstrap, ..PredictionQueue::default() }
+    }
+
+    pub fn push(&mut self, ranked: Ranked) {
+        self.waiting.truncate(1);
+        self.waiting.push_back(ranked);
+    }
+
+    /// Earlier cycles than `first_cycle` may be older than what is `published`.
+    pub fn take_lead(&mut self, published: BTreeMap<String, Option<Body>>, first_cycle: u64) {
+        (self.published, self.first_cycle) = (published, first_cycle);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Lets the newest cycle through that need not wait, or else the last one with a newer watermark.
+    pub fn advance(
+        &mut self,
+        leases: &mut Leases,
+        watermark: &Watermark,
+        rejects_released: u64,
+        now: Instant,
+    ) {
+        let lead = leases.outbox(Shard::Lead);
+        if lead.is_some_and(|outbox| outbox.len() > 0) {
+            return;
+        }
+        let is_ready = |ranked: &Ranked| {
+            let mut users = leases.held().filter(|it| it.0 != Shard::Lead);
+            let awaits_commit = watermark.is_uncommitted(leases) && !watermark.has_failed();
+            users.all(|(_, outbox)| outbox.has_passed(ranked.barrier.cycle))
+                && (lead.is_none() || ranked.rejects <= rejects_released)
+                && (!awaits_commit || now >= ranked.ranked_at + COMMIT_WAIT)
+        };
+        let ready = self.waiting.iter().rposition(is_ready);
+        if let Some(at) = ready {
+            self.current = self.waiting.drain(..=at).next_back();
+        }
+        let Some(Ranked { barrier, records, .. }) = &mut self.current else { return };
+        let position = InputPosition::new(watermark.within(&barrier.input), self.has_bootstrap);
+        if !set_watermark(records, position) && ready.is_none() {
+            return;
+        }
+        self.is_unserved = true;
+        if let Some(outbox) =
+            leases.outbox_mut(Shard::Lead).filter(|_| barrier.cycle >= self.first_cycle)
+        {
+            let header = Arc::new(InputPosition::new((*barrier.input).clone(), self.has_bootstrap));
+            for (key, record) in changes(&mut self.published, records) {
+                outbox.push(Message { key, record, header: Arc::clone(&header) }, now);
+            }
+            outbox.push_barrier(barrier.clone());
+        }
+    }
+
+    /// Records that are new to HTTP, and that Kafka has taken if this replica leads.
+    pub fn take_unserved(&mut self, leases: &Leases) -> Option<Arc<Vec<Record>>> {
+        let Ranked { barrier, records, .. } = self.current.as_ref().filter(|_| self.is_unserved)?;
+        let is_out = match leases.outbox(Shard::Lead) {
+            Some(outbox) => outbox.len() == 0 && outbox.has_passed(barrier.cycle),
+            None => true,
+        };
+        self.is_unserved = !is_out;
+        is_out.then(|| Arc::clone(records))
+    }
+}
+
+/// Tells whether that is a change.
+fn set_watermark(records: &mut Arc<Vec<Record>>, watermark: InputPosition) -> bool {
+    let has_it = |it: &Record| matches!(&it.body, Body::Stats(it) if it.watermark.as_ref() == Some(&watermark));
+    if records.iter().any(has_it) {
+        return false;
+    }
+    for record in Arc::make_mut(records) {
+        if let Body::Stats(stats) = &mut record.body {
+            stats.watermark = Some(watermark.clone());
+        }
+    }
+    true
+}
+
+/// Brings `published` up to `records`, and returns what must be sent for that.
+fn changes(
+    published: &mut BTreeMap<String, Option<Body>>,
+    records: &[Record],
+) -> Vec<(String, Option<Record>)> {
+    let (mut stale, mut changes) = (std::mem::take(published), Vec::new());
+    for (key, record) in records.iter().map(|record| (record.key(), record)) {
+        let body = stale.remove(&key).flatten().filter(|body| *body == record.body);
+        // The stats also tell how far the cycle went, even where they have not changed.
+        if body.is_none() || matches!(record.body, Body::Stats(_)) {
+            changes.push((key.clone(), Some(record.clone())));
+        }
+        published.insert(key, body.or_else(|| Some(record.body.clone())));
+    }
+    changes.extend(stale.into_keys().map(|key| (key, None)));
+    // The stats go last, so that whoever sees them has seen their cycle.
+    changes.sort_by_key(|(key, _)| key == "stats");
+    changes
+}

@@ -1,0 +1,90 @@
+//! Chooses the new links that are evaluated or trained on, by a seeded draw that ignores the link.
+
+use std::str::FromStr;
+
+/// Work is counted in steps of a row scan. Below this much credit, the sampled share shrinks.
+const RESERVE: i64 = 10_000_000;
+const CREDIT_PER_EVENT: i64 = 32;
+/// This lets a slow stream, with few events to a cycle, be sampled in full.
+const CREDIT_PER_CYCLE: i64 = 200_000;
+const MOST_CREDIT: i64 = 5 * RESERVE;
+/// So many examples train the model well, in seconds.
+const TRAINING_EXAMPLES: f64 = 50_000.0;
+
+/// The share of new links that are judged, or trained on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sampling {
+    /// All while that is cheap, then as many as a fixed amount of work per event pays for.
+    Auto,
+    /// This share, from 0 to 1.
+    Share(f64),
+}
+
+impl Sampling {
+    pub(crate) fn is_valid(self) -> bool {
+        !matches!(self, Sampling::Share(share) if !(0.0..=1.0).contains(&share))
+    }
+
+    /// The share that trains `learned` well on a log of so many `events`, in seconds.
+    pub fn for_training(events: u64) -> Sampling {
+        Sampling::Share((TRAINING_EXAMPLES / events as f64).min(1.0))
+    }
+}
+
+impl FromStr for Sampling {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Sampling, Self::Err> {
+        match text {
+            "auto" => Ok(Sampling::Auto),
+            _ => text.parse().map(Sampling::Share).map_err(|_| "expected auto or a share, as 0.1"),
+        }
+    }
+}
+
+pub struct Sampler {
+    sampling: Sampling,
+    credit: i64,
+    /// Whether `Auto` saves its credit for later links.
+    pub is_saving: bool,
+    rng: fastrand::Rng,
+}
+
+impl Sampler {
+    pub fn new(sampling: Sampling, seed: u64) -> Sampler {
+        Sampler {
+            sampling,
+            credit: MOST_CREDIT,
+            is_saving: false,
+            rng: fastrand::Rng::with_seed(seed),
+        }
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.sampling == Sampling::Share(0.0)
+    }
+
+    /// Whether to take the next link.
+    pub fn draw(&mut self) -> bool {
+        // A share that follows the credit smoothly, unlike a stop at zero, does not skip the rest
+        // of a costly user's burst.
+        let share = match self.sampling {
+            Sampling::Auto if self.is_saving => return false,
+            Sampling::Auto => self.credit as f64 / RESERVE as f64,
+            Sampling::Share(share) => share,
+        };
+        self.rng.f64() < share
+    }
+
+    pub fn spend(&mut self, steps: u64) {
+        self.credit = self.credit.saturating_sub_unsigned(steps);
+    }
+
+    pub fn credit_event(&mut self) {
+        self.credit = MOST_CREDIT.min(self.credit + CREDIT_PER_EVENT);
+    }
+
+    pub fn credit_cycle(&mut self) {
+        self.credit = MOST_CREDIT.min(self.credit + CREDIT_PER_CYCLE);
+    }
+}

@@ -1,0 +1,202 @@
+//! The threads around the replica. They carry out its effects, and make no decisions.
+//!
+//! Each request that can block has a thread of its own, so a frozen broker or a slow disk never
+//! holds up the replica. All replies come back through one channel.
+
+mod group;
+mod input;
+mod output;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Instant, SystemTime};
+
+use super::shared::Shared;
+use super::start::{Prepared, prepare};
+use super::{Config, Error};
+use crate::checkpoint::{Checkpoint, Store, TopicState};
+use crate::event::Frontier;
+use crate::kafka;
+use crate::record::Record;
+use crate::replica::{
+    Cycle, Effect, Fault, Input, Lease, Message, Now, Observation, Replica, Shard,
+};
+use group::GroupCommand;
+use worker::{Context, Inbox};
+
+/// Stops the replica when it is dropped.
+pub struct Stopper(Inbox);
+
+impl Drop for Stopper {
+    fn drop(&mut self) {
+        self.0.send(Ok(Input::Stop));
+    }
+}
+
+/// Starts the replica's thread, which tells `finish` how it ended.
+pub fn start(
+    config: Config,
+    shared: Arc<Shared>,
+    finish: impl FnOnce(Result<(), Error>) + Send + 'static,
+) -> Stopper {
+    let (sender, inputs) = mpsc::channel();
+    let inbox = Inbox(sender.clone());
+    // Not a tokio task, which the runtime would wait for even if a broker never answers it.
+    worker::spawn("replica", move || finish(run(config, &shared, inbox, &inputs)));
+    Stopper(Inbox(sender))
+}
+
+fn run(
+    config: Config,
+    shared: &Arc<Shared>,
+    inbox: Inbox,
+    inputs: &Receiver<Result<Input, Error>>,
+) -> Result<(), Error> {
+    let Prepared { start, store, deserializers, outputs } =
+        prepare(&config, &mut shared.engine.write())?;
+    shared.metrics.observe_start(start.origin.is_partial, start.shards);
+    let topics = start.inputs.iter().map(|input| input.topic.clone()).collect();
+    let context = Arc::new(Context { name: config.replica(), config, topics, outputs, inbox });
+    let reader =
+        input::reader(&context, deserializers, start.inputs.clone(), &shared.engine.read());
+    let mut drivers = Drivers::new(&context, shared, store, reader)?;
+    let mut replica =
+        Replica::new(Arc::clone(&shared.engine), context.config.timing(), start, Instant::now());
+    shared.set_status(replica.status());
+
+    let mut first_error = None;
+    loop {
+        let waiting = inputs.recv_timeout(replica.timeout(Instant::now())).into_iter();
+        for input in waiting.chain(inputs.try_iter()).chain([Ok(Input::Tick)]) {
+            let input = match input {
+                Ok(input) => input,
+                // The engine may be broken, so it must not be saved.
+                Err(Error::Panicked) => return Err(Error::Panicked),
+                Err(error) => {
+                    first_error.get_or_insert(error);
+                    Input::Stop
+                }
+            };
+            let now = Now { instant: Instant::now(), wall: SystemTime::now().into() };
+            for effect in replica.step(now, input) {
+                if let Some(outcome) = drivers.carry_out(effect) {
+                    let outcome = outcome.map_err(|fault| error_of(fault, &context, shared));
+                    return first_error.map_or(outcome, Err);
+                }
+            }
+            let status = replica.status();
+            shared.history.lock().offer(now, &status);
+            shared.set_status(status);
+        }
+    }
+}
+
+/// The channels to the threads. Each thread ends when its channel is dropped.
+struct Drivers {
+    context: Arc<Context>,
+    shared: Arc<Shared>,
+    reader: Sender<(usize, Arc<Frontier>)>,
+    poller: Sender<()>,
+    verifier: Sender<(Vec<TopicState>, bool)>,
+    group: Sender<GroupCommand>,
+    fetcher: Sender<Frontier>,
+    restorer: Sender<Vec<Shard>>,
+    producers: BTreeMap<Lease, Sender<Vec<Message>>>,
+    rejects: Sender<Vec<Record>>,
+    ranker: Sender<Box<Cycle>>,
+    checkpointer: Sender<Box<Checkpoint>>,
+}
+
+impl Drivers {
+    fn new(
+        context: &Arc<Context>,
+        shared: &Arc<Shared>,
+        store: Option<Store>,
+        reader: Sender<(usize, Arc<Frontier>)>,
+    ) -> Result<Drivers, Error> {
+        let (engine, for_saves) = (Arc::clone(&shared.engine), Arc::clone(shared));
+        let ranker = context.worker("ranker", move |_, mut cycle: Box<Cycle>| {
+            cycle.rank(&engine.read());
+            Ok(Input::Ranked(cycle))
+        });
+        let checkpointer = context.worker("checkpointer", move |_, checkpoint: Box<Checkpoint>| {
+            let (store, began) = (store.as_ref().expect("there is a state folder"), Instant::now());
+            let saved = store.save(*checkpoint);
+            for_saves.metrics.observe_save(saved.as_ref().ok().copied(), began.elapsed());
+            Ok(Input::Saved(saved.map(drop).map_err(|error| error.to_string())))
+        });
+        Ok(Drivers {
+            reader,
+            poller: input::poller(context)?,
+            verifier: input::verifier(context)?,
+            group: group::member(context),
+            fetcher: group::fetcher(context)?,
+            restorer: output::restorer(context)?,
+            producers: BTreeMap::new(),
+            rejects: output::rejects(context)?,
+            ranker,
+            checkpointer,
+            context: Arc::clone(context),
+            shared: Arc::clone(shared),
+        })
+    }
+
+    /// Returns the outcome if the effect is the exit. A thread that is gone has reported why.
+    fn carry_out(&mut self, effect: Effect) -> Option<Result<(), Fault>> {
+        match effect {
+            Effect::Read { credits, ends } => _ = self.reader.send((credits, ends)),
+            Effect::Poll => _ = self.poller.send(()),
+            Effect::Verify { inputs, also_settings } => {
+                _ = self.verifier.send((inputs, also_settings))
+            }
+            Effect::Join => _ = self.group.send(GroupCommand::Join),
+            Effect::Leave => _ = self.group.send(GroupCommand::Leave),
+            Effect::Commit { generation, offsets } => {
+                _ = self.group.send(GroupCommand::Commit(generation, offsets))
+            }
+            Effect::Fetch => _ = self.fetcher.send(self.shared.status().ends.clone()),
+            Effect::Fence(lease) => {
+                _ = self.producers.insert(lease, output::producer(&self.context, lease))
+            }
+            Effect::Restore(shards) => _ = self.restorer.send(shards),
+            Effect::Write(lease, messages) => _ = self.producers[&lease].send(messages),
+            Effect::Close(lease) => _ = self.producers.remove(&lease),
+            Effect::WriteRejects(records) => _ = self.rejects.send(records),
+            Effect::Rank(cycle) => _ = self.ranker.send(cycle),
+            Effect::Save(checkpoint) => _ = self.checkpointer.send(checkpoint),
+            Effect::Serve(records) => _ = self.shared.published.send_replace(records),
+            Effect::Observe(observation) => {
+                if let Observation::Cycle { records, .. } = &observation {
+                    self.shared.history.lock().note(records);
+                }
+                self.shared.metrics.observe(observation, &self.shared.engine.read());
+            }
+            Effect::Exit(outcome) => return Some(outcome),
+        }
+        None
+    }
+}
+
+fn error_of(
+    fault: Fault,
+    Context { config, name, outputs, .. }: &Context,
+    shared: &Shared,
+) -> Error {
+    match fault {
+        Fault::TooLarge(too_large) => too_large.into(),
+        Fault::Halted { topic, partition, offset, cause } => {
+            kafka::Error::Halted { topic, partition, offset, cause: cause.into() }.into()
+        }
+        Fault::DuplicateName => {
+            kafka::Error::DuplicateName { group: config.group.clone(), name: name.clone() }.into()
+        }
+        Fault::Repartitioned => {
+            kafka::Error::Repartitioned { topic: outputs.suggestions.clone() }.into()
+        }
+        Fault::MissingTopic(topic) => kafka::Error::NoSuchTopic { topic }.into(),
+        Fault::Unsaved(Some(cause)) => Error::Unsaved(cause),
+        Fault::Unsaved(None) => Error::Overdue { has_checkpoint: shared.status().has_checkpoint },
+    }
+}

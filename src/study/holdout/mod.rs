@@ -1,0 +1,295 @@
+//! Experiments: hold links out, predict them from the rest, and see how well that went.
+
+mod auc;
+mod split;
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::best::{self, TieBreak};
+use super::predictors::{Demand, Learned, Predictor, check_fit, denoised};
+use super::{Dataset, Error, Method, shape};
+use crate::engine::{Engine, Settings};
+use crate::evaluate::outcome;
+use crate::event::Event;
+use crate::graph::{FrozenGraph, Topology};
+use crate::measure::{InvalidSetting, Measure};
+use crate::record::{Body, Evaluation, Ranking, Record, Split};
+use crate::sampler::Sampling;
+use crate::topk::Scored;
+use auc::Roc;
+use split::Parts;
+
+/// About so many points of a curve are kept.
+const CURVE_POINTS: usize = 300;
+
+/// What to evaluate, and how. Start from the default, and change fields.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Experiment {
+    /// All are tried on the same splits. Their own seeds give way to those of the repeats.
+    pub methods: Vec<Method>,
+    /// How links are held out.
+    pub split: Split,
+    /// The share of links that are kept.
+    pub train: f64,
+    /// How many random splits. There is only one split by time.
+    pub repeats: u32,
+    /// Seeds the splits, and every draw within them.
+    pub seed: u64,
+}
+
+impl Default for Experiment {
+    /// The book's 80-20 table.
+    fn default() -> Experiment {
+        let measures = [Measure::Pa].into_iter().chain(Measure::TRACKED);
+        let methods = measures.map(|measure| Method::new(Ranking::By(measure))).collect();
+        Experiment { methods, split: Split::Random, train: 0.8, repeats: 10, seed: 0 }
+    }
+}
+
+impl Experiment {
+    /// Checks that its settings are in range, and fit together.
+    pub fn validate(&self) -> Result<(), InvalidSetting> {
+        let learns = self.methods.iter().any(|method| method.ranking == Ranking::Learned);
+        InvalidSetting::check([
+            ("train", "between 0 and 1", 0.0 < self.train && self.train < 1.0),
+            ("repeats", "1 or more", self.repeats > 0),
+            (
+                "split",
+                "time for learned, which needs the order of events",
+                !learns || self.split == Split::Time,
+            ),
+        ])?;
+        self.methods.iter().try_for_each(Method::validate)
+    }
+
+    /// How many splits it makes.
+    pub fn rounds(&self) -> u32 {
+        if self.split == Split::Time { 1 } else { self.repeats }
+    }
+
+    /// The same for every share, so that a repeat does not depend on what else is swept.
+    fn seeds(&self) -> impl Iterator<Item = u64> + use<> {
+        let mut rng = fastrand::Rng::with_seed(self.seed);
+        (0..self.rounds()).map(move |_| rng.u64(..))
+    }
+}
+
+/// How one method did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The method.
+    pub method: Method,
+    /// Its figures over all repeats.
+    pub evaluation: Evaluation,
+    /// In the first repeat: the shares of other pairs and of held-out links that reach each score.
+    pub roc: Vec<[f64; 2]>,
+    /// In the first repeat: lengths of the list, and the share of it that is right so far.
+    pub precision: Vec<[f64; 2]>,
+}
+
+/// What phase one does to a graph, as the book measures it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BoostEffect {
+    /// Of the training graph, the boost graph and the whole graph.
+    pub clustering: [f64; 3],
+    /// Of the first two's degrees from the whole graph's.
+    pub divergence: [f64; 2],
+}
+
+/// One method on one split.
+struct Attempt {
+    roc: Roc,
+    /// Each listed pair's score, and whether it was held out.
+    list: Vec<(f64, bool)>,
+}
+
+impl Dataset {
+    /// One finding a method. `progress` is called as each has been tried on a split.
+    pub fn evaluate(
+        &self,
+        experiment: &Experiment,
+        mut progress: impl FnMut(),
+    ) -> Result<Vec<Finding>, Error> {
+        experiment.validate()?;
+        let Experiment { methods, split, train, .. } = experiment;
+        let (mut findings, mut figures) = (Vec::new(), vec![Vec::new(); methods.len()]);
+        for (round, seed) in experiment.seeds().enumerate() {
+            let parts = self.split(*split, *train, seed)?;
+            let measures = methods.iter().flat_map(Method::measures).unique();
+            measures
+                .filter(|_| round == 0)
+                .try_for_each(|measure| check_fit(&parts.train, measure))?;
+            for (method, figures) in methods.iter().zip(&mut figures) {
+                // What a predictor has to say of itself, it said in the first round.
+                let _quiet = (round > 0).then(|| {
+                    tracing::subscriber::set_default(tracing::subscriber::NoSubscriber::new())
+                });
+                let attempt = self.attempt(&Method { seed, ..*method }, &parts)?;
+                figures.push(attempt.figures(&parts));
+                findings.extend((round == 0).then(|| attempt.finding(method, experiment, &parts)));
+                progress();
+            }
+        }
+        for (Finding { evaluation: it, .. }, figures) in findings.iter_mut().zip(figures) {
+            let [auc, top_auc, precision, lift, listed, errors] = std::array::from_fn(|at| {
+                figures.iter().filter_map(|round| round[at]).collect_vec()
+            });
+            [
+                (it.auc, it.auc_sd),
+                (it.top_auc, it.top_auc_sd),
+                (it.precision, it.precision_sd),
+                (it.lift, it.lift_sd),
+            ] = [auc, top_auc, precision, lift].map(|values| mean_and_deviation(&values));
+            it.listed = mean_and_deviation(&listed).0.unwrap_or(0.0).round() as usize;
+            it.auc_se =
+                mean_and_deviation(&errors).0.map(|error| error / (errors.len() as f64).sqrt());
+        }
+        Ok(findings)
+    }
+
+    /// The `evaluation` record of a finding.
+    pub fn record_of(&self, finding: &Finding) -> Record {
+        self.record(Body::Evaluation(finding.evaluation.clone().into()))
+    }
+
+    /// What a two-phase `method` does to the first split of `experiment`.
+    pub fn boost_effect(
+        &self,
+        experiment: &Experiment,
+        method: &Method,
+    ) -> Result<BoostEffect, Error> {
+        let seed = experiment.seeds().next().unwrap_or_default();
+        let Parts { train, held_out, .. } = self.split(experiment.split, experiment.train, seed)?;
+        let (Cow::Owned(boosted), _) =
+            Method { seed, ..*method }.boost(&train, held_out.len(), TieBreak::Random(seed))?
+        else {
+            return Err(Error::Unsupported(method.ranking));
+        };
+        Ok(BoostEffect {
+            clustering: [&train, &boosted, &self.graph]
+                .map(|it| shape::clustering(it).unwrap_or(0.0)),
+            divergence: [&train, &boosted]
+                .map(|it| shape::divergence(it, &self.graph).unwrap_or(0.0)),
+        })
+    }
+
+    fn attempt(&self, method: &Method, parts: &Parts) -> Result<Attempt, Error> {
+        let lp = parts.held_out.len();
+        let judge = |graph: &FrozenGraph, predictor: &dyn Predictor| {
+            let list = best::pairs(graph, predictor, lp, TieBreak::Random(method.seed)).into_iter();
+            Attempt {
+                roc: Roc::new(&self.graph, graph, predictor, &parts.held_out, method.seed),
+                list: list
+                    .map(|Scored { pair, score }| (denoised(score), self.graph.is_linked(pair)))
+                    .collect(),
+            }
+        };
+        if method.ranking == Ranking::Learned {
+            return Ok(judge(
+                &parts.train,
+                &Learned::new(&self.trained(method, parts)?, &self.interner),
+            ));
+        }
+        let (graph, measure) = method.boost(&parts.train, lp, TieBreak::Random(method.seed))?;
+        Ok(judge(&graph, &*method.predictor(&graph, measure, Demand::Best)?))
+    }
+
+    /// An engine that has seen the events up to the split.
+    fn trained(&self, method: &Method, parts: &Parts) -> Result<Engine, Error> {
+        let adds =
+            self.adds.iter().filter(|add| add.time <= parts.until).sorted_by_key(|add| add.time);
+        let Method { strangers, symmetric, seed, .. } = *method;
+        let mut engine = Engine::new(Settings {
+            judge: Sampling::Share(0.0),
+            learn: Some(Sampling::for_training(parts.train.totals().links())),
+            strangers,
+            symmetric,
+            seed,
+            ..Settings::default()
+        })?;
+        for add in adds {
+            let [src, dst] = add.ends.map(|end| self.interner.id(end).clone());
+            engine.apply([&Event::add(src, dst, add.time)])?;
+        }
+        engine.flush();
+        Ok(engine)
+    }
+}
+
+impl Attempt {
+    /// `auc`, `top_auc`, `precision`, `lift`, the list's length and the AUC's standard error.
+    fn figures(&self, parts: &Parts) -> [Option<f64>; 6] {
+        let lp = parts.held_out.len() as f64;
+        let precision = self.list.iter().filter(|it| it.1).count() as f64 / lp;
+        let unlinked = parts.users * (parts.users - 1) / 2 - parts.train.totals().links();
+        let lift = precision / (lp / unlinked as f64);
+        let (top_auc, listed) = (outcome(&self.list).top_auc, self.list.len() as f64);
+        [
+            self.roc.auc(),
+            top_auc,
+            Some(precision),
+            Some(lift),
+            Some(listed),
+            self.roc.standard_error(),
+        ]
+    }
+
+    /// With its figures still to be filled in.
+    fn finding(&self, method: &Method, experiment: &Experiment, parts: &Parts) -> Finding {
+        let mut right = 0.0;
+        let precision = (1..).map(f64::from).zip(&self.list).map(|(length, &(_, is_right))| {
+            right += f64::from(is_right);
+            [length, right / length]
+        });
+        let evaluation = Evaluation {
+            measure: method.ranking,
+            split: experiment.split,
+            train: experiment.train,
+            repeats: experiment.rounds(),
+            seed: experiment.seed,
+            settings: method
+                .settings()
+                .into_iter()
+                .map(|(name, it)| (name.replace('-', "_"), it))
+                .collect(),
+            held_out: parts.held_out.len(),
+            dropped: parts.dropped,
+            listed: 0,
+            auc: None,
+            auc_sd: None,
+            auc_se: None,
+            top_auc: None,
+            top_auc_sd: None,
+            precision: None,
+            precision_sd: None,
+            lift: None,
+            lift_sd: None,
+        };
+        let precision = thinned(precision.collect(), |[length, _]| length / self.list.len() as f64);
+        Finding {
+            method: *method,
+            evaluation,
+            roc: thinned(self.roc.curve(), |[x, y]| (x + y) / 2.0),
+            precision,
+        }
+    }
+}
+
+/// The first and last point of each short stretch of a curve, which `along` runs through from 0 to 1.
+fn thinned(curve: Vec<[f64; 2]>, along: impl Fn([f64; 2]) -> f64) -> Vec<[f64; 2]> {
+    let stretch = |&point: &[f64; 2]| (along(point) * CURVE_POINTS as f64 / 2.0) as usize;
+    let stretches = curve.chunk_by(|a, b| stretch(a) == stretch(b));
+    stretches.flat_map(|points| [points[0], points[points.len() - 1]]).dedup().collect()
+}
+
+/// The deviation is that of a sample, and so needs two values.
+fn mean_and_deviation(values: &[f64]) -> (Option<f64>, Option<f64>) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    ((count > 0.0).then_some(mean), (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()))
+}

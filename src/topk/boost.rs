@@ -1,0 +1,102 @@
+//! The two-phase list: add one measure's best pairs to the graph, then rank by another.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::TopLists;
+use super::list::{Scored, kth_score};
+use super::search::{best_among, search};
+use crate::event::Pair;
+use crate::graph::{Changes, ExtraLinks, Graph, Topology};
+use crate::measure::{Measure, Scorer, UnknownMeasure};
+
+/// The measures of a two-phase list, written `S1+S2`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Phases {
+    /// Picks the links that the boost graph gains.
+    pub first: Measure,
+    /// Ranks pairs on the boost graph.
+    pub second: Measure,
+}
+
+impl Phases {
+    /// How many links phase one adds for a list of `length`.
+    pub(crate) fn link_count(lp_factor: f64, length: usize) -> usize {
+        (lp_factor * length as f64) as usize
+    }
+}
+
+impl fmt::Display for Phases {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}+{}", self.first, self.second)
+    }
+}
+
+impl FromStr for Phases {
+    type Err = UnknownMeasure;
+
+    /// One measure alone serves both phases.
+    fn from_str(text: &str) -> Result<Phases, UnknownMeasure> {
+        let (first, second) = text.split_once('+').unwrap_or((text, text));
+        Ok(Phases { first: first.parse()?, second: second.parse()? })
+    }
+}
+
+/// A boost graph and its list. Both stand until the next rebuild.
+pub struct Boost {
+    pub phases: Phases,
+    /// The links that phase one added, with its scores, less those that are no candidates any more.
+    pub added: Vec<Scored>,
+    /// None before the first rebuild.
+    pub list: Option<Vec<Scored>>,
+    pub links: ExtraLinks,
+    /// Whether `added` must be published again.
+    pub is_unreported: bool,
+}
+
+impl Boost {
+    pub fn new(phases: Phases) -> Boost {
+        Boost {
+            phases,
+            added: Vec::new(),
+            list: None,
+            links: ExtraLinks::default(),
+            is_unreported: false,
+        }
+    }
+
+    /// Adds the best `links` pairs by phase one, as the `top_lists` has them for the graph as it is.
+    pub fn rebuild(&mut self, graph: &Graph, top_lists: &TopLists, links: usize, length: usize) {
+        let Phases { first, second } = self.phases;
+        self.is_unreported = true;
+        self.added = top_lists.best(first, links).to_vec();
+        self.links = ExtraLinks::new(self.added.iter().map(|link| link.pair), graph.node_bound());
+        let boosted = self.links.over(graph);
+        let scorer = Scorer::new(boosted.totals(), top_lists.parameters);
+        if let Some((what_if, threshold)) = top_lists.what_if(graph, &self.links, &scorer, second) {
+            let list = best_among(&boosted, &scorer, second, length, what_if);
+            if kth_score(self.list.insert(list), length) >= threshold {
+                return;
+            }
+        }
+        self.list = Some(search(&boosted, &scorer, second, length, self.pairs()));
+    }
+
+    /// Drops the listed pairs that have been linked, excluded or erased.
+    pub fn prune(&mut self, graph: &Graph, changes: &Changes) {
+        let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) else { return };
+        let is_open = |pair| graph.is_eligible(pair) && !graph.has_inactive_end(pair);
+        list.retain(|scored| is_open(scored.pair));
+        let gone: Vec<Pair> =
+            self.links.pairs().filter(|&link| graph.has_inactive_end(link)).collect();
+        gone.into_iter().for_each(|link| self.links.remove(link));
+        let dropped = self.added.extract_if(.., |link| !is_open(link.pair));
+        let must_go = |pair| graph.policy().is_forbidden(pair) || graph.has_inactive_end(pair);
+        self.is_unreported |= dropped.filter(|link| must_go(link.pair)).count() > 0;
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
+        let listed = self.added.iter().chain(self.list.iter().flatten());
+        listed.map(|scored| scored.pair).chain(self.links.pairs())
+    }
+}

@@ -1,0 +1,152 @@
+//! The pairs near a bar, followed one by one.
+//!
+//! Invariant: each pooled pair is a candidate, its height bounds the peak of its level, and it is
+//! among the contenders if that height reaches the bar.
+
+use hashbrown::HashSet;
+use rayon::prelude::*;
+
+use super::bounds::THRESHOLD;
+use super::heavy::{Heavy, HeavyIndex};
+use crate::event::{Node, Pair};
+use crate::processor::prefetch;
+
+/// A pair that drops below this height is unlikely to be back soon, and gives up its commons.
+const CLOSE: u16 = THRESHOLD - THRESHOLD / 8;
+const VACANT: u16 = 0;
+
+/// A pooled pair's place in the pool.
+pub type Slot = u32;
+
+#[derive(Default)]
+pub struct Entry {
+    pub indices: [HeavyIndex; 2],
+    /// Its common neighbours, kept current while the pair is close enough to be scored often.
+    pub commons: Option<Vec<Node>>,
+}
+
+#[derive(Default)]
+pub struct Candidates {
+    entries: Vec<Entry>,
+    /// Apart from the entries, since most changes touch nothing else.
+    bounds: Vec<u16>,
+    vacant: Vec<Slot>,
+    partners: Vec<Vec<(HeavyIndex, Slot)>>,
+    /// Every slot whose height has reached the bar, and perhaps some that have dropped again.
+    at_threshold: Vec<Slot>,
+}
+
+impl Candidates {
+    pub fn len(&self) -> usize {
+        self.entries.len() - self.vacant.len()
+    }
+
+    pub fn make_room(&mut self, indices: usize) {
+        self.partners.resize(indices, Vec::new());
+    }
+
+    /// The other ends of the pooled pairs at `index`.
+    pub fn partners(&self, index: HeavyIndex) -> &[(HeavyIndex, Slot)] {
+        self.partners.get(index as usize).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn find(&self, [a, b]: [HeavyIndex; 2]) -> Option<Slot> {
+        let ways = [(self.partners(a), b), (self.partners(b), a)];
+        let (partners, other) = std::cmp::min_by_key(ways[0], ways[1], |way| way.0.len());
+        partners.iter().find(|partner| partner.0 == other).map(|partner| partner.1)
+    }
+
+    pub fn entry(&self, slot: Slot) -> &Entry {
+        &self.entries[slot as usize]
+    }
+
+    pub fn prefetch(&self, slot: Slot) {
+        prefetch(&self.entries, slot as usize);
+    }
+
+    pub fn bound(&self, slot: Slot) -> u16 {
+        self.bounds[slot as usize]
+    }
+
+    /// Pools a pair that is not pooled.
+    pub fn insert(&mut self, indices: [HeavyIndex; 2], bound: u16) {
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.entries.push(Entry::default());
+            self.bounds.push(VACANT);
+            self.entries.len() as Slot - 1
+        });
+        self.entries[slot as usize].indices = indices;
+        self.partners[indices[0] as usize].push((indices[1], slot));
+        self.partners[indices[1] as usize].push((indices[0], slot));
+        self.set_bound(slot, bound);
+    }
+
+    pub fn set_bound(&mut self, slot: Slot, bound: u16) {
+        let was = std::mem::replace(&mut self.bounds[slot as usize], bound.max(VACANT + 1));
+        if was < THRESHOLD && bound >= THRESHOLD {
+            self.at_threshold.push(slot);
+        } else if was >= CLOSE && bound < CLOSE {
+            self.set_commons(slot, None);
+        }
+    }
+
+    pub fn set_commons(&mut self, slot: Slot, commons: Option<Vec<Node>>) {
+        self.entries[slot as usize].commons = commons;
+    }
+
+    /// Raises a pair by `step`, which is due to `gained` if that is a new common neighbour.
+    pub fn raise(&mut self, slot: Slot, step: u16, gained: Option<Node>) {
+        // Where both ends linked to it in one cycle, both report it.
+        if let Some(z) = gained.filter(|_| self.bound(slot) >= CLOSE)
+            && let Some(commons) = &mut self.entries[slot as usize].commons
+            && !commons.contains(&z)
+        {
+            commons.push(z);
+        }
+        self.set_bound(slot, self.bound(slot).saturating_add(step));
+    }
+
+    /// Removes a pair, unless that was just done.
+    pub fn remove(&mut self, slot: Slot) {
+        if std::mem::replace(&mut self.bounds[slot as usize], VACANT) == VACANT {
+            return;
+        }
+        for index in std::mem::take(&mut self.entries[slot as usize]).indices {
+            let partners = &mut self.partners[index as usize];
+            partners.swap_remove(partners.iter().position(|p| p.1 == slot).expect("it is listed"));
+        }
+        self.vacant.push(slot);
+    }
+
+    /// Drops the common neighbours of every pair at `index`.
+    pub fn forget_all_at(&mut self, index: HeavyIndex) {
+        let slots = self.partners[index as usize].iter().map(|&(_, slot)| slot as usize);
+        for slot in slots.filter(|&slot| self.bounds[slot] >= CLOSE) {
+            self.entries[slot].commons = None;
+        }
+    }
+
+    /// Drops the common neighbours that hung on `unlinked` links.
+    pub fn forget(&mut self, heavy: &Heavy, unlinked: &[Pair]) {
+        let ends: HashSet<Node> = unlinked.iter().flat_map(|link| link.ends()).collect();
+        let unlinked: HashSet<Pair> = unlinked.iter().copied().collect();
+        self.entries.par_iter_mut().for_each(|entry| {
+            let Some(commons) = &mut entry.commons else { return };
+            for end in heavy.pair(entry.indices).ends().into_iter().filter(|end| ends.contains(end))
+            {
+                commons.retain(|&z| !unlinked.contains(&Pair::new(end, z)));
+            }
+        });
+    }
+
+    /// Leaves among the contenders just the pairs whose height reaches the bar, each once.
+    pub fn dedup_at_threshold(&mut self) {
+        self.at_threshold.retain(|&slot| self.bounds[slot as usize] >= THRESHOLD);
+        self.at_threshold.sort();
+        self.at_threshold.dedup();
+    }
+
+    pub fn at_threshold(&self) -> &[Slot] {
+        &self.at_threshold
+    }
+}

@@ -1,0 +1,271 @@
+//! Exact top lists, kept current by looking only at what a change touches.
+//!
+//! A million links can make hundreds of millions of pairs, too many to store. But a new link (u, z)
+//! *raises* only the pairs (u, x) with x next to z, and their mirror images; whatever else it
+//! changes, it lowers. So the tracker keeps upper bounds. Each list has a *bar* just under its last
+//! score, and a pair gets more attention the closer its bound comes to one:
+//!
+//! | A pair | is bounded by | in |
+//! |---|---|---|
+//! | with a light end | that end's mass | [`heavy`] |
+//! | of heavy nodes, under the floor | the floor plus a shared counter at each end | [`watch`] |
+//! | above the floor | a height of its own | [`candidates`] |
+//! | at a bar | nothing: it is scored exactly | [`contest`] |
+//!
+//! Where the bounds no longer hold the tracker says so, and never guesses.
+
+mod bounds;
+mod candidates;
+mod heavy;
+mod rescore;
+mod slack;
+mod weights;
+mod what_if;
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use thread_local::ThreadLocal;
+
+use crate::event::Node;
+use crate::graph::{Changes, Graph, Topology};
+use crate::measure::{PerMeasure, Scorer};
+use bounds::{Bounds, THRESHOLD};
+use candidates::Candidates;
+use heavy::{Heavy, HeavyIndex};
+use slack::{Context, Findings, Scratch, SlackCounters, Trigger};
+use weights::Weights;
+
+/// The heights from which pairs may be pooled. A higher floor pools fewer, but rescans more.
+pub const FLOORS: [u16; 3] = [THRESHOLD / 2, THRESHOLD / 5 * 4, THRESHOLD];
+
+/// The pool may hold so many pairs a place in the lists, and one more for every so many links.
+const CANDIDATES_PER_PLACE: usize = 64;
+const LINKS_PER_CANDIDATE: usize = 8;
+
+/// Why the tracker cannot vouch for its lists. It is of no further use after any of these.
+pub enum Invalid {
+    /// T or α_g left the band that the weights allow for.
+    OutOfBand,
+    /// Too many pairs lie near the bars.
+    TooManyCandidates,
+}
+
+pub struct Tracker {
+    lengths: PerMeasure<usize>,
+    floor: u16,
+    weights: Weights,
+    heavy: Heavy,
+    slack: Vec<SlackCounters>,
+    /// While it is being built, the first seat without a counters.
+    first_unscanned: Option<HeavyIndex>,
+    candidates: Candidates,
+    capacity: usize,
+    /// Bounds only ever loosen, so after this many more changes it pays to start over.
+    lifetime: u64,
+    scratch: ThreadLocal<RefCell<Scratch>>,
+}
+
+impl Tracker {
+    /// `thresholds` are at most the lists' cuts, and infinite for a measure without a list.
+    ///
+    /// It knows no lists until it is [complete](Tracker::complete).
+    pub fn new(
+        graph: &Graph,
+        scorer: &Scorer,
+        lengths: PerMeasure<usize>,
+        thresholds: PerMeasure<f64>,
+        floor: u16,
+    ) -> Tracker {
+        let weights = Weights::new(graph, scorer, thresholds);
+        let (places, links) = (lengths.0.iter().sum::<usize>(), graph.totals().links());
+        Tracker {
+            lengths,
+            floor,
+            heavy: Heavy::new(graph, &weights),
+            weights,
+            slack: Vec::new(),
+            first_unscanned: Some(0),
+            candidates: Candidates::default(),
+            capacity: places * CANDIDATES_PER_PLACE + links as usize / LINKS_PER_CANDIDATE,
+            lifetime: links,
+            scratch: ThreadLocal::new(),
+        }
+    }
+
+    /// Starts the watches of further seats, for about so many `steps`. Tells whether all have one.
+    pub fn extend(&mut self, graph: &Graph, mut steps: usize) -> Result<bool, Invalid> {
+        while let Some(from) = self.first_unscanned.filter(|_| steps > 0) {
+            // The first seats are the oldest users, and as a rule the dearest.
+            steps = steps.saturating_sub(self.watch(graph, 1 + from / 32)?);
+        }
+        Ok(self.first_unscanned.is_none())
+    }
+
+    /// Starts all the watches that are missing.
+    pub fn complete(&mut self, graph: &Graph) -> Result<(), Invalid> {
+        self.watch(graph, self.heavy.len() as HeavyIndex).map(drop)
+    }
+
+    /// Starts up to `count` more watches, and returns the steps that it took.
+    fn watch(&mut self, graph: &Graph, count: HeavyIndex) -> Result<usize, Invalid> {
+        let all = self.heavy.len() as HeavyIndex;
+        let from = self.first_unscanned.unwrap_or(all);
+        let to = all.min(from + count);
+        let indices = (from..to).map(|index| (index, ())).collect();
+        self.visit(graph, indices, |counters, context, index, (), scratch| {
+            counters.scan(context, index, index, scratch)
+        })?;
+        self.first_unscanned = (to < all).then_some(to);
+        Ok(self.slack[from as usize..to as usize]
+            .iter()
+            .map(|counters| 1 + counters.allowance)
+            .sum())
+    }
+
+    /// Follows a cycle's changes.
+    pub fn follow(
+        &mut self,
+        graph: &Graph,
+        scorer: &Scorer,
+        changes: &Changes,
+    ) -> Result<(), Invalid> {
+        if !self.weights.cover(scorer) {
+            return Err(Invalid::OutOfBand);
+        }
+        self.lifetime = self.lifetime.saturating_sub(changes.len() as u64);
+        let mut triggers = self.update_structure(graph, changes);
+        // A seat's first scan will see all that has happened until then.
+        triggers.retain(|trigger| self.first_unscanned.is_none_or(|first| trigger.0 < first));
+        triggers.sort_unstable();
+        let by_index =
+            triggers.chunk_by(|a, b| a.0 == b.0).map(|triggers| (triggers[0].0, triggers));
+        self.visit(graph, by_index.collect(), |counters, context, index, triggers, scratch| {
+            counters.update(context, index, triggers.iter().map(|&(_, trigger)| trigger), scratch)
+        })
+    }
+
+    pub fn thresholds(&self) -> PerMeasure<f64> {
+        PerMeasure::from_fn(|measure| self.weights.threshold(measure))
+    }
+
+    pub fn raise_thresholds(&mut self, thresholds: PerMeasure<f64>) {
+        self.weights.raise_thresholds(thresholds);
+    }
+
+    /// Whether to start on a successor: its bounds have loosened, or will soon fail.
+    pub fn needs_successor(&self, scorer: &Scorer) -> bool {
+        self.lifetime == 0 || !self.weights.cover(&scorer.widened(1.01, 0.999))
+    }
+
+    /// Whether a lower floor might fit.
+    pub fn has_spare_capacity(&self) -> bool {
+        self.candidates.len() < self.capacity / 8
+    }
+
+    /// Brings weights, heavy nodes and the pool's membership up to date with the graph, and lists
+    /// what each watch must attend to.
+    fn update_structure(&mut self, graph: &Graph, changes: &Changes) -> Vec<(HeavyIndex, Trigger)> {
+        let Tracker { weights, heavy, candidates, .. } = self;
+        weights.make_room(graph.node_bound());
+        heavy.make_room(graph.node_bound());
+        changes.linked.iter().flat_map(|link| link.ends()).for_each(|end| heavy.prefetch(end));
+        changes.unlinked.iter().for_each(|&link| heavy.unlink(link));
+        changes.linked.iter().for_each(|&link| heavy.link(link));
+
+        let mut triggers = Vec::new();
+        let mut lift =
+            |node: Node, weight: Bounds, trigger: Option<Trigger>| match heavy.index(node) {
+                Some(index) => triggers.extend(trigger.map(|trigger| (index, trigger))),
+                None => heavy.load(node, weight),
+            };
+        for neighbour in changes.linked.iter().chain(&changes.unlinked).flat_map(|link| link.ends())
+        {
+            if let Some(rise) = weights.follow(neighbour, graph.degree(neighbour)) {
+                let trigger = Trigger::Reweighed { neighbour, step: rise.by.max().div_ceil(2) };
+                let trigger = rise.had_pairs.then_some(trigger);
+                graph.neighbours(neighbour).for_each(|node| lift(node, rise.by, trigger));
+            }
+        }
+        for (node, neighbour) in changes.linked.iter().flat_map(|link| link.both_ways()) {
+            let weight = weights.of(neighbour);
+            lift(node, weight, Some(Trigger::Linked { neighbour, step: weight.max() }));
+        }
+
+        if !changes.unlinked.is_empty() {
+            candidates.forget(heavy, &changes.unlinked);
+        }
+        for &pair in &changes.reconsidered {
+            let Some(indices @ [a, b]) = heavy.indices(pair) else { continue };
+            match (candidates.find(indices), graph.is_eligible(pair)) {
+                (Some(slot), false) => candidates.remove(slot),
+                (None, true) => triggers.push((a, Trigger::Eligible(b))),
+                _ => {}
+            }
+        }
+
+        let known = heavy.len() as HeavyIndex;
+        heavy.promote(graph, weights);
+        let toggled = changes.reconsidered_users.iter().filter_map(|&node| heavy.index(node));
+        let first_unscanned = (known..heavy.len() as HeavyIndex).chain(toggled);
+        triggers.extend(first_unscanned.map(|index| (index, Trigger::NeedsScan)));
+        triggers
+    }
+
+    /// Runs the watches at some seats in parallel, then pools what they report, in order.
+    fn visit<Task: Send>(
+        &mut self,
+        graph: &Graph,
+        tasks: Vec<(HeavyIndex, Task)>,
+        run: impl Fn(&mut SlackCounters, &Context, HeavyIndex, Task, &mut Scratch) -> Findings + Sync,
+    ) -> Result<(), Invalid> {
+        let Tracker { weights, heavy, slack, candidates, scratch, capacity, floor, .. } = self;
+        slack.resize_with(heavy.len(), SlackCounters::default);
+        candidates.make_room(heavy.len());
+        let lend = |(index, task)| (index, task, std::mem::take(&mut slack[index as usize]));
+        let tasks: Vec<_> = tasks.into_iter().map(lend).collect();
+
+        let context = Context { graph, weights, heavy, candidates, floor: *floor };
+        // Whether the sum passes the limit does not depend on the order of its terms.
+        let (measured, limit) = (AtomicUsize::new(0), *capacity * 2);
+        let visits = tasks.into_par_iter().map(|(index, task, mut counters)| {
+            let scratch = &mut scratch.get_or_default().borrow_mut();
+            let report = run(&mut counters, &context, index, task, scratch);
+            let count = report.found.len();
+            let fits = measured.fetch_add(count, Ordering::Relaxed) + count <= limit;
+            fits.then_some((index, counters, report))
+        });
+        let visits: Vec<_> = visits.collect::<Option<_>>().ok_or(Invalid::TooManyCandidates)?;
+
+        let reports = || visits.iter().map(|(index, _, report)| (*index, report));
+        // Rises go first, since a measured height already includes them.
+        for (index, report) in reports() {
+            match &report.raised {
+                Some(raised) => {
+                    raised.iter().for_each(|&(slot, step, z)| candidates.raise(slot, step, z))
+                }
+                None => candidates.forget_all_at(index),
+            }
+        }
+        for &(slot, bound) in reports().flat_map(|(_, report)| &report.kept) {
+            candidates.set_bound(slot, bound);
+        }
+        reports().flat_map(|(_, report)| &report.dropped).for_each(|&slot| candidates.remove(slot));
+        let found = reports().flat_map(|(index, report)| {
+            report
+                .found
+                .iter()
+                .map(move |&(other, bound)| ([index.min(other), index.max(other)], bound))
+        });
+        // Both ends may have found a pair, and either's height is a bound.
+        let mut found: Vec<_> = found.collect();
+        found.par_sort_unstable_by_key(|&([a, b], bound)| {
+            (u64::from(b) << 32 | u64::from(a), bound)
+        });
+        found.dedup_by_key(|it| it.0);
+        found.into_iter().for_each(|(indices, bound)| candidates.insert(indices, bound));
+        visits.into_iter().for_each(|(index, counters, _)| slack[index as usize] = counters);
+        if candidates.len() > *capacity { Err(Invalid::TooManyCandidates) } else { Ok(()) }
+    }
+}

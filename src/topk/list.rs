@@ -1,0 +1,57 @@
+//! Scored pairs and their order.
+
+use crate::event::{Node, Pair};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scored {
+    pub pair: Pair,
+    pub score: f64,
+}
+
+/// Lower for a higher score, and then for a lower key.
+fn rank(score: f64, key: u64) -> u128 {
+    u128::from(descending(score.to_bits())) << 64 | u128::from(key)
+}
+
+/// Maps a float's bits to an integer that falls as the float rises. It is its own inverse.
+fn descending(bits: u64) -> u64 {
+    bits ^ (!(bits as i64 >> 63) as u64 >> 1)
+}
+
+/// Cuts `list` to its best `length` pairs, best first. Among equals, lower nodes come first.
+pub fn keep_best(list: &mut Vec<Scored>, length: usize) {
+    let rank = |scored: &Scored| rank(scored.score, scored.pair.key());
+    if list.len() > length {
+        list.select_nth_unstable_by_key(length, rank);
+        list.truncate(length);
+    }
+    list.sort_unstable_by_key(rank);
+}
+
+/// The score that a pair must beat to enter a sorted list: zero while it has room.
+pub fn kth_score(list: &[Scored], length: usize) -> f64 {
+    list.get(length.wrapping_sub(1)).map_or(0.0, |last| last.score)
+}
+
+/// The `length` best nodes that do not score zero and are `eligible`: best first, and among equals
+/// lower first. Eligibility is costly, so it is asked only of those who would make the list.
+pub fn best_nodes(
+    scores: impl Iterator<Item = (Node, f64)>,
+    length: usize,
+    eligible: impl Fn(Node) -> bool,
+) -> Vec<(Node, f64)> {
+    let rank = |(node, score): (Node, f64)| rank(score, node.into());
+    let unrank = |&rank: &u128| (rank as Node, f64::from_bits(descending((rank >> 64) as u64)));
+    let mut ranks: Vec<u128> = scores.filter(|&(_, score)| score != 0.0).map(rank).collect();
+    let (mut list, mut rest, mut round) = (Vec::new(), &mut ranks[..], length);
+    while list.len() < length && !rest.is_empty() {
+        if round < rest.len() {
+            rest.select_nth_unstable(round);
+        }
+        let (best, others) = rest.split_at_mut(round.min(rest.len()));
+        best.sort_unstable();
+        list.extend(best.iter().map(unrank).filter(|it| eligible(it.0)).take(length - list.len()));
+        (rest, round) = (others, round.saturating_mul(2));
+    }
+    list
+}

@@ -1,0 +1,90 @@
+//! The index of a [search](super): for each node, the turns that its neighbours have had.
+//!
+//! It is in two parts, so that one wave's places can be reserved while the last wave reads its own.
+
+use std::ops::Range;
+
+use crate::event::Node;
+use crate::graph::Topology;
+use crate::processor::{prefetch, prefetched};
+
+/// Where the turns of a centre's neighbours stand in the index.
+#[derive(Clone, Copy)]
+pub struct Postings {
+    start: usize,
+    length: u32,
+    /// The centre's, which is here to spare a cache miss.
+    pub degree: u32,
+}
+
+/// A centre, and its neighbours that had their turn earlier.
+pub type Earlier = (Node, Postings);
+
+/// Each node's span.
+pub struct Directory(Vec<Postings>);
+
+/// All spans' turns, each in order.
+pub struct Index(Vec<u32>);
+
+/// Some turns, and for each what lies before it at each of its centres.
+#[derive(Default)]
+pub struct Batch {
+    pub positions: Range<usize>,
+    earlier: Vec<Earlier>,
+    rows: Vec<Range<usize>>,
+}
+
+/// An empty index for so many `positions`.
+pub fn new(graph: &impl Topology, positions: usize) -> (Directory, Index) {
+    let mut end = 0;
+    let directory = (0..graph.node_bound() as Node).map(|node| {
+        let (start, degree) = (end, graph.degree(node));
+        end += positions.min(degree as usize);
+        Postings { start, length: 0, degree }
+    });
+    (Directory(directory.collect()), Index(vec![0; end]))
+}
+
+impl Directory {
+    /// Takes, for each of these turns in `order`, the next place at each of that node's centres.
+    pub fn reserve(
+        &mut self,
+        graph: &impl Topology,
+        order: &[Node],
+        positions: Range<usize>,
+    ) -> Batch {
+        let (mut neighbours, mut rows) = (Vec::new(), Vec::new());
+        for &node in prefetched(&order[positions.clone()], |&node| graph.prefetch_neighbours(node))
+        {
+            let start = neighbours.len();
+            neighbours.extend(graph.neighbours(node).inspect(|&z| prefetch(&self.0, z as usize)));
+            rows.push(start..neighbours.len());
+        }
+        let earlier = neighbours.into_iter().map(|z| {
+            let postings = &mut self.0[z as usize];
+            (z, std::mem::replace(postings, Postings { length: postings.length + 1, ..*postings }))
+        });
+        Batch { positions, earlier: earlier.collect(), rows }
+    }
+}
+
+impl Index {
+    /// Fills the places that were reserved.
+    pub fn enter(&mut self, batch: &Batch) {
+        for (position, earlier) in batch.rows() {
+            earlier
+                .iter()
+                .for_each(|(_, it)| self.0[it.start + it.length as usize] = position as u32);
+        }
+    }
+
+    pub fn list(&self, postings: Postings) -> &[u32] {
+        &self.0[postings.start..][..postings.length as usize]
+    }
+}
+
+impl Batch {
+    pub fn rows(&self) -> impl Iterator<Item = (usize, &[Earlier])> {
+        self.positions.clone().zip(self.rows.iter().map(|row| &self.earlier[row.clone()]))
+    }
+}

@@ -1,0 +1,239 @@
+//! The exact top list of a graph, found from scratch without visiting most pairs.
+//!
+//! A node's *mass*, the score it would have with a twin of itself, bounds every pair at it. Nodes
+//! take their turn by falling mass, each is scored against those before it, and the search ends
+//! when no mass beats the cut. Only a pair that *beats* the cut matters, so a plateau of equal
+//! pairs is dropped as soon as it has filled the list.
+//!
+//! Turns are taken in waves whose sizes are fixed, so the result is the same at any thread count.
+
+mod index;
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
+use thread_local::ThreadLocal;
+
+use super::hubs::{self, Neighbour};
+use super::list::{Scored, keep_best, kth_score};
+use crate::event::{Node, Pair};
+use crate::graph::{Intersector, Marks, Topology};
+use crate::measure::{Measure, Scorer, Tally};
+use crate::processor::{prefetch, prefetch_list, prefetched};
+use index::{Batch, Earlier, Index};
+
+const TABLED_DEGREES: u32 = 4096;
+const LARGEST_BATCH: usize = 1024;
+/// The share of the cut that a scan may credit for hubs it does not walk.
+const FREE_SHARE: f64 = 0.25;
+
+/// The best `length` candidates by `measure`. `hints` are pairs that may be among them.
+pub fn search(
+    graph: &impl Topology,
+    scorer: &Scorer,
+    measure: Measure,
+    length: usize,
+    hints: impl Iterator<Item = Pair>,
+) -> Vec<Scored> {
+    let ceiling = |degree| if degree > 1 { scorer.ceilings(degree)[measure] } else { 0.0 };
+    let degrees = (0..graph.node_bound() as Node).map(|node| graph.degree(node));
+    let hubs = degrees.filter(|&degree| degree >= TABLED_DEGREES);
+    let search = Search {
+        graph,
+        scorer,
+        measure,
+        length,
+        weights: (0..TABLED_DEGREES.min(graph.node_bound() as u32)).map(ceiling).collect(),
+        hub_weights: hubs.map(|degree| (degree, ceiling(degree))).collect(),
+        hints: hints.collect(),
+        scratch: ThreadLocal::new(),
+    };
+    let mut best =
+        best_among(graph, scorer, measure, length, search.hints.iter().copied().collect());
+    let (max_scores, order) = search.by_falling_max_score(kth_score(&best, length));
+    let (mut directory, mut index) = index::new(graph, order.len());
+    let mut batch = Batch::default();
+    loop {
+        let (kth_score, done) = (kth_score(&best, length), batch.positions.end);
+        let promising = max_scores.partition_point(|&max_score| max_score > kth_score);
+        let next = done..promising.clamp(done, done + (4 + done / 4).min(LARGEST_BATCH));
+        index.enter(&batch);
+        let rows =
+            batch.rows().take_while(|&(position, _)| position < promising).collect::<Vec<_>>();
+        let scan =
+            |(position, earlier)| search.scan(&order[..=position], earlier, &index, kth_score);
+        // Reserving is serial, so it is done beside the wave before.
+        let (next, found): (_, Vec<Scored>) = rayon::join(
+            || directory.reserve(graph, &order, next),
+            || rows.into_par_iter().flat_map_iter(scan).collect(),
+        );
+        if !found.is_empty() {
+            best.extend(found);
+            keep_best(&mut best, length);
+        }
+        if next.positions.is_empty() {
+            return best;
+        }
+        batch = next;
+    }
+}
+
+/// The best `length` candidates among `pairs`, which may repeat.
+pub fn best_among(
+    graph: &impl Topology,
+    scorer: &Scorer,
+    measure: Measure,
+    length: usize,
+    mut pairs: Vec<Pair>,
+) -> Vec<Scored> {
+    pairs.sort_unstable();
+    pairs.dedup();
+    let scratch = ThreadLocal::<RefCell<Scratch>>::new();
+    let rows = pairs.par_chunk_by(|a, b| a.ends()[0] == b.ends()[0]).flat_map_iter(|row| {
+        let Scratch { marks, shared, .. } = &mut *scratch.get_or_default().borrow_mut();
+        let mut intersector = Intersector::of(row[0].ends()[0], graph, marks);
+        let scored = row.iter().filter(|&&pair| graph.is_eligible(pair)).map(|&pair| Scored {
+            pair,
+            score: score(graph, scorer, measure, &mut intersector, pair.ends()[1], shared),
+        });
+        scored.filter(|scored| scored.score > 0.0).collect::<Vec<_>>()
+    });
+    let mut best = rows.collect();
+    keep_best(&mut best, length);
+    best
+}
+
+fn score<G: Topology>(
+    graph: &G,
+    scorer: &Scorer,
+    measure: Measure,
+    intersector: &mut Intersector<G>,
+    other: Node,
+    shared: &mut Vec<Node>,
+) -> f64 {
+    intersector.with(other, shared);
+    shared.iter_mut().for_each(|z| *z = graph.degree(*z));
+    scorer.score(measure, shared)
+}
+
+struct Search<'a, G> {
+    graph: &'a G,
+    scorer: &'a Scorer,
+    measure: Measure,
+    length: usize,
+    /// The most that a node adds to a pair of its neighbours, by its degree.
+    weights: Vec<f64>,
+    /// The same for the few higher degrees that occur.
+    hub_weights: HashMap<u32, f64>,
+    hints: HashSet<Pair>,
+    scratch: ThreadLocal<RefCell<Scratch>>,
+}
+
+#[derive(Default)]
+struct Scratch {
+    bounds: Tally<f64>,
+    marks: Marks,
+    shared: Vec<Node>,
+}
+
+impl<G: Topology> Search<'_, G> {
+    #[inline]
+    fn weight(&self, degree: u32) -> f64 {
+        let untabled = || self.hub_weights[&degree];
+        self.weights.get(degree as usize).copied().unwrap_or_else(untabled)
+    }
+
+    /// The neighbours through which `node` can score.
+    fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.graph.neighbours(node).filter(|&z| self.graph.degree(z) > 1)
+    }
+
+    fn most(&self, neighbours: impl Iterator<Item = Node>, degrees: &mut Vec<u32>) -> f64 {
+        degrees.clear();
+        degrees.extend(neighbours.map(|z| self.graph.degree(z)));
+        self.scorer.most(self.measure, degrees)
+    }
+
+    /// The masses that beat `kth_score`, and their nodes.
+    fn by_falling_max_score(&self, kth_score: f64) -> (Vec<f64>, Vec<Node>) {
+        let nodes = (0..self.graph.node_bound() as Node).into_par_iter();
+        let weighed = nodes.map_init(Vec::new, |degrees, node| {
+            let mut max_score: f64 =
+                self.graph.neighbours(node).map(|z| self.weight(self.graph.degree(z))).sum();
+            // LA's weights are only ceilings, which would hide a tie with the cut.
+            if self.measure == Measure::La && max_score > kth_score {
+                max_score = max_score.min(self.most(self.neighbours(node), degrees));
+            }
+            (max_score, node)
+        });
+        let mut promising: Vec<(f64, Node)> = weighed
+            .filter(|&(max_score, node)| {
+                max_score > kth_score && !self.graph.policy().is_hidden(node)
+            })
+            .collect();
+        promising
+            .par_sort_unstable_by_key(|&(max_score, node)| (Reverse(max_score.to_bits()), node));
+        promising.into_iter().unzip()
+    }
+
+    /// The pairs that beat `kth_score`, of the last node in `order` with those before it.
+    fn scan(
+        &self,
+        order: &[Node],
+        lists: &[Earlier],
+        index: &Index,
+        kth_score: f64,
+    ) -> Vec<Scored> {
+        let Scratch { bounds, marks, shared } = &mut *self.scratch.get_or_default().borrow_mut();
+        let (&node, earlier) = order.split_last().expect("a node whose turn it is");
+        lists.iter().for_each(|&(_, postings)| prefetch(index.list(postings), 0));
+        let neighbour = |&(node, postings): &Earlier| Neighbour {
+            node,
+            list: index.list(postings),
+            weight: self.weight(postings.degree),
+        };
+        let mut neighbours: Vec<_> = Vec::with_capacity(lists.len());
+        neighbours.extend(
+            lists
+                .iter()
+                .filter(|it| !index.list(it.1).is_empty())
+                .map(neighbour)
+                .filter(|it| it.weight > 0.0),
+        );
+        let fall_short =
+            |hubs: &[Neighbour<f64>]| self.most(hubs.iter().map(|z| z.node), shared) <= kth_score;
+        let (passed, walked) =
+            hubs::split(&mut neighbours, FREE_SHARE, |weight| weight / kth_score, fall_short);
+
+        bounds.make_room(order.len());
+        for neighbour in prefetched(walked, |neighbour| prefetch_list(neighbour.list)) {
+            bounds.spread(neighbour.list.iter().copied(), neighbour.weight);
+        }
+        let credit: f64 = passed.iter().map(|hub| hub.weight).sum();
+        let mut intersector = Intersector::of(node, self.graph, marks);
+        let mut found = Vec::new();
+        bounds.drain(|position, bound| {
+            if bound + credit > kth_score {
+                let other = earlier[position as usize];
+                let pair = Pair::new(node, other);
+                if self.graph.is_eligible(pair) && !self.hints.contains(&pair) {
+                    let score = score(
+                        self.graph,
+                        self.scorer,
+                        self.measure,
+                        &mut intersector,
+                        other,
+                        shared,
+                    );
+                    found.push(Scored { pair, score });
+                }
+            }
+        });
+        found.retain(|scored| scored.score > kth_score);
+        keep_best(&mut found, self.length);
+        found.shrink_to_fit();
+        found
+    }
+}

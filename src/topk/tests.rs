@@ -1,0 +1,89 @@
+//! The ways to a list that only large graphs take, on small ones, against scoring every pair.
+
+use std::time::Duration;
+
+use super::*;
+use crate::event::{Fact, Node, Op, Pair, Time};
+
+const LENGTH: usize = 12;
+
+fn best_of_all(graph: &impl Topology, measure: Measure) -> Vec<f64> {
+    let scorer = Scorer::new(graph.totals(), Parameters::default());
+    let score = |[a, b]: [Node; 2]| {
+        let shared = graph.neighbours(a).filter(|&z| z != b && graph.is_linked(Pair::new(z, b)));
+        scorer.of_pair(graph, measure, [a, b], &shared.collect_vec())
+    };
+    let pairs = (0..graph.node_bound() as Node).array_combinations();
+    let scores = pairs.filter(|&[a, b]| graph.is_eligible(Pair::new(a, b))).map(score);
+    scores.filter(|&score| score > 0.0).k_largest_by(LENGTH, f64::total_cmp).collect()
+}
+
+fn scores(list: &[Scored]) -> Vec<f64> {
+    list.iter().map(|scored| scored.score).collect()
+}
+
+/// Runs a stream of every op but `erase`, and calls `check` after each cycle.
+fn after_each_cycle(seed: u64, mut check: impl FnMut(&Graph, &TopLists)) {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut graph = Graph::new(None, Duration::from_secs(50));
+    let mut top_lists = TopLists::new(PerMeasure::from_fn(|_| LENGTH), Parameters::default());
+    top_lists.pace = Pace { least_links: 100, steps_per_cycle: 200, steps_per_change: 20 };
+    for second in 0..1500 {
+        let ends =
+            [(); 2].map(|()| graph.node(&((70.0 * rng.f64().powi(2)) as u32).to_string().into()));
+        let others = [Op::Dismiss, Op::Block, Op::Unblock, Op::Hide, Op::Unhide, Op::Unhide];
+        let op = match rng.usize(..100) {
+            0..70 => Op::Add,
+            70..94 => Op::Remove,
+            at => others[at - 94],
+        };
+        let time = Time::from_seconds(second);
+        graph.advance(time);
+        if ends[0] != ends[1] {
+            graph.apply(Fact { op, ends, time });
+        }
+        if rng.u8(..8) == 0 {
+            let changes = graph.take_changes();
+            top_lists.refresh(&graph, &changes);
+            check(&graph, &top_lists);
+        }
+    }
+}
+
+#[test]
+fn lists_stay_exact_while_a_successor_is_built_and_once_it_takes_over() {
+    let mut building = 0;
+    for seed in 0..12 {
+        after_each_cycle(seed, |graph, top_lists| {
+            building += usize::from(top_lists.successor.is_some());
+            for measure in Measure::TRACKED {
+                assert_eq!(scores(top_lists.best(measure, LENGTH)), best_of_all(graph, measure));
+            }
+        });
+    }
+    assert!(building > 50, "{building} cycles");
+}
+
+#[test]
+fn the_bounds_name_every_pair_that_reaches_a_threshold_on_the_boost_graph() {
+    let (mut rng, mut answered) = (fastrand::Rng::with_seed(1), 0);
+    for seed in 0..6 {
+        after_each_cycle(seed, |graph, top_lists| {
+            let [first, second] = [(); 2].map(|()| Measure::TRACKED[rng.usize(..5)]);
+            let mut boost = Boost::new(Phases { first, second });
+            boost.rebuild(graph, top_lists, rng.usize(..=LENGTH), LENGTH);
+            let (boosted, list) = (boost.links.over(graph), boost.list.as_ref().unwrap());
+            assert_eq!(scores(list), best_of_all(&boosted, second));
+
+            let scorer = Scorer::new(boosted.totals(), Parameters::default());
+            let Some((pairs, threshold)) = top_lists.what_if(graph, &boost.links, &scorer, second)
+            else {
+                return;
+            };
+            let all = search(&boosted, &scorer, second, 10 * LENGTH, std::iter::empty());
+            assert!(all.iter().all(|it| it.score < threshold || pairs.contains(&it.pair)));
+            answered += 1;
+        });
+    }
+    assert!(answered > 300, "{answered} cycles");
+}

@@ -1,0 +1,66 @@
+//! Finds the published lists that name someone whom they must not.
+//!
+//! A cycle's changes point to a few suspects, and only those are checked in full.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::store::{Entry, ListStore, State};
+use crate::engine::Engine;
+use crate::event::Node;
+use crate::graph::{Changes, Graph, Topology};
+use crate::recommend::Suggested;
+
+/// Those of `affected` whose lists are wrong, each with what may stay of theirs.
+pub fn invalid(
+    engine: &Engine,
+    store: &ListStore,
+    affected: Vec<Node>,
+) -> Vec<(Node, Vec<Suggested>)> {
+    let graph = engine.graph();
+    let amend = |user: Node| {
+        store.entries(user).for_each(|entry| graph.prefetch(entry.other));
+        store.entries(user).for_each(|entry| graph.prefetch_neighbours(entry.other));
+        let stands = |&Entry { other, via, .. }: &Entry| {
+            let is_mutual = |z| [user, other].iter().all(|&it| graph.has_neighbour(it, z));
+            graph.may_suggest(user, other)
+                && via.iter().copied().all(is_mutual)
+                && !via.iter().chain([&other]).any(|&it| engine.leaves_out(it))
+        };
+        let may_name = |friend| graph.policy().may_name(user, friend);
+        let is_right =
+            store.entries(user).all(|it| stands(&it) && it.via.iter().copied().all(may_name));
+        let rest = store.entries(user).filter(stands).map(|entry| entry.with_via(may_name));
+        (!is_right || store.state(user) == State::Invalid).then(|| (user, rest.collect()))
+    };
+    affected.into_par_iter().filter_map(amend).collect()
+}
+
+/// Everyone whose list `changes` may have made wrong, each once.
+pub fn affected(graph: &Graph, store: &ListStore, changes: &Changes) -> Vec<Node> {
+    let mut affected = Vec::new();
+    let changed = changes.linked.iter().chain(&changes.reconsidered);
+    for (user, other) in changed.flat_map(|pair| pair.both_ways()) {
+        if store.entries(user).any(|entry| entry.other == other || entry.via.contains(&other)) {
+            affected.push(user);
+        }
+    }
+    // A link that is gone may have made one end a mutual friend on a third user's list.
+    let mut withdrawn = [&changes.reconsidered_users[..], &changes.flagged].concat();
+    for (friend, other) in changes.reconsidered.iter().flat_map(|pair| pair.both_ways()) {
+        let cites = |&user: &Node| {
+            store.entries(user).any(|entry| entry.other == other && entry.via.contains(&friend))
+        };
+        if graph.degree(other) == 0 {
+            withdrawn.push(other);
+        } else if store.shown_to(other).len() < graph.degree(friend) as usize {
+            affected.extend(store.shown_to(other).iter().copied().filter(cites));
+        } else {
+            affected.extend(graph.neighbours(friend).filter(cites));
+        }
+    }
+    for user in withdrawn.into_iter().sorted_unstable().dedup() {
+        affected.extend(store.shown_to(user).iter().copied().chain(graph.neighbours(user)));
+    }
+    affected.into_iter().sorted_unstable().dedup().collect()
+}

@@ -1,0 +1,138 @@
+//! What each user's published list says, and which lists suggest a given user.
+
+use rayon::prelude::*;
+
+use crate::event::Node;
+use crate::recommend::Suggested;
+
+/// A score that has moved by no more than this share is not worth sending.
+const SMALL_MOVE: f64 = 0.05;
+
+/// How a user's published list stands to the ledger's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    /// None is published.
+    Absent,
+    /// They are the same.
+    Sent,
+    /// The published one is by another measure.
+    Outdated,
+    /// The published one must not stay. The ledger's is what is left of it that may.
+    Invalid,
+}
+
+/// One suggestion of a published list.
+pub struct Entry<'a> {
+    pub other: Node,
+    score: f32,
+    mutual: u32,
+    pub via: &'a [Node],
+}
+
+impl Entry<'_> {
+    /// Naming only the mutual friends that it `keeps`.
+    pub fn with_via(&self, keeps: impl Fn(Node) -> bool) -> Suggested {
+        let via = self.via.iter().copied().filter(|&friend| keeps(friend)).collect();
+        Suggested { other: self.other, score: self.score.into(), mutual: self.mutual, via }
+    }
+}
+
+#[derive(Default)]
+pub struct ListStore {
+    states: Vec<State>,
+    /// Each suggestion in turn: who, the score's bits, mutual friends, how many are named, and those.
+    /// Packed, since lists would otherwise outweigh the graph.
+    lists: Vec<Box<[u32]>>,
+    /// For each user, everyone to whom they are suggested, and some to whom they no longer are.
+    reverse_index: Vec<Vec<Node>>,
+}
+
+impl ListStore {
+    pub fn make_room(&mut self, node_bound: usize) {
+        self.states.resize(node_bound, State::Absent);
+        self.lists.resize(node_bound, Box::default());
+        self.reverse_index.resize(node_bound, Vec::new());
+    }
+
+    pub fn state(&self, user: Node) -> State {
+        self.states[user as usize]
+    }
+
+    pub fn entries(&self, user: Node) -> impl Iterator<Item = Entry<'_>> {
+        let mut words = &self.lists[user as usize][..];
+        std::iter::from_fn(move || {
+            let (&[other, score, mutual, named], rest) = words.split_first_chunk()?;
+            let via;
+            (via, words) = rest.split_at(named as usize);
+            Some(Entry { other, score: f32::from_bits(score), mutual, via })
+        })
+    }
+
+    pub fn shown_to(&self, other: Node) -> &[Node] {
+        &self.reverse_index[other as usize]
+    }
+
+    /// Whether `list` differs from the published one by enough to be sent.
+    pub fn differs(&self, user: Node, list: &[Suggested]) -> bool {
+        let is_same = |(sent, new): (Entry, &Suggested)| {
+            (sent.other, sent.mutual, sent.via) == (new.other, new.mutual, &new.via)
+                && (new.score / f64::from(sent.score) - 1.0).abs() <= SMALL_MOVE
+        };
+        self.state(user) != State::Sent
+            || self.entries(user).count() != list.len()
+            || !self.entries(user).zip(list).all(is_same)
+    }
+
+    pub fn insert(&mut self, user: Node, list: &[Suggested], state: State) {
+        for &Suggested { other, .. } in list {
+            if !self.suggests(user, other) {
+                self.add_to_reverse_index(other, user);
+            }
+        }
+        self.restore(user, list, state);
+    }
+
+    /// Enters a list, but not yet in any audience.
+    pub fn restore(&mut self, user: Node, list: &[Suggested], state: State) {
+        let mut words = Vec::with_capacity(list.iter().map(|it| 4 + it.via.len()).sum());
+        for Suggested { other, score, mutual, via } in list {
+            words.extend([*other, (*score as f32).to_bits(), *mutual, via.len() as u32]);
+            words.extend_from_slice(via);
+        }
+        (self.lists[user as usize], self.states[user as usize]) = (words.into(), state);
+    }
+
+    /// Enters the recalled lists of `users` in the audiences, in one go.
+    pub fn index_restored(&mut self, users: &[Node]) {
+        let users = users.par_iter().copied();
+        let shown =
+            users.flat_map_iter(|user| self.entries(user).map(move |entry| (entry.other, user)));
+        let mut shown: Vec<(Node, Node)> = shown.collect();
+        shown.par_sort_unstable_by_key(|it| it.0);
+        for shown_to in shown.chunk_by(|a, b| a.0 == b.0) {
+            self.reverse_index[shown_to[0].0 as usize].extend(shown_to.iter().map(|it| it.1));
+        }
+    }
+
+    pub fn withdraw(&mut self, user: Node) {
+        self.insert(user, &[], State::Absent);
+    }
+
+    fn suggests(&self, user: Node, other: Node) -> bool {
+        self.entries(user).any(|entry| entry.other == other)
+    }
+
+    /// An audience is weeded only when it is full, and then gets room for as many again.
+    fn add_to_reverse_index(&mut self, other: Node, user: Node) {
+        let mut shown_to = std::mem::take(&mut self.reverse_index[other as usize]);
+        if shown_to.len() == shown_to.capacity() {
+            shown_to.sort_unstable();
+            shown_to.dedup();
+            shown_to.retain(|&member| self.suggests(member, other));
+            shown_to.shrink_to(2 * shown_to.len());
+            shown_to.reserve_exact(shown_to.len());
+        }
+        shown_to.push(user);
+        self.reverse_index[other as usize] = shown_to;
+    }
+}
