@@ -78,7 +78,7 @@ fn held(replica: &Service) -> Result<usize> {
     Ok(replica.get("metrics")?.matches("\nlinkcast_shard_held").count())
 }
 
-/// Over three rounds of all users, since some lists are much dearer than others.
+/// Over three rounds of all users, since some lists cost much more than others.
 fn rate(replicas: &[&Service]) -> Result<f64> {
     let users = replicas[0].metric("linkcast_nodes")?;
     let total = || {

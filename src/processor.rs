@@ -4,12 +4,12 @@
 
 pub use prefetch_index::prefetch_index as prefetch;
 
-/// So many events or links are foreseen together.
+/// So many events or links are prefetched together.
 pub const PREFETCH_BATCH: usize = 32;
 const LINE_BYTES: usize = 64;
 /// Past so many lines of a list, the processor fetches ahead by itself.
 const LINES: usize = 6;
-/// How many items ahead of their turn they are fetched.
+/// How many items ahead they are prefetched.
 const DISTANCE: usize = 4;
 
 /// Fetches the start of a list.

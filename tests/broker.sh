@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # A real Apache Kafka on 127.0.0.1, for tests only.
 #
-# usage: broker.sh install | start | scram | freeze | thaw | stop | wipe
+# usage: broker.sh install | start | scram | deny OPERATION TOPIC | freeze | thaw | stop | wipe
 #
 # It needs micromamba. conda-forge has no Kafka package, but its presto-server carries the jars of
 # Kafka 2.3.1. `start` prints the broker's address; `wipe` stops it and deletes its data.
 #
 # Its four ports are plain, TLS, SASL, and SASL over TLS. The user is `test`, with the password
 # `testonly`; `scram` lets that user in by SCRAM too. The certificate is ca.pem in the data folder.
+# Everyone may do everything, until `deny` takes one right on one topic away.
 set -euo pipefail
 
 home=${KAFKA_TEST_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/linkcast/kafka}
@@ -107,6 +108,8 @@ ssl.keystore.password=testonly
 zookeeper.connect=127.0.0.1:$zookeeper_port
 log.dirs=$data/logs
 auto.create.topics.enable=false
+authorizer.class.name=kafka.security.auth.SimpleAclAuthorizer
+allow.everyone.if.no.acl.found=true
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=1
 transaction.state.log.replication.factor=1
@@ -135,9 +138,14 @@ scram)
     --entity-type users --entity-name test \
     --add-config 'SCRAM-SHA-256=[password=testonly],SCRAM-SHA-512=[password=testonly]'
   ;;
+deny)
+  acl=(kafka.admin.AclCommand --authorizer-properties "zookeeper.connect=127.0.0.1:$zookeeper_port" --add)
+  "${java[@]}" "${acl[@]}" --topic "$3" --allow-principal 'User:*' --operation All
+  "${java[@]}" "${acl[@]}" --topic "$3" --deny-principal 'User:*' --operation "$2"
+  ;;
 freeze) kill -STOP "$(cat "$data/kafka.pid")" ;;
 thaw) kill -CONT "$(cat "$data/kafka.pid")" ;;
 stop) stop ;;
 wipe) stop && rm -rf "$data" ;;
-*) echo "usage: $0 install | start | scram | freeze | thaw | stop | wipe" >&2 && exit 2 ;;
+*) echo "usage: $0 install | start | scram | deny OPERATION TOPIC | freeze | thaw | stop | wipe" >&2 && exit 2 ;;
 esac

@@ -326,3 +326,18 @@ tests:
             exp_annotations:
               summary: No replica holds some shard, so its lists are neither refreshed nor corrected.
               runbook: docs/operations.md#alerts
+
+  - name: a short stall, and then an open transaction that holds up one message
+    interval: 1m
+    input_series:
+      - series: linkcast_age_seconds{job="linkcast", instance="a"}
+        values: 0.5x4 70 0.5x4 30+60x10
+    alert_rule_test:
+      - { alertname: LinkcastStale, eval_time: 7m, exp_alerts: [] }
+      - alertname: LinkcastStale
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: linkcast, instance: a }
+            exp_annotations:
+              summary: linkcast's graph is over a minute old, so by default it shows no users.
+              runbook: docs/operations.md#alerts

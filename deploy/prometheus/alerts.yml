@@ -34,6 +34,17 @@ groups:
           summary: linkcast is over 10,000 messages behind the edge topic.
           runbook: docs/operations.md#alerts
 
+      # It also fires for a stall of a single message, and behind another producer's open transaction.
+      # A replica that has never been current has no age, and is left to the other alerts.
+      - alert: LinkcastStale
+        expr: linkcast_age_seconds{job="linkcast"} > 60
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: linkcast's graph is over a minute old, so by default it shows no users.
+          runbook: docs/operations.md#alerts
+
       # An idle topic has no cycles, so there must be work. A stuck engine shows it only as lag.
       - alert: LinkcastCyclesStalled
         expr: |

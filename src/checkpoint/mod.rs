@@ -1,4 +1,4 @@
-//! An engine's facts and its place in the input, to versioned bytes and back.
+//! An engine's snapshot and its input offsets, to versioned bytes and back.
 //!
 //! The two are saved together, so that after any crash each event has affected the state exactly
 //! once. `docs/checkpoints.md` gives the format.

@@ -171,7 +171,7 @@ fn read(path: PathBuf) -> Result<Option<Found>, Error> {
 /// The best shared checkpoint that has read further than `own`.
 fn fetch(remote: &Remote, own: Option<u64>) -> Result<Option<Found>, Error> {
     let (mut tried, mut failure) = (Vec::new(), None);
-    // Listed afresh each time: while one is fetched, newer ones may oust it.
+    // Listed again each time, since newer ones may replace it while one is fetched.
     while tried.len() < FETCHES {
         let mut better = remote.list()?.into_iter().filter(|it| Some(it.0) > own);
         let Some((_, name)) = better.find(|it| !tried.contains(&it.1)) else { break };

@@ -72,8 +72,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Reads what the events will touch, in short loops whose cache misses overlap. Taken one by
-    /// one, each event would wait for a dozen misses in turn.
+    /// Prefetches what the events will touch, in short loops whose cache misses overlap. Otherwise
+    /// each event would wait for a dozen misses in turn.
     pub(super) fn prefetch<'a>(&self, ends: impl Iterator<Item = [&'a Id; 2]>) {
         let ids = ends.flatten();
         let nodes: SmallVec<[_; 2 * PREFETCH_BATCH]> = ids.map(|id| self.graph.guess(id)).collect();
@@ -133,7 +133,7 @@ impl Engine {
         self.pending.push((fact, precedence));
     }
 
-    /// Applies a fact that is no news, and so is neither judged nor taken as activity.
+    /// Applies a fact from before the stream, which is neither evaluated nor taken as activity.
     pub(super) fn load_fact(&mut self, fact: Fact, precedence: Precedence) {
         self.apply_pending();
         self.apply_fact(fact, precedence);
@@ -142,7 +142,8 @@ impl Engine {
         }
     }
 
-    /// Settles, and moves event time to where an engine that read the same events only now would have it.
+    /// Flushes, and moves event time to where it would be if the same events had been read only
+    /// now.
     pub(crate) fn catch_up_with_clock(&mut self, clock: Time) {
         self.clock = clock;
         self.flush();

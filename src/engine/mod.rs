@@ -71,14 +71,21 @@ impl Engine {
         settings.validate()?;
         settings.measures = settings.measures.into_iter().unique().collect();
         let Settings { judge, seed, quality_window, parameters, boost, .. } = settings;
-        let also_judged = settings.also_judged();
+        let also_evaluated = settings.also_evaluated();
         Ok(Engine {
             graph: Graph::new(settings.keep, settings.cool_down),
             top_lists: TopLists::new(settings.lengths(), parameters),
             boost: boost.map(Boost::new),
             learned: LearnedRanker::new(seed, settings.strangers, settings.symmetric),
             recommender: Recommender::new(parameters, settings.via),
-            evaluator: Evaluator::new(judge, seed, quality_window, parameters, boost, also_judged),
+            evaluator: Evaluator::new(
+                judge,
+                seed,
+                quality_window,
+                parameters,
+                boost,
+                also_evaluated,
+            ),
             trainer: Trainer::new(settings.learn, seed),
             scored: ScoredCandidates::default(),
             forecasts: Forecasts::new(settings.horizon),

@@ -121,7 +121,7 @@ impl Settings {
     }
 
     /// The measures that are judged besides the tracked ones.
-    pub(super) fn also_judged(&self) -> Vec<Measure> {
+    pub(super) fn also_evaluated(&self) -> Vec<Measure> {
         let is_used =
             |it: &Measure| self.measures.contains(it) || self.suggest_by == SuggestBy::Measure(*it);
         Measure::reaching(Reach::Live)

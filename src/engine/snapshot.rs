@@ -109,7 +109,7 @@ impl Snapshot {
         Snapshot { time: self.time, graph: self.graph, model: self.model, ..Snapshot::default() }
     }
 
-    /// Whether it could be an engine's, and so are safe to restore.
+    /// Whether it is consistent, and so is safe to restore.
     pub(crate) fn is_valid(&self) -> bool {
         let GraphSnapshot { users, links, stamps, exclusions, held, erasures, rows, .. } =
             &self.graph;

@@ -1,4 +1,4 @@
-//! Published lists that wait to come true, and how the last of them did.
+//! Published lists that await their horizon, and the precision of the last ones that reached it.
 
 use std::collections::VecDeque;
 
@@ -40,7 +40,7 @@ impl Forecasts {
         Forecasts { horizon, waiting: VecDeque::new(), outcomes: Vec::new() }
     }
 
-    /// Offers a cycle's lists, which are kept if it is their turn.
+    /// Keeps a cycle's lists, unless the last that were kept are too recent.
     pub fn offer(&mut self, now: Position, lists: &[(Ranking, &[Scored])]) {
         let gap = self.horizon.share(WAITING);
         if self.waiting.back().is_none_or(|last| gap.has_passed(last.made, now)) {
@@ -53,13 +53,13 @@ impl Forecasts {
         self.waiting.front().is_some_and(|first| self.horizon.has_passed(first.made, now))
     }
 
-    /// Judges the lists whose horizon has passed.
+    /// Scores the lists whose horizon has passed.
     pub fn score_due(&mut self, graph: &Graph, now: Position) {
         while self.is_any_due(now) {
             let lists = self.waiting.pop_front().into_iter().flat_map(|due| due.lists);
             let came = |scored: &Scored| (scored.score, graph.is_linked(scored.pair));
-            let judge = |list: Vec<Scored>| outcome(&list.iter().map(came).collect::<Vec<_>>());
-            self.outcomes = lists.map(|(ranking, list)| (ranking, judge(list))).collect();
+            let score = |list: Vec<Scored>| outcome(&list.iter().map(came).collect::<Vec<_>>());
+            self.outcomes = lists.map(|(ranking, list)| (ranking, score(list))).collect();
         }
     }
 

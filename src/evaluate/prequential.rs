@@ -78,7 +78,7 @@ impl Evaluator {
         !is_cold && self.sampler.draw()
     }
 
-    /// Brings into the cache what an `add` of `user` touches.
+    /// Prefetches what an `add` of `user` touches.
     pub fn prefetch(&self, user: Node) {
         prefetch(self.recency.stamps(), user as usize);
     }
@@ -123,7 +123,8 @@ impl Evaluator {
         EvaluatorState { windows, activity: self.recency.stamps().to_vec() }
     }
 
-    /// Takes over the windows that it has too. With judging off, they would only go stale.
+    /// Restores the windows that it also has. With evaluation off it restores none, as they would
+    /// go stale.
     pub fn restore(
         &mut self,
         graph: &Graph,

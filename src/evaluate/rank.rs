@@ -1,11 +1,11 @@
-//! Where a new link's target stood among its rivals.
+//! The rank of a new link's target among its negatives: the users who were not chosen.
 
 /// Scores this close, relative to their size, are equal: 1/2 must tie with 1/3 + 1/6.
 const TIE: f64 = 1e-9;
 /// Smaller scores get the tolerance of this one, since terms are rounded to a fixed grid.
 const SMALL_SCORE: f64 = 1e-3;
 
-/// Rivals, counted by how they compare with the target.
+/// Negatives, counted by how they compare with the target.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Negatives {
     pub ahead: u64,
@@ -14,7 +14,7 @@ pub struct Negatives {
 }
 
 impl Negatives {
-    /// Counts `count` rivals that score `theirs`, where the target scores `own`.
+    /// Counts `count` negatives that score `theirs`, where the target scores `own`.
     pub fn add(&mut self, theirs: f64, own: f64, count: u64) {
         let tolerance = TIE * own.max(SMALL_SCORE);
         self.ahead += count * u64::from(theirs - own > tolerance);
@@ -22,7 +22,7 @@ impl Negatives {
         self.all += count;
     }
 
-    /// Counts a rival whose score is a whole number.
+    /// Counts a negative whose score is a whole number.
     pub fn add_exact(&mut self, theirs: u32, own: u32) {
         self.ahead += u64::from(theirs > own);
         self.tied += u64::from(theirs == own);
@@ -40,7 +40,7 @@ impl Negatives {
     }
 }
 
-/// One judged link under one ranking.
+/// One evaluated link under one ranking.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rank {
     pub among_all: Negatives,

@@ -1,7 +1,7 @@
-//! Ranks a new link's target among all its rivals, exactly, from one scan of the source's row.
+//! Ranks a new link's target among all its negatives, exactly, from one scan of the source's row.
 //!
-//! The rivals are all users with a link, except the source, the target and the source's neighbours.
-//! Those outside the row score zero, so they are counted without being visited.
+//! The negatives are all users with a link, except the source, the target and the source's
+//! neighbours. Those outside the row score zero, so they are counted without being visited.
 
 use super::rank::{Negatives, Rank};
 use super::recency::Recency;
@@ -10,10 +10,10 @@ use crate::graph::{Graph, Topology};
 use crate::measure::{Measure, Parameters, PerMeasure, RowScan, Scorer};
 use crate::topk::Boost;
 
-/// What a trial costs before it takes a step, in steps.
+/// The fixed cost of ranking one link, in steps.
 const OVERHEAD: u64 = 200;
 
-/// How one link stood under every ranking.
+/// One link's rank under every ranking.
 pub struct Ranks {
     pub measures: PerMeasure<Rank>,
     pub others: Vec<Rank>,
@@ -27,15 +27,15 @@ pub struct Ranks {
     pub steps: u64,
 }
 
-/// Scratch space for judging.
+/// Ranks targets, and keeps the scratch space for that.
 #[derive(Default)]
 pub struct TargetRanker {
-    /// The measures that are judged besides the tracked ones.
+    /// The measures that are evaluated besides the tracked ones.
     others: Vec<Measure>,
     row: RowScan,
     is_non_negative: Vec<bool>,
     is_near: Vec<bool>,
-    /// The rivals that have a common neighbour with the source.
+    /// The negatives that have a common neighbour with the source.
     near: Vec<Node>,
 }
 
@@ -108,8 +108,8 @@ impl TargetRanker {
             self.row.scan(&boosted, &Scorer::new(totals, parameters), src, measure);
             let own = self.row.scores(dst)[measure];
             let compare = |mut negatives: Negatives, &x: &Node| {
-                let is_rival = !self.is_non_negative[x as usize] && graph.degree(x) > 0;
-                negatives.add(self.row.scores(x)[measure], own, u64::from(is_rival));
+                let is_negative = !self.is_non_negative[x as usize] && graph.degree(x) > 0;
+                negatives.add(self.row.scores(x)[measure], own, u64::from(is_negative));
                 negatives
             };
             let reached = self.row.reached().iter().fold(Negatives::default(), compare);
@@ -125,7 +125,7 @@ impl TargetRanker {
         Ranks { measures, others, two_phase, degree, recency, is_reachable, negatives, steps }
     }
 
-    /// The standing, in the trial that gave `ranks`, under a ranking that scores only a few.
+    /// The rank of the same link as in `ranks`, under a ranking that scores only a shortlist.
     pub fn rank_in_shortlist(
         &mut self,
         ranks: &Ranks,

@@ -6,7 +6,8 @@ use std::collections::VecDeque;
 const ONE: f64 = (1u64 << 62) as f64;
 const NO_VALUE: u64 = u64::MAX;
 
-/// The mean of the latest shares, each from 0 to 1. An absent share takes a place but has no say.
+/// The mean of the latest values, each from 0 to 1. An absent value takes a place but is not
+/// averaged.
 #[derive(Clone, Default)]
 pub struct Window {
     shares: VecDeque<u64>,

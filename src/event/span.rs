@@ -1,4 +1,4 @@
-//! Places in a stream, and distances between them.
+//! Positions in a stream, and distances between them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Time;
 
-/// A place in a stream.
+/// A position in a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Position {
     /// Events so far.

@@ -14,7 +14,7 @@ impl Timers {
         self.0.push(Reverse((deadline, pair)));
     }
 
-    /// Takes the earliest alarm, if it is due.
+    /// Takes the earliest timer, if it is due.
     pub fn pop_due(&mut self, now: Time) -> Option<(Time, Pair)> {
         self.0.peek_mut().filter(|first| first.0.0 <= now).map(|first| PeekMut::pop(first).0)
     }

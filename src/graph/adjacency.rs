@@ -38,7 +38,7 @@ struct Index {
 struct Order {
     /// Places, the oldest first. That of a removed link is [`Order::REMOVED`].
     places: Vec<u32>,
-    /// Where each place stands in `places`.
+    /// The index of each place in `places`.
     ranks: Vec<u32>,
 }
 
@@ -147,7 +147,8 @@ impl Adjacency {
         }
     }
 
-    /// In four steps to a doubling, as allocators' sizes go: these lists are most of all memory.
+    /// Grows in four steps for each doubling, as allocators' size classes do, since these lists
+    /// take most of the memory.
     fn grow(&mut self) {
         let full = self.room();
         let room = (full + 1).next_multiple_of((full + 1).next_power_of_two().max(32) / 8);

@@ -32,7 +32,8 @@ impl ExtraLinks {
         extra
     }
 
-    /// Drops a link, if it is one of these. Each new real link must be, or it would count twice.
+    /// Drops an extra link, if it is one. Call it for each new real link, which would otherwise
+    /// count twice.
     pub fn remove(&mut self, pair: Pair) {
         if self.pairs.remove(&pair) {
             for (end, other) in pair.both_ways() {

@@ -36,7 +36,7 @@ impl<'a, G: Topology> Intersector<'a, G> {
             if !self.is_marked {
                 self.mark(true);
             }
-            // Write always and advance on a match: a branch here would be a coin toss.
+            // Write always and advance on a match, since a branch here would be mispredicted often.
             found.resize(theirs as usize, 0);
             let count = graph.neighbours(other).fold(0, |count, z| {
                 found[count] = z;

@@ -90,12 +90,13 @@ impl Links {
         })
     }
 
-    /// Brings into the cache where a node's list is.
+    /// Prefetches the address of a node's list.
     pub fn prefetch_list(&self, node: Node) {
         prefetch(&self.lists, node as usize);
     }
 
-    /// The same for what it takes to link two nodes whose lists were foreseen.
+    /// Prefetches what it takes to link two nodes. Their lists' addresses should be prefetched
+    /// first.
     pub fn prefetch(&self, pair: Pair) {
         prefetch_list(self.shorter(pair).0.neighbours());
         for list in pair.ends().map(|end| self.of(end)) {

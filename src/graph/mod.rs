@@ -43,12 +43,12 @@ use dormant::DormantLinks;
 use erasures::Erasures;
 use links::Links;
 
-/// Fewer unused names than this are not worth a sweep.
-const FEW_NAMES: usize = 64;
+/// Fewer unused ids than this are not worth a sweep.
+const FEW_IDS: usize = 64;
 
 pub struct Graph {
     interner: Interner,
-    /// How many names without a link the last sweep had to leave.
+    /// How many ids without a link the last sweep had to leave.
     unswept: usize,
     links: Links,
     dormant: DormantLinks,
@@ -56,12 +56,12 @@ pub struct Graph {
     degrees: Degrees,
     policy: Policy,
     erasures: Erasures,
-    /// Erased users who may have a name but no link. They lose the name at the next sweep.
+    /// Erased users who may have an id but no link. They lose the id at the next sweep.
     newly_erased: Vec<Node>,
     keep: Option<Duration>,
-    /// A link's alarm is not moved when it is renewed, but set again when it rings too early.
+    /// A link's timer is not moved when the link is renewed. It is set again if it fires too early.
     expiries: Timers,
-    /// Removed links whose alarm has yet to ring. If one is added again, that alarm serves.
+    /// Removed links whose timer has yet to fire. If one is added again, it reuses that timer.
     stale_timers: HashSet<Pair>,
     now: Time,
     changes: Changes,
@@ -111,14 +111,14 @@ impl Graph {
         self.interner.guess(id)
     }
 
-    /// Brings into the cache what an event at `node` touches.
+    /// Prefetches what an event at `node` touches.
     pub fn prefetch(&self, node: Node) {
         prefetch(self.ids(), node as usize);
         prefetch(self.degrees.by_node(), node as usize);
         self.links.prefetch_list(node);
     }
 
-    /// The same for what it takes to link two nodes that were foreseen.
+    /// Prefetches what it takes to link two nodes, which should be prefetched first.
     pub fn prefetch_link(&self, pair: Pair) {
         self.links.prefetch(pair);
     }
@@ -178,7 +178,7 @@ impl Graph {
         pair.ends().into_iter().any(|end| self.is_inactive(end))
     }
 
-    /// The users who are gone, but still have their names.
+    /// The users who are gone, but still have their ids.
     pub fn erased_with_ids(&self) -> impl Iterator<Item = Node> {
         self.newly_erased.iter().copied().filter(|&node| self.is_gone(node))
     }
@@ -223,7 +223,7 @@ impl Graph {
         self.links.sample(node, most)
     }
 
-    /// Brings the start of the newest into the cache, if they are all of the node's neighbours.
+    /// Prefetches the start of a node's neighbours and of their links' numbers.
     pub fn prefetch_newest(&self, node: Node) {
         self.prefetch_neighbours(node);
         prefetch_list(self.links.of(node).numbers());
@@ -244,8 +244,8 @@ impl Graph {
         std::mem::take(&mut self.changes).net(self)
     }
 
-    /// Forgets erased users' names. Frees the nodes of other departed users for reuse, once they
-    /// are many, except those in `held`.
+    /// Forgets erased users' ids. Frees the nodes of other departed users for reuse, once they are
+    /// many, except those in `held`.
     ///
     /// Such a node has no link and no pending change, so no score or bound depends on it.
     pub fn sweep(&mut self, held: impl Iterator<Item = Pair>) {
@@ -256,7 +256,7 @@ impl Graph {
             }
         }
         let linked = self.totals().nodes() as usize;
-        if self.interner.len() - linked < linked + 2 * self.unswept + FEW_NAMES {
+        if self.interner.len() - linked < linked + 2 * self.unswept + FEW_IDS {
             return;
         }
         let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
@@ -311,7 +311,7 @@ mod tests {
     use crate::event::Fact;
 
     #[test]
-    fn a_link_that_comes_and_goes_has_one_alarm() {
+    fn a_link_that_comes_and_goes_has_one_timer() {
         let mut graph = Graph::new(Some(Duration::from_secs(60)), Duration::ZERO);
         let ends = ["a", "b"].map(|id| graph.node(&id.into()));
         for time in (0..1000).map(Time::from_seconds) {

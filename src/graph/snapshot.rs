@@ -51,7 +51,7 @@ impl Graph {
         }
     }
 
-    /// Gives an image to an empty graph.
+    /// Loads a snapshot into an empty graph.
     pub fn fill(&mut self, mut snapshot: GraphSnapshot) {
         let nodes = snapshot.users.len();
         for fact @ Fact { op, ends: [src, dst], time } in snapshot.exclusions {

@@ -12,7 +12,7 @@ pub trait Topology: Sync {
 
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node>;
 
-    /// Brings the first of them into the cache.
+    /// Prefetches the first of them.
     fn prefetch_neighbours(&self, node: Node);
 
     fn is_linked(&self, pair: Pair) -> bool;

@@ -103,7 +103,7 @@ impl Decoder {
         match (time.is_some_and(is_future), op) {
             (false, _) => Ok(Draft { src, dst, time, op }),
             (true, Op::Add) => Err(Rejection::FutureTime),
-            // It may be a user's wish, so it is honoured as of the stream's own now.
+            // It may be a block or an erasure, so it is applied as of the stream's current time.
             (true, _) => Ok(Draft { src, dst, time: None, op }),
         }
     }

@@ -73,7 +73,8 @@ impl Paths {
     }
 }
 
-/// Fields that are skipped escape serde_json's limit, so a suspect is parsed in full.
+/// Skipped fields escape serde_json's depth limit, so a message that may exceed it is parsed in
+/// full.
 fn is_too_deep(json: &str) -> bool {
     let is_past_limit = |error: serde_json::Error| error.to_string().starts_with("recursion limit");
     json.len() > MAX_JSON_DEPTH

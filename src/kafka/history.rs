@@ -21,8 +21,8 @@ pub struct TopicHistory<'a> {
 }
 
 impl TopicHistory<'_> {
-    /// Whether `partitions` are places in this very topic, which goes as far as `ends`. Each landmark
-    /// that has not been deleted must still be the same message.
+    /// Whether `partitions` are offsets in this very topic, which goes as far as `ends`. Each
+    /// fingerprint that has not been deleted must still be the same message.
     ///
     /// Older brokers give a topic no id, so nothing else shows that it was created anew.
     pub fn holds(&self, partitions: &[PartitionState], ends: &Offsets) -> Result<bool, Error> {
@@ -72,7 +72,7 @@ impl TopicHistory<'_> {
         outcome.map(|()| samples.iter().map(|sample| start_of(sample)).collect())
     }
 
-    /// Hands `take` what each message from `from` up to `until` comes to.
+    /// Hands `take` each decoded message from `from` up to `until`.
     pub fn read_between(
         &self,
         from: &Offsets,

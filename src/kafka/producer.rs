@@ -1,4 +1,4 @@
-//! A producer that answers for delivery.
+//! A producer that checks every delivery.
 //!
 //! librdkafka's own `flush` succeeds even for records that the broker refused. Only the delivery
 //! reports tell, so they are checked here.

@@ -32,7 +32,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// After so long, one that shows nothing is fetched from again.
 const STALLED: Duration = Duration::from_millis(500);
 const IDLE: Duration = Duration::from_millis(50);
-/// How long a schema registry is left in peace after it has failed.
+/// How long to wait before asking a schema registry again after it has failed.
 const RETRY: Duration = Duration::from_millis(500);
 /// What is fetched ahead, over all partitions together.
 const PREFETCHED_MESSAGES: usize = 100_000;
@@ -55,7 +55,7 @@ struct Partition {
     number: i32,
     queue: Arc<PartitionQueue<Context>>,
     head: Option<Head>,
-    /// The place after everything that has been handed on.
+    /// The position after everything that has been handed on.
     state: PartitionState,
     /// How far it is known to go.
     end: i64,

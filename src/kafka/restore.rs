@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::outputs::{check_compacted, header_and_key};
 use super::{Admin, Cluster, Error, Outputs, Scanner};
 use crate::event::{Frontier, Id};
-use crate::record::{Body, InputPosition, Suggestion};
+use crate::record::Suggestion;
 use crate::replica::{Predictions, Published, Restored, Shard, shard_of};
 
 /// So many of each partition's oldest records show whether they belong there.
@@ -18,12 +18,6 @@ const SAMPLE: usize = 50;
 struct List {
     measure: Id,
     suggestions: Vec<Suggestion>,
-}
-
-/// What matters of the `stats` record.
-#[derive(Deserialize)]
-struct Stats {
-    watermark: InputPosition,
 }
 
 pub struct Restorer<'a> {
@@ -71,9 +65,11 @@ impl Restorer<'_> {
     /// Refuses output topics that would lose records, as one may that was created anew.
     pub fn check_settings(&self) -> Result<(), Error> {
         check_compacted(self.admin, &self.outputs.predictions)?;
-        (self.outputs.shards > 0)
-            .then(|| check_compacted(self.admin, &self.outputs.suggestions))
-            .unwrap_or(Ok(()))
+        if self.outputs.shards > 0 {
+            check_compacted(self.admin, &self.outputs.suggestions)
+        } else {
+            Ok(())
+        }
     }
 
     /// With whether their graph began from an export, and the end of the stats' partition.
@@ -92,18 +88,7 @@ impl Restorer<'_> {
             true
         })?;
         for (key, json) in values.into_iter().filter_map(|(key, json)| Some((key, json?))) {
-            let page = || serde_json::from_slice(&json).ok();
-            let body = match key.split('/').next() {
-                Some("top") => page().map(Body::Top),
-                Some("boost") => page().map(Body::Boost),
-                _ => None,
-            };
-            if let Some(Ok(Stats { watermark })) =
-                (key == "stats").then(|| serde_json::from_slice(&json))
-            {
-                found.watermark = watermark.frontier();
-            }
-            found.bodies.insert(key, body);
+            found.records.insert(key, serde_json::from_slice(&json).ok());
         }
         self.check_source(topic, &found.input).map(|()| (found, had_bootstrap, end))
     }

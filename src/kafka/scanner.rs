@@ -69,7 +69,7 @@ impl Scanner {
     }
 }
 
-/// What a translator needs of a message.
+/// What a deserializer needs of a message.
 pub fn parts(message: &impl Message) -> input::Message<'_> {
     let (key, value) = (message.key().unwrap_or_default(), message.payload().unwrap_or_default());
     input::Message { key, value, recorded: recorded(message) }
@@ -106,7 +106,7 @@ pub fn assign(
     assigned.map_err(|cause| Error::CannotRead { topic: topic.into(), cause })
 }
 
-/// Lets pass the faults that librdkafka recovers from by itself, with nothing skipped.
+/// Ignores the errors that librdkafka recovers from by itself, with nothing skipped.
 pub fn tolerate(topic: &str, cause: KafkaError) -> Result<(), Error> {
     use RDKafkaErrorCode::*;
     let lasting = [

@@ -18,7 +18,7 @@ struct Cell {
 pub struct RowScan {
     node: Node,
     /// The neighbours through which it scores.
-    centres: Vec<Node>,
+    neighbours: Vec<Node>,
     cells: Sparse<Cell>,
 }
 
@@ -32,9 +32,9 @@ impl RowScan {
     pub fn scan(&mut self, graph: &impl Topology, scorer: &Scorer, node: Node, measure: Measure) {
         self.node = node;
         self.cells.reset(graph.node_bound());
-        self.centres.clear();
-        self.centres.extend(graph.neighbours(node).filter(|&z| graph.degree(z) > 1));
-        for &z in prefetched(&self.centres, |&z| graph.prefetch_neighbours(z)) {
+        self.neighbours.clear();
+        self.neighbours.extend(graph.neighbours(node).filter(|&z| graph.degree(z) > 1));
+        for &z in prefetched(&self.neighbours, |&z| graph.prefetch_neighbours(z)) {
             let (degree, beyond) = (graph.degree(z), graph.neighbours(z).map(|x| (x, ())));
             let term = scorer.term(degree);
             self.cells.add(degree as usize, beyond, |cell, ()| cell.sums = cell.sums + term);
@@ -42,13 +42,14 @@ impl RowScan {
         self.fit(graph, scorer, measure);
     }
 
-    /// Makes the scanned row hold `measure`. An adaptive one takes a second pass, and ousts the last.
+    /// Makes the scanned row hold `measure`. An adaptive one takes a second pass, and replaces the
+    /// last.
     pub fn fit(&mut self, graph: &impl Topology, scorer: &Scorer, measure: Measure) {
         if !measure.is_adaptive() {
             return;
         }
         self.cells.values_mut().iter_mut().for_each(|cell| cell.adaptive = 0.0);
-        for &z in &self.centres {
+        for &z in &self.neighbours {
             let degree = graph.degree(z);
             let alone = scorer.la_term(degree, scorer.exponent(measure, &scorer.term(degree)));
             graph.neighbours(z).for_each(|x| {

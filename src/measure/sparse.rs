@@ -35,7 +35,8 @@ impl<T: Copy + Default> Sparse<T> {
         self.reserve(most);
         let (places, found, values) =
             (&mut self.places[..], &mut self.nodes[..], &mut self.values[..]);
-        // Write always and advance on a first touch: a branch here would be a coin toss.
+        // Write always and advance on a first touch, since a branch here would be mispredicted
+        // often.
         self.count = nodes.fold(self.count, |count, (node, with)| {
             let place = &mut places[node as usize];
             let is_new = *place == 0;

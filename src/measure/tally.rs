@@ -19,7 +19,8 @@ impl<T: Copy + Default> Tally<T> {
     /// Updates the value at each index. `add` tells whether it was the first to touch the value.
     pub fn add(&mut self, indices: impl Iterator<Item = u32>, add: impl Fn(&mut T) -> bool) {
         let (values, touched) = (&mut self.values[..], &mut self.touched[..]);
-        // Write always and advance on a first touch: a branch here would be a coin toss.
+        // Write always and advance on a first touch, since a branch here would be mispredicted
+        // often.
         self.count = indices.fold(self.count, |count, index| {
             touched[count] = index;
             count + usize::from(add(&mut values[index as usize]))
@@ -61,19 +62,19 @@ impl Tally<f64> {
         std::mem::replace(self.get_mut(index), f64::MIN_POSITIVE)
     }
 
-    /// Adds each term at its index, and reports those whose sum thereby reaches their `bar`.
+    /// Adds each term at its index, and reports those whose sum thereby reaches their `threshold`.
     pub fn fill(
         &mut self,
         terms: impl Iterator<Item = (u32, f64)>,
-        bar: impl Fn(u32) -> f64,
+        threshold: impl Fn(u32) -> f64,
         mut reached: impl FnMut(u32),
     ) {
         let (values, touched) = (&mut self.values[..], &mut self.touched[..]);
         self.count = terms.fold(self.count, |count, (index, term)| {
-            let (sum, bar) = (&mut values[index as usize], bar(index));
+            let (sum, threshold) = (&mut values[index as usize], threshold(index));
             // Not zero any more, even if the term has rounded to nothing.
             let was = std::mem::replace(sum, *sum + term + f64::MIN_POSITIVE);
-            if (was < bar) & (*sum >= bar) {
+            if (was < threshold) & (*sum >= threshold) {
                 reached(index);
             }
             touched[count] = index;

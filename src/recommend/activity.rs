@@ -1,7 +1,7 @@
 //! How active each user has been, and when.
 //!
-//! Time is counted in ticks, one an `add`, so that one model suits a busy stream and a slow one. In
-//! a large network the clock slows, since each user's share of the events is smaller.
+//! Time is counted in ticks, one for each `add`, so that one model suits a busy stream and a slow
+//! one. In a large network the clock slows, since each user's share of the events is smaller.
 
 use wide::f32x4;
 
@@ -11,9 +11,9 @@ use crate::processor::prefetch;
 
 /// Past so many users, an `add` is less than a tick.
 const USERS_AT_FULL_SPEED: f64 = 65_536.0;
-/// The ticks in which each kind of heat falls to 1/e.
+/// The ticks in which each decayed count falls to 1/e.
 const TIME_CONSTANTS: f32x4 = f32x4::from_array([30.0, 1000.0, 20_000.0, 400_000.0]);
-/// Heat cools no further than e to this power, short of where floats turn slow.
+/// A count decays no further than e to this power, since subnormal floats are slow.
 const LEAST_EXPONENT: f32x4 = f32x4::from_array([-30.0; 4]);
 
 /// One user's activity.
@@ -42,7 +42,7 @@ impl UserFeatures {
             * (f32x4::splat(-self.idleness(now)) / TIME_CONSTANTS).fast_max(LEAST_EXPONENT).exp()
     }
 
-    /// About the third kind of heat, for much less work.
+    /// A cheap approximation of the third decayed count.
     pub fn rough_count(&self, now: Stamp) -> f32 {
         let decay = 1.0 + self.idleness(now) * (0.5 / TIME_CONSTANTS.as_array()[2]);
         self.decayed_counts[2] / (decay * decay)
@@ -53,7 +53,7 @@ impl UserFeatures {
     }
 
     pub fn is_valid(&self) -> bool {
-        self.decayed_counts.iter().all(|decayed_counts| (0.0..=1e12).contains(decayed_counts))
+        self.decayed_counts.iter().all(|count| (0.0..=1e12).contains(count))
     }
 }
 
@@ -73,7 +73,7 @@ impl Activity {
         self.user_features.get(user as usize).copied().unwrap_or_default()
     }
 
-    /// Brings a user's habits into the cache. They may lie across two lines.
+    /// Prefetches a user's features, which may lie across two cache lines.
     pub fn prefetch(&self, user: Node) {
         [0, 1].into_iter().for_each(|next| prefetch(&self.user_features, user as usize + next));
     }

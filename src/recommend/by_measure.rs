@@ -1,8 +1,9 @@
 //! One user's best candidates by a measure, exactly.
 //!
-//! That takes a scan of the user's row, unless nearly all of the row lies behind hubs. Then those
-//! whom other friends lead to are scored one by one, with a few of a hub's followers. If the list so
-//! found ends no lower than hubs alone can score, the rest need not be seen.
+//! That takes a scan of the user's row, unless nearly all of the row is reached only through hubs.
+//! Then the friends of the other friends are scored one by one, with a sample of a hub's
+//! neighbours. If that list's last score is no lower than the hubs alone can give, the rest need
+//! not be visited.
 
 use itertools::Itertools;
 
@@ -79,14 +80,14 @@ impl<F: Fn(Node) -> bool> Search<'_, F> {
         let mut others = sample;
         for (at, &hub) in friends.iter().enumerate() {
             if others * cost_each <= graph.degree(hub) as usize {
-                let pool = friends[..at].iter().flat_map(|&z| graph.neighbours(z));
-                let pool = pool.chain(graph.neighbours(hub).take(sample)).unique();
-                let list = self.best(pool.filter(|&other| other != user).map(|other| {
+                let candidates = friends[..at].iter().flat_map(|&z| graph.neighbours(z));
+                let candidates = candidates.chain(graph.neighbours(hub).take(sample)).unique();
+                let list = self.best(candidates.filter(|&other| other != user).map(|other| {
                     intersector.with(other, &mut shared);
                     (other, scorer.of_pair(graph, measure, [user, other], &shared))
                 }));
-                let cut = list.get(length.wrapping_sub(1)).map_or(0.0, |last| last.1);
-                if cut >= scorer.most(measure, &degrees[at..]) {
+                let kth_score = list.get(length.wrapping_sub(1)).map_or(0.0, |last| last.1);
+                if kth_score >= scorer.most(measure, &degrees[at..]) {
                     return Some((list, (others * cost_each) as u64));
                 }
             }

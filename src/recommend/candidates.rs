@@ -1,4 +1,5 @@
-//! A walk around one user that gathers the paths to everyone near. Its length is bounded.
+//! The candidate generator: a bounded walk around one user, which sums the paths to everyone it
+//! reaches.
 //!
 //! Unlike a [row scan](crate::measure::RowScan) it sees how fresh each link is and who made it, goes a
 //! third hop through the closest non-friends, and at hubs takes only the newest links.
@@ -58,8 +59,9 @@ pub struct CandidateGenerator {
     paths: Sparse<PathSums>,
     /// The links that are being followed.
     links: Vec<(Node, Stamp)>,
-    /// So many of the first nodes are those who were [set aside](CandidateGenerator::reserve).
-    open: usize,
+    /// The first so many nodes in `paths` are [reserved](CandidateGenerator::reserve), and are no
+    /// candidates of the walk.
+    reserved: usize,
     /// The links followed.
     pub steps: usize,
 }
@@ -78,42 +80,43 @@ impl CandidateGenerator {
         self.paths.reset(graph.node_bound());
         let mut friends: Vec<_> = graph.newest(user, FRIENDS).collect();
         self.reserve(friends.iter().map(|friend| friend.0).chain([user]));
-        let first_non_friend = self.open;
+        let first_non_friend = self.reserved;
         self.reserve(others.iter().copied());
 
         friends.retain(|friend| trusted(friend.0));
-        // The least connected go first, and leave what they do not need of their share to the rest.
+        // Each friend gets an equal quota of links. The least connected go first, so that what they
+        // leave goes to the rest.
         friends.sort_by_cached_key(|&(friend, _)| graph.degree(friend));
         self.steps = 0;
-        let mut probabilities = Vec::with_capacity(friends.len());
+        let mut quotas = Vec::with_capacity(friends.len());
         for (done, &(friend, stamp)) in
             prefetched(&friends, |it| graph.prefetch_newest(it.0)).enumerate()
         {
-            probabilities.push((WEDGES - self.steps) / (friends.len() - done));
-            self.through_friend(graph, friend, stamp, probabilities[done], now);
+            quotas.push((WEDGES - self.steps) / (friends.len() - done));
+            self.through_friend(graph, friend, stamp, quotas[done], now);
         }
-        for (&(friend, _), share) in friends.iter().zip(probabilities) {
+        for (&(friend, _), quota) in friends.iter().zip(quotas) {
             let embedded = 16.0 * self.to(friend).mutual() / graph.degree(friend) as f32;
             let term = f32x4::from_array([embedded, 0.0, 0.0, 0.0]);
-            let share = if embedded > 0.0 { share } else { 0 };
-            self.follow(graph, friend, share, |paths, _| paths.longer += term);
+            let quota = if embedded > 0.0 { quota } else { 0 };
+            self.follow(graph, friend, quota, |paths, _| paths.longer += term);
         }
         self.third_hop(graph, first_non_friend, now, trusted);
     }
 
     /// Everyone whom a path led to.
     pub fn reached(&self) -> impl Iterator<Item = (Node, &PathSums)> {
-        self.paths.iter().skip(self.open)
+        self.paths.iter().skip(self.reserved)
     }
 
-    /// The paths to someone who was reached or set aside.
+    /// The paths to someone who was reached or reserved.
     pub fn to(&self, node: Node) -> &PathSums {
         self.paths.get(node)
     }
 
     fn reserve(&mut self, nodes: impl Iterator<Item = Node>) {
         nodes.for_each(|node| self.paths.add(1, [(node, ())].into_iter(), |_, ()| {}));
-        self.open = self.paths.nodes().len();
+        self.reserved = self.paths.nodes().len();
     }
 
     fn through_friend(

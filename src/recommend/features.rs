@@ -1,6 +1,6 @@
 //! What the network sees of a user and a candidate: logarithms, shifted and scaled to lie near 0.
 //!
-//! A saved model rests on these. To change one is to give its checkpoint section a new version.
+//! A saved model depends on these, so changing one needs a new version of its checkpoint section.
 
 use wide::f32x4;
 
@@ -73,7 +73,8 @@ impl<'a> FeatureExtractor<'a> {
         flatten([a, b, c, d, e, f, g, summary, decayed_counts, ages])
     }
 
-    /// Degree, idleness in ticks and in seconds, and how much more they act than are chosen; heat.
+    /// Degree, idleness in ticks and in seconds, and how much more they act than are chosen; then
+    /// the decayed counts.
     fn profile(&self, degree: f32, user_features: &UserFeatures) -> [f32x4; 2] {
         let [acted, chosen] = user_features.counts.map(|count| count as f32);
         let seconds = self.second.wrapping_sub(user_features.second).min(1 << 27) as f32;

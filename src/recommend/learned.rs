@@ -14,7 +14,7 @@ use crate::event::{Node, Time};
 use crate::graph::{Graph, Stamp, Topology};
 use crate::topk::best_nodes;
 
-/// The most candidates, apart from the crowd's.
+/// The most candidates, apart from the trending users.
 const CANDIDATES: usize = 256;
 /// What it costs to describe and score one, in steps of a row scan.
 const STEPS_PER_CANDIDATE: usize = 16;
@@ -27,10 +27,10 @@ pub struct LearnedRanker {
     spam: SpamFilter,
 }
 
-/// What a learner has to remember across a restart.
+/// The part of the ranker that a checkpoint stores.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelState {
-    /// None before the first lesson.
+    /// None before the first training step.
     pub model: Option<Model>,
     pub activity: Activity,
     /// The accounts that the spam filter has flagged, if that is known.
@@ -59,7 +59,7 @@ pub struct ScoredCandidates {
 }
 
 impl ScoredCandidates {
-    /// Each candidate, with its share of the belief that the user's next link goes there.
+    /// Each candidate, with the probability that the user's next link goes there.
     pub fn scores(&self) -> impl Iterator<Item = (Node, f64)> + Clone {
         self.candidates.iter().copied().zip(self.probabilities.iter().map(|&share| share.into()))
     }
@@ -108,8 +108,8 @@ impl LearnedRanker {
             .filter(|(_, paths)| self.trending.is_some() || paths.mutual() > 0.0);
         let near: Vec<_> = near.inspect(|&(other, _)| self.activity.prefetch(other)).collect();
         let priority = near.into_iter().map(|(other, paths)| {
-            let decayed_counts = self.activity.of(other).rough_count(now);
-            (other, f64::from(paths.closeness() * (0.5 + decayed_counts).sqrt()))
+            let count = self.activity.of(other).rough_count(now);
+            (other, f64::from(paths.closeness() * (0.5 + count).sqrt()))
         });
         candidates.extend(best_nodes(priority, CANDIDATES, is_eligible).iter().map(|it| it.0));
 
@@ -124,7 +124,7 @@ impl LearnedRanker {
 
     /// To be called for each `add` that was applied. Returns the stamp for its link.
     pub fn note_add(&mut self, graph: &Graph, ends: [Node; 2], time: Time) -> Stamp {
-        // To be chosen by a flagged account is no sign of anything.
+        // A link from a flagged account does not count as activity of its target.
         let sides = if self.spam.is_flagged(ends[0]) { 1 } else { 2 };
         self.activity.tick(graph.totals().nodes());
         for (side, user) in ends.into_iter().enumerate().take(sides) {
@@ -159,7 +159,7 @@ impl LearnedRanker {
         self.spam.close_cycle(Context { graph, activity: &self.activity })
     }
 
-    /// Brings into the cache what an `add` of `user` touches.
+    /// Prefetches what an `add` of `user` touches.
     pub fn prefetch(&self, user: Node) {
         self.activity.prefetch(user);
     }

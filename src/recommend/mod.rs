@@ -36,7 +36,7 @@ const OVERHEAD: u64 = 500;
 /// What orders a user's suggestions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SuggestBy {
-    /// The model that learns from the judged links.
+    /// The model that is trained online, on the new links.
     Learned,
     /// A [live](Reach::Live) measure, exactly.
     Measure(Measure),

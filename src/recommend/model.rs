@@ -1,7 +1,7 @@
 //! A network with one hidden layer and a linear bypass, trained by Adam on a softmax over candidates.
 //!
-//! It starts with silent hidden units and a bypass that sees RA alone, so at first it ranks as RA
-//! does. The order of every sum is fixed, so a seed and the lessons decide the weights.
+//! Its output weights start at zero and its bypass at RA alone, so at first it ranks as RA does.
+//! The order of every sum is fixed, so the seed and the examples decide the weights.
 
 use std::array::from_fn;
 
@@ -15,11 +15,11 @@ const BYPASS_AT: usize = OUTPUT_AT + HIDDEN;
 const WEIGHTS: usize = BYPASS_AT + OF_CANDIDATE;
 
 const FIRST_RATE: f32 = 0.004;
-/// The rate falls with the root of the lessons, from about so many on.
+/// The learning rate falls with the square root of the steps, from about so many on.
 const EARLY_TRAINING_STEPS: f32 = 1000.0;
 /// It falls no further than this, so that the model follows a network that changes.
 const LAST_RATE: f32 = 0.0002;
-/// Candidates with a smaller share of the belief are sampled, and each stands for this much.
+/// Candidates with a smaller probability are sampled in training, and each sample gets this weight.
 const SMALL_PROBABILITY: f32 = 1.0 / 64.0;
 /// Keeps an idle weight's moments out of the range where floats are slow.
 const TINY: f32 = 1e-20;
@@ -56,7 +56,7 @@ impl Model {
             && self.moments.iter().all(|&[_, square]| square >= 0.0)
     }
 
-    /// Each candidate's share of the belief. They sum to 1.
+    /// Each candidate's probability. They sum to 1.
     pub fn predict(&self, example: &Example) -> Vec<f32> {
         let start = self.sum([0.0; HIDDEN], 0, &example.user);
         let (output, bypass) = (&self.weights[OUTPUT_AT..BYPASS_AT], &self.weights[BYPASS_AT..]);
@@ -70,25 +70,28 @@ impl Model {
             },
         );
         let highest = probabilities.iter().copied().fold(f32::MIN, f32::max);
-        probabilities.iter_mut().for_each(|share| *share = (*share - highest).exp());
+        probabilities
+            .iter_mut()
+            .for_each(|probability| *probability = (*probability - highest).exp());
         let total: f32 = probabilities.iter().sum();
-        probabilities.iter_mut().for_each(|share| *share /= total);
+        probabilities.iter_mut().for_each(|probability| *probability /= total);
         probabilities
     }
 
-    /// Takes one step toward having chosen the candidate at `label`, given the `predict` it gave.
-    pub fn train(&mut self, example: &Example, predict: &[f32], label: usize) {
-        // Evenly spaced samples from a random start: each share is right on average.
+    /// Takes one gradient step toward the candidate at `label`, given what `predict` returned.
+    pub fn train(&mut self, example: &Example, predicted: &[f32], label: usize) {
+        // Systematic sampling from a random start, so each error is right on average.
         let mut owed = SMALL_PROBABILITY * fastrand::Rng::with_seed(self.training_steps).f32();
-        let sample = |&share: &f32| {
-            if share >= SMALL_PROBABILITY {
-                return share;
+        let sample = |&probability: &f32| {
+            if probability >= SMALL_PROBABILITY {
+                return probability;
             }
-            let paid = if owed + share >= SMALL_PROBABILITY { SMALL_PROBABILITY } else { 0.0 };
-            owed += share - paid;
+            let paid =
+                if owed + probability >= SMALL_PROBABILITY { SMALL_PROBABILITY } else { 0.0 };
+            owed += probability - paid;
             paid
         };
-        let mut errors: Vec<f32> = predict.iter().map(sample).collect();
+        let mut errors: Vec<f32> = predicted.iter().map(sample).collect();
         errors[label] -= 1.0;
         self.step(&self.gradient(example, &errors));
     }
@@ -146,7 +149,7 @@ impl Model {
     }
 }
 
-// Only inlined does a layer stay in registers.
+// A layer stays in registers only if this is inlined.
 #[inline(always)]
 fn add<const N: usize>(sum: &mut [f32], factor: f32, terms: &[f32; N]) {
     sum[..N].iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);

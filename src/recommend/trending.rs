@@ -7,7 +7,7 @@ use crate::event::Node;
 
 const LATEST: usize = 64;
 const BUSIEST: usize = 128;
-/// So many more may gather before the crowd is thinned, which spreads the cost of that.
+/// So many more may be added before the set is pruned, which spreads the cost of pruning.
 const SLACK: usize = 64;
 
 #[derive(Default)]

@@ -20,7 +20,7 @@ use crate::topk::Phases;
 pub const PAGE_SIZE: usize = 1000;
 
 /// One result, as of a point in the stream.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// What it says.
     #[serde(flatten)]
@@ -32,7 +32,7 @@ pub struct Record {
 }
 
 /// The kinds of record.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Body {
@@ -42,18 +42,21 @@ pub enum Body {
     Boost(Page),
     /// The graph's size and degrees.
     Stats(Stats),
-    /// How well each way of ranking foresaw the links that came.
+    /// How well each way of ranking predicted the links that came.
     Quality(Quality),
     /// One user's suggestions.
     User(UserList),
     /// One pair's scores.
+    #[serde(skip_deserializing)]
     Score(PairScores),
     /// How a method did in an experiment.
+    #[serde(skip_deserializing)]
     Evaluation(Box<Evaluation>),
     /// The stats of a whole graph, with its shape.
-    #[serde(rename = "stats")]
+    #[serde(rename = "stats", skip_deserializing)]
     Profile(Box<Profile>),
     /// A message that was not an event.
+    #[serde(skip_deserializing)]
     Rejected(Rejected),
 }
 
@@ -82,7 +85,7 @@ pub enum Ranking {
     By(Measure),
     /// A measure on the boost graph.
     TwoPhase(Phases),
-    /// The model that learns from the judged links.
+    /// The model that is trained online, on the new links.
     Learned,
     /// A baseline: the user with the most links first.
     Degree,
@@ -137,7 +140,11 @@ impl Serialize for Ranking {
 
 impl<'de> Deserialize<'de> for Ranking {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Ranking, D::Error> {
-        Id::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        match &*Id::deserialize(deserializer)? {
+            "degree" => Ok(Ranking::Degree),
+            "recency" => Ok(Ranking::Recency),
+            name => name.parse().map_err(serde::de::Error::custom),
+        }
     }
 }
 
@@ -166,7 +173,7 @@ pub struct Prediction {
 }
 
 /// The people whom one user may know.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UserList {
     /// Whose list it is.
     pub user: Id,
@@ -203,7 +210,7 @@ pub struct PairScores {
 }
 
 /// The graph's size and degrees.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
     /// Users who have a link.
     pub nodes: u64,
@@ -272,7 +279,7 @@ pub struct Rejected {
 }
 
 /// Rolling figures over the latest judged links.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Quality {
     /// Judged links in the window.
     pub judged: usize,
@@ -281,7 +288,7 @@ pub struct Quality {
     /// The share of the latest new links that had an end without any link.
     pub cold: Option<f64>,
     /// The figures of each way of ranking.
-    #[serde(serialize_with = "as_map")]
+    #[serde(serialize_with = "as_map", deserialize_with = "from_map")]
     #[schemars(with = "BTreeMap<String, Figures>")]
     pub measures: Vec<(Ranking, Figures)>,
 }
@@ -293,10 +300,14 @@ fn as_map<S: Serializer>(
     serializer.collect_map(entries.iter().map(|(name, value)| (name, value)))
 }
 
+fn from_map<'de, D: Deserializer<'de>>(map: D) -> Result<Vec<(Ranking, Figures)>, D::Error> {
+    indexmap::IndexMap::<_, _>::deserialize(map).map(Vec::from_iter)
+}
+
 /// How well one way of ranking does. A figure without a basis is None.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Figures {
-    /// The share of rivals that the user who was linked to outscored, ties half.
+    /// The share of other users that the one who was linked to outscored, with ties counting half.
     pub auc: Option<f64>,
     /// The same, among users with a common neighbour.
     pub hard_auc: Option<f64>,

@@ -64,7 +64,7 @@ pub struct Leases {
     /// How far each shard's partition is known to go, and the same when the last poll began.
     ends: BTreeMap<Shard, i64>,
     ends_at_poll: BTreeMap<Shard, i64>,
-    /// The first predictions settle whose output this is. Until they are out no user's list is
+    /// The first predictions decide whose output this is. Until they are out no user's list is
     /// written, or two services with different inputs could each come to own a part of it.
     has_predictions: bool,
 }

@@ -210,13 +210,12 @@ impl Replica {
     }
 
     pub fn status(&self) -> Status {
-        let is_unassigned = self.phase == Phase::Live && self.membership.generation().is_none();
         let obstacles =
             [self.polls.error.as_ref(), self.pause.as_ref().map(|it| &it.1), self.leases.failure()];
         let obstacle = obstacles.into_iter().flatten().next().cloned();
         Status {
             phase: self.phase,
-            obstacle: obstacle.or_else(|| is_unassigned.then(|| "joining the group".into())),
+            obstacle,
             current_as_of: self.polls.current_as_of,
             max_lag: self.timing.max_lag,
             writing_since: self.writing_since(),
@@ -361,19 +360,21 @@ impl Replica {
 
     fn drive_phase(&mut self, now: Instant, out: &mut Vec<Effect>) {
         let has_joined = self.membership.generation().is_some() && self.leases.are_all_published();
-        match self.phase {
+        self.phase = match self.phase {
             Phase::CatchingUp if self.polls.is_at_end(&self.applied) => {
                 tracing::info!(events = self.events, "caught up");
-                (self.phase, self.wants_cycle) = (Phase::Joining, true);
+                self.wants_cycle = true;
+                Phase::Joining
             }
-            Phase::Starting | Phase::CatchingUp | Phase::Stopping { was_live: false, .. } => {}
-            Phase::Joining if !has_joined => {}
-            Phase::Joining | Phase::Live | Phase::Stopping { was_live: true, .. } => {
-                if let Some(records) = self.predictions.take_unserved(&self.leases) {
-                    out.push(Effect::Serve(records));
-                    self.phase = if self.is_stopping() { self.phase } else { Phase::Live };
-                }
+            Phase::Joining if has_joined && self.predictions.has_unserved(&self.leases) => {
+                Phase::Live
             }
+            Phase::Live if self.membership.generation().is_none() => Phase::Rejoining,
+            Phase::Rejoining if has_joined => Phase::Live,
+            unchanged => unchanged,
+        };
+        if self.phase.has_been_live() && self.predictions.has_unserved(&self.leases) {
+            out.extend(self.predictions.serve().map(Effect::Serve));
         }
         if let Phase::Stopping { since, .. } = self.phase {
             out.extend(self.outcome(now >= since + STOP_WAIT).map(Effect::Exit));
@@ -389,7 +390,7 @@ impl Replica {
         }
         self.wants_cycle =
             is_whole && self.schedule.has_changes && self.leases.held().next().is_some();
-        self.phase = Phase::Stopping { since: now, was_live: self.phase == Phase::Live };
+        self.phase = Phase::Stopping { since: now, was_live: self.phase.has_been_live() };
         self.batches.clear();
         if let Some(checkpoints) = &mut self.checkpoints {
             if is_whole { checkpoints.want_last() } else { checkpoints.forgo_last() }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::leases::Leases;
-use super::outbox::Barrier;
+use super::outbox::{Barrier, Outbox};
 use super::protocol::{Message, Shard};
 use super::watermark::Watermark;
 use crate::record::{Body, InputPosition, Record};
@@ -34,8 +34,8 @@ pub struct PredictionQueue {
     /// The last cycle that was let through, and whether HTTP has yet to get it.
     current: Option<Ranked>,
     is_unserved: bool,
-    /// While it leads: each published key's body, and the first cycle that may be published.
-    published: BTreeMap<String, Option<Body>>,
+    /// While it leads: each published key's record, and the first cycle that may be published.
+    published: BTreeMap<String, Option<Record>>,
     first_cycle: u64,
 }
 
@@ -50,7 +50,7 @@ impl PredictionQueue {
     }
 
     /// Earlier cycles than `first_cycle` may be older than what is `published`.
-    pub fn take_lead(&mut self, published: BTreeMap<String, Option<Body>>, first_cycle: u64) {
+    pub fn take_lead(&mut self, published: BTreeMap<String, Option<Record>>, first_cycle: u64) {
         (self.published, self.first_cycle) = (published, first_cycle);
     }
 
@@ -98,15 +98,18 @@ impl PredictionQueue {
         }
     }
 
-    /// Records that are new to HTTP, and that Kafka has taken if this replica leads.
-    pub fn take_unserved(&mut self, leases: &Leases) -> Option<Arc<Vec<Record>>> {
-        let Ranked { barrier, records, .. } = self.current.as_ref().filter(|_| self.is_unserved)?;
-        let is_out = match leases.outbox(Shard::Lead) {
-            Some(outbox) => outbox.len() == 0 && outbox.has_passed(barrier.cycle),
-            None => true,
+    /// Whether there are records that are new to HTTP, and that Kafka has taken if this replica leads.
+    pub fn has_unserved(&self, leases: &Leases) -> bool {
+        let is_out = |outbox: &Outbox| {
+            outbox.len() == 0
+                && self.current.as_ref().is_some_and(|it| outbox.has_passed(it.barrier.cycle))
         };
-        self.is_unserved = !is_out;
-        is_out.then(|| Arc::clone(records))
+        self.is_unserved && leases.outbox(Shard::Lead).is_none_or(is_out)
+    }
+
+    pub fn serve(&mut self) -> Option<Arc<Vec<Record>>> {
+        self.is_unserved = false;
+        self.current.as_ref().map(|ranked| Arc::clone(&ranked.records))
     }
 }
 
@@ -126,17 +129,17 @@ fn set_watermark(records: &mut Arc<Vec<Record>>, watermark: InputPosition) -> bo
 
 /// Brings `published` up to `records`, and returns what must be sent for that.
 fn changes(
-    published: &mut BTreeMap<String, Option<Body>>,
+    published: &mut BTreeMap<String, Option<Record>>,
     records: &[Record],
 ) -> Vec<(String, Option<Record>)> {
     let (mut stale, mut changes) = (std::mem::take(published), Vec::new());
     for (key, record) in records.iter().map(|record| (record.key(), record)) {
-        let body = stale.remove(&key).flatten().filter(|body| *body == record.body);
         // The stats also tell how far the cycle went, even where they have not changed.
-        if body.is_none() || matches!(record.body, Body::Stats(_)) {
-            changes.push((key.clone(), Some(record.clone())));
-        }
-        published.insert(key, body.or_else(|| Some(record.body.clone())));
+        let is_same =
+            |old: &Record| if key == "stats" { old == record } else { old.body == record.body };
+        let old = stale.remove(&key).flatten().filter(is_same);
+        changes.extend(old.is_none().then(|| (key.clone(), Some(record.clone()))));
+        published.insert(key, old.or_else(|| Some(record.clone())));
     }
     changes.extend(stale.into_keys().map(|key| (key, None)));
     // The stats go last, so that whoever sees them has seen their cycle.

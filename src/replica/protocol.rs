@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::checkpoint::{Checkpoint, TopicState};
 use crate::engine::{Cycle, RowError, TooLarge};
 use crate::event::{Frontier, Id, Time, Update};
-use crate::record::{Body, InputPosition, Record, Rejected};
+use crate::record::{InputPosition, Record, Rejected};
 use crate::view::Restored;
 
 /// The time of a step. Timers use the monotonic clock, and records the wall clock.
@@ -195,18 +195,16 @@ pub struct Published {
 /// The predictions topic.
 #[derive(Clone, Debug, Default)]
 pub struct Predictions {
-    /// Each key, with its body if that could be read.
-    pub bodies: BTreeMap<String, Option<Body>>,
+    /// Each key, with its record if that could be read.
+    pub records: BTreeMap<String, Option<Record>>,
     /// How far the input had been read for them. Empty if there never were any.
     pub input: Frontier,
-    pub watermark: Frontier,
 }
 
 /// Something for the metrics.
 pub enum Observation {
     Applied {
         events: u64,
-        partial_erasures: u64,
         rejects: Vec<Rejected>,
         ignored: Vec<Id>,
     },

@@ -23,8 +23,17 @@ pub enum Phase {
     Joining,
     /// It has published those once.
     Live,
+    /// It has lost its place in the group. It is live again once it has published its new shards.
+    Rejoining,
     /// It publishes a last cycle, and saves a last checkpoint.
     Stopping { since: Instant, was_live: bool },
+}
+
+impl Phase {
+    /// Whether it has records to serve.
+    pub fn has_been_live(self) -> bool {
+        matches!(self, Phase::Live | Phase::Rejoining | Phase::Stopping { was_live: true, .. })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,15 +69,10 @@ impl Status {
         self.ends.lags(&self.applied).map(|(.., lag)| lag).sum()
     }
 
-    /// Whether it has records to serve.
-    pub fn has_been_live(&self) -> bool {
-        matches!(self.phase, Phase::Live | Phase::Stopping { was_live: true, .. })
-    }
-
     /// Why users must not be shown, if so: the graph may not yet know of a block or an erasure.
     pub fn why_stale(&self, now: Instant) -> Option<String> {
         match (self.age(now), self.max_lag) {
-            _ if !self.has_been_live() => Some("catching up".into()),
+            _ if !self.phase.has_been_live() => Some("catching up".into()),
             (None, Some(_)) => Some("waiting for an open transaction in the input".into()),
             (Some(age), Some(most)) if age > most => {
                 Some(format!("{:.0} seconds behind the input", age.as_secs_f64()))
@@ -82,13 +86,11 @@ impl Status {
         match (self.phase, &self.obstacle) {
             (Phase::Stopping { .. }, _) => Some("stopping".into()),
             (_, Some(obstacle)) => Some(obstacle.clone()),
-            _ if self.is_stuck(now) => Some("Kafka is not taking the output".into()),
-            (Phase::Joining, _) => Some("joining the group".into()),
+            _ if self.writing_since.is_some_and(|since| now >= since + STUCK) => {
+                Some("Kafka is not taking the output".into())
+            }
+            (Phase::Joining | Phase::Rejoining, _) => Some("joining the group".into()),
             _ => self.why_stale(now),
         }
-    }
-
-    pub(super) fn is_stuck(&self, now: Instant) -> bool {
-        self.writing_since.is_some_and(|since| now.saturating_duration_since(since) >= STUCK)
     }
 }

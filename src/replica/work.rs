@@ -115,7 +115,6 @@ impl Replica {
             return Ok(());
         };
         let lag: i64 = self.polls.high.lags(&self.applied).map(|(.., lag)| lag).sum();
-        let partial_before = self.engine.read().partial_erasures();
         for turn in updates.chunks(TURNS[usize::from(lag >= BEHIND)]) {
             let engine = &mut *self.engine.write();
             engine.set_clock(now.wall);
@@ -153,13 +152,7 @@ impl Replica {
                 .hold(Record { body, events: engine.events(), time: engine.time() }, now.instant);
         }
         let events = engine.events() - std::mem::replace(&mut self.events, engine.events());
-        let partial_erasures = engine.partial_erasures() - partial_before;
-        out.push(Effect::Observe(Observation::Applied {
-            events,
-            partial_erasures,
-            rejects,
-            ignored,
-        }));
+        out.push(Effect::Observe(Observation::Applied { events, rejects, ignored }));
         engine.check_size().map_err(Fault::TooLarge)
     }
 
@@ -167,7 +160,7 @@ impl Replica {
     fn begin_cycle(&mut self, now: Now, out: &mut Vec<Effect>) {
         let point = Point { at: now.instant, events: self.events };
         // The first cycle may have to search. The next sets up the bounds, which the boost graph uses.
-        let rebuilds_boost = matches!(self.phase, Phase::Joining | Phase::Live)
+        let rebuilds_boost = !matches!(self.phase, Phase::CatchingUp | Phase::Stopping { .. })
             && !self.wants_cycle
             && self.schedule.is_boost_due(point);
         let budget = &mut self.refresh.for_corrections(point.at - self.schedule.last_cycle.at);
@@ -232,8 +225,12 @@ impl Replica {
         partitions(shards).into_iter().for_each(|shard| self.view.assign(shard));
         if shards.contains(&Shard::Lead) {
             self.rejects.covered.join(&predictions.input);
-            self.watermark.raise(&predictions.watermark);
-            self.predictions.take_lead(predictions.bodies, self.cycles);
+            if let Some(Some(Record { body: Body::Stats(stats), .. })) =
+                predictions.records.get("stats")
+            {
+                stats.watermark.iter().for_each(|it| self.watermark.raise(&it.frontier()));
+            }
+            self.predictions.take_lead(predictions.records, self.cycles);
         }
     }
 

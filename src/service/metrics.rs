@@ -15,7 +15,7 @@ use crate::record::{Body, Figures, Quality, Record, Rejected, Stats};
 use crate::replica::{Observation, Phase, Shard, Status};
 
 const FIGURES_HELP: [&str; Figures::NAMES.len()] = [
-    "Share of rivals that the target of a new link outscored, over the window.",
+    "Share of other users that the target of a new link outscored, over the window.",
     "AUC among the users with a common neighbour, over the window.",
     "Share of new links whose target was among the ten best, over the window.",
     "Mean reciprocal rank of the target of a new link, over the window.",
@@ -181,10 +181,10 @@ impl Metrics {
     }
 
     pub fn observe(&self, observation: Observation, engine: &Engine) {
+        self.observe_partial_erasures(engine.partial_erasures() - self.partial_erasures.get());
         match observation {
-            Observation::Applied { events, partial_erasures, rejects, ignored } => {
+            Observation::Applied { events, rejects, ignored } => {
                 self.events.inc_by(events);
-                self.observe_partial_erasures(partial_erasures);
                 self.observe_skipped(&rejects, &ignored);
             }
             Observation::Cycle { took, records } => self.observe_cycle(took, engine, &records),

@@ -29,7 +29,7 @@ pub struct SampledMessage {
     pub offset: i64,
     /// Its value, as text.
     pub text: String,
-    /// What it comes to.
+    /// What it is decoded to.
     pub decoded: Result<Decoded, Halt>,
 }
 

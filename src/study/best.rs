@@ -70,7 +70,8 @@ fn select(
         kept.truncate(length);
         kept[length - 1].0
     };
-    // Scores that differ only by noise tie, so the row must show those just under the bar too.
+    // Scores that differ only by noise tie, so the row must show those just under the threshold
+    // too.
     let lowered = |score: f64| score - score.abs() * 1e-9;
     let shared = Mutex::new((SortKey(lowered(floor), 0), Vec::new()));
     let scratch_pool = ScratchPool::default();

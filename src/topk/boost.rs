@@ -42,10 +42,10 @@ impl FromStr for Phases {
     }
 }
 
-/// A boost graph and its list. Both stand until the next rebuild.
+/// A boost graph and its list. Both are kept until the next rebuild.
 pub struct Boost {
     pub phases: Phases,
-    /// The links that phase one added, with its scores, less those that are no candidates any more.
+    /// The links that phase one added, with its scores, except those that are no longer eligible.
     pub added: Vec<Scored>,
     /// None before the first rebuild.
     pub list: Option<Vec<Scored>>,
@@ -65,7 +65,7 @@ impl Boost {
         }
     }
 
-    /// Adds the best `links` pairs by phase one, as the `top_lists` has them for the graph as it is.
+    /// Adds the best `links` pairs by phase one. `top_lists` must be current.
     pub fn rebuild(&mut self, graph: &Graph, top_lists: &TopLists, links: usize, length: usize) {
         let Phases { first, second } = self.phases;
         self.is_unreported = true;

@@ -1,8 +1,9 @@
 //! The best candidates: each measure's exact top list, the two-phase list, and a user's own.
 //!
-//! There are two ways to a top list. The [`tracker`] follows changes and looks only at what they
-//! touch; it serves nearly every cycle. The [`search`] needs no history; it serves when the tracker
-//! cannot vouch for its lists, or when so much has changed that starting over is cheaper.
+//! There are two ways to a top list. The [tracker](incremental) follows changes and looks only at
+//! what they touch; it serves nearly every cycle. The [search](mod@search) needs no history; it
+//! serves when the tracker's bounds are invalid, or when so much has changed that starting over is
+//! cheaper.
 
 mod boost;
 mod hubs;
@@ -27,14 +28,14 @@ use incremental::{FLOORS, Invalid, Tracker};
 pub(crate) use search::search;
 use ties::TiedPairs;
 
-/// A bar starts this close under its list's cut.
+/// A threshold starts at this share of its list's k-th score.
 const NARROW_MARGIN: f64 = 0.98;
-/// Each time the cut falls through the bar the margin widens by a step, but no further than this.
+/// Each time the k-th score falls under the threshold, that share drops by a step, down to this.
 const WIDE_MARGIN: f64 = 0.8;
 const MARGIN_STEP: f64 = 0.04;
 /// A cycle that changes more than one link in so many is searched.
 const BULK_CHANGE: u64 = 4;
-/// The most cycles between two attempts to track a graph whose lists are crowded by ties.
+/// The most cycles between two attempts to track a graph that has too many tied pairs.
 const LONGEST_PAUSE: u32 = 64;
 
 /// How the top lists were obtained so far.
@@ -102,7 +103,7 @@ impl TopLists {
         self.work
     }
 
-    /// A bar, and pairs among which is every one that reaches it on the graph with `extra` links.
+    /// A threshold, and a superset of the pairs that reach it on the graph with `extra` links.
     fn what_if(
         &self,
         graph: &Graph,
@@ -153,7 +154,7 @@ impl TopLists {
         Tracker::new(graph, scorer, self.lengths, thresholds, FLOORS[self.floor_index])
     }
 
-    /// Builds a further part of the successor, which takes over once it is whole.
+    /// Builds a further part of the successor, which takes over once it is complete.
     fn extend_successor(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) {
         let Some(mut successor) = self.successor.take() else { return };
         let steps = self.pace.steps_per_cycle + self.pace.steps_per_change * changes.len();
@@ -165,7 +166,7 @@ impl TopLists {
         }
     }
 
-    /// Takes the lists from the tracker, if it can vouch for them.
+    /// Takes the lists from the tracker. Returns false if it cannot guarantee that they are exact.
     fn track(&mut self, graph: &Graph, scorer: &Scorer, changes: &Changes) -> bool {
         let Some(tracker) = &mut self.tracker else { return false };
         let found =
@@ -183,7 +184,7 @@ impl TopLists {
         for measure in dropped {
             self.margins[measure] = (self.margins[measure] - MARGIN_STEP).max(WIDE_MARGIN);
             thresholds[measure] = match (measure, thresholds[measure] * self.margins[measure]) {
-                // Among low counts, only a search finds the stand-ins for a new cut.
+                // With a low threshold, only a search finds pairs that tie with the new k-th score.
                 (Measure::Cn, threshold) if TiedPairs::are_likely_at(threshold) => return false,
                 (Measure::Cn, threshold) => threshold.floor(),
                 (_, threshold) => threshold,
@@ -238,7 +239,7 @@ impl TopLists {
         self.work.searched += 1;
     }
 
-    /// The scores below which the tracker may lose sight of a pair.
+    /// The scores below which the tracker need not report a pair.
     fn thresholds(&self) -> PerMeasure<f64> {
         PerMeasure::from_fn(|measure| {
             let length = self.lengths[measure];
@@ -268,7 +269,8 @@ impl TopLists {
         }
     }
 
-    /// Too many pairs lie near the bars: raise the floor, and failing that, search for a while.
+    /// Too many pairs lie near the thresholds. Raises the floor or, at the highest floor, pauses
+    /// the tracker so that the next cycles are searched.
     fn back_off(&mut self) {
         if self.floor_index + 1 < FLOORS.len() {
             self.floor_index += 1;

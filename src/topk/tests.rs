@@ -1,4 +1,4 @@
-//! The ways to a list that only large graphs take, on small ones, against scoring every pair.
+//! Runs the code paths for large graphs on small ones, and compares them with scoring every pair.
 
 use std::time::Duration;
 

@@ -1,8 +1,9 @@
-//! Stand-ins for the countless pairs that tie for CN's last places.
+//! A sample of the many pairs that tie for the last places of CN's list.
 //!
-//! In a sparse graph CN's cut is a small whole number, shared by far too many pairs to follow. But
-//! any of them will do. So the bar is put one *above* the cut, the tracker follows only the pairs
-//! that beat the cut, and the rest of the list is filled from a few pairs known to equal it.
+//! In a sparse graph CN's k-th score is a small whole number, shared by far too many pairs to
+//! track. Any of them is a right answer. So the threshold is put one *above* the k-th score, the
+//! tracker follows only the better pairs, and the rest of the list is filled from a few pairs known
+//! to tie.
 
 use super::list::Scored;
 use super::search::search;
@@ -10,10 +11,10 @@ use crate::event::Pair;
 use crate::graph::{Graph, Intersector, Marks, Topology};
 use crate::measure::{Measure, Scorer};
 
-/// Above this cut, equal pairs are few enough for the tracker.
-const HIGHEST_CUT: f64 = 4.0;
+/// Above this k-th score, tied pairs are few enough for the tracker.
+const HIGHEST_TIED_SCORE: f64 = 4.0;
 
-/// When the stand-ins run out, so many times a list's length are looked for.
+/// When the sample runs out, a search looks for so many times the list's length.
 const REFILL: usize = 4;
 
 #[derive(Default)]
@@ -29,15 +30,17 @@ impl TiedPairs {
         length + length / 2 + 8
     }
 
-    /// Whether a cut at this height may call for stand-ins.
+    /// Whether a k-th score this low may need a sample of ties.
     pub fn are_likely_at(bound: f64) -> bool {
-        bound < HIGHEST_CUT + 1.0
+        bound < HIGHEST_TIED_SCORE + 1.0
     }
 
-    /// Takes the pairs of `list` that score `kth_score`. Returns the bar, if stand-ins are called for.
+    /// Takes the pairs of `list` that score `kth_score`. Returns the threshold, if a sample is
+    /// needed.
     pub fn collect(&mut self, list: &[Scored], kth_score: f64) -> Option<f64> {
-        let equals =
-            list.iter().filter(|scored| scored.score == kth_score && kth_score <= HIGHEST_CUT);
+        let equals = list
+            .iter()
+            .filter(|scored| scored.score == kth_score && kth_score <= HIGHEST_TIED_SCORE);
         (self.score, self.pairs) = (kth_score, equals.map(|scored| scored.pair).collect());
         (!self.pairs.is_empty()).then_some(kth_score + 1.0)
     }
@@ -51,7 +54,7 @@ impl TiedPairs {
         list: &mut Vec<Scored>,
         length: usize,
     ) {
-        // Once the bar has been raised, better pairs than these may hide under it.
+        // Once the threshold has been raised, better pairs than these may lie under it.
         if threshold != self.score + 1.0 {
             return;
         }
@@ -65,7 +68,7 @@ impl TiedPairs {
         list.extend(self.pairs.iter().take(wanted).map(|&pair| Scored { pair, score: self.score }));
     }
 
-    /// Drops stand-ins that tie no more, until `wanted` are known to. Returns how many are.
+    /// Drops pairs that no longer tie, until `wanted` are confirmed. Returns how many are.
     fn keep_ties(&mut self, graph: &Graph, wanted: usize) -> usize {
         let (mut shared, mut known) = (Vec::new(), 0);
         self.pairs.retain(|&pair| {

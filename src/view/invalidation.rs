@@ -1,6 +1,6 @@
 //! Finds the published lists that name someone whom they must not.
 //!
-//! A cycle's changes point to a few suspects, and only those are checked in full.
+//! A cycle's changes can affect only a few lists, and only those are checked in full.
 
 use itertools::Itertools;
 use rayon::prelude::*;

@@ -1,8 +1,9 @@
-//! Keeps a published list for every user, on a budget.
+//! A materialised view: the published list of every user, refreshed on a budget.
 //!
-//! A list may be stale, but after a cycle it is never wrong: one that names someone whom it must not
-//! is made anew by the next refresh, or if the budget does not reach, cut down or withdrawn. Then
-//! come the users whose own links changed, those whose friends' did, and last a sweep over everyone.
+//! A list may be stale, but after a cycle it is never invalid. One that names someone whom it must
+//! not is recomputed by the next refresh or, if the budget is spent, cut down or withdrawn. The
+//! rest of the budget goes to users whose own links changed, then to those whose friends' links
+//! did, and last to a sweep over everyone.
 
 mod invalidation;
 mod queue;
@@ -30,7 +31,8 @@ use queue::{Reason, RefreshQueue};
 use shards::ShardSet;
 use store::{ListStore, State};
 
-/// Lists are made in parallel rounds that grow to this size, so that dear ones overspend little.
+/// Lists are made in parallel rounds that grow to this size, so that costly ones overrun the budget
+/// little.
 const LARGEST_ROUND: usize = 128;
 
 /// A change to what is published for one user.
@@ -69,7 +71,8 @@ pub struct View {
     sweep: Sweep,
 }
 
-/// It goes on until it has made a whole round since the last event.
+/// A round-robin refresh of all users. It goes on until it has made a whole round since the last
+/// event.
 #[derive(Default)]
 struct Sweep {
     next: usize,
@@ -103,7 +106,7 @@ impl View {
         revisions
     }
 
-    /// A roster that keeps no user's list until it is given some of so many `shards`.
+    /// A view that keeps no user's list until it is assigned some of so many `shards`.
     pub fn new(shards: usize) -> View {
         View {
             shards: ShardSet::none_of(shards),
@@ -117,7 +120,7 @@ impl View {
         }
     }
 
-    /// Takes on a shard whose lists have been recalled. A cycle must follow before any refresh.
+    /// Takes on a shard whose lists have been restored. A cycle must follow before any refresh.
     pub fn assign(&mut self, shard: usize) {
         self.shards.set(shard, true);
         self.unreviewed.set(shard, true);
@@ -199,8 +202,8 @@ impl View {
         }
     }
 
-    /// Stands in for a wrong list that there is no budget to make anew. A list by a measure would
-    /// not be exact with parts struck out, so it is withdrawn.
+    /// Replaces an invalid list when there is no budget to recompute it. A list by a measure would
+    /// not be exact with entries removed, so it is withdrawn.
     fn strip_or_withdraw(&mut self, engine: &Engine, user: Node) -> Revision {
         let rest = self.store.entries(user).map(|entry| entry.with_via(|_| true)).collect_vec();
         if engine.settings().suggest_by == SuggestBy::Learned && !rest.is_empty() {
@@ -244,7 +247,7 @@ impl View {
         None
     }
 
-    /// Makes these users' lists, adds those that are news to `revisions`, and returns the steps.
+    /// Makes these users' lists, adds those that changed to `revisions`, and returns the steps.
     fn revise(&mut self, engine: &Engine, users: Vec<Node>, revisions: &mut Vec<Revision>) -> u64 {
         self.make_room(engine.graph());
         let by = engine.settings().suggest_by;
@@ -254,7 +257,7 @@ impl View {
             let differs = self.store.differs(user, &list);
             (differs.then(|| (record(engine, user, &list), user, list)), steps)
         };
-        // A sweep that comes round within one round must not send a list twice.
+        // A sweep that wraps around within one round must not send a list twice.
         let users = users.into_iter().unique().collect_vec();
         let (changed, steps): (Vec<_>, Vec<u64>) = users.par_iter().map(make).unzip();
         for (record, user, list) in changed.into_iter().flatten() {

@@ -15,7 +15,8 @@ pub enum Reason {
     Nearby,
 }
 
-/// A user's flags say which queues they stand in, and by this bit whether they still have reason to.
+/// A user's flags have a bit for each queue that they are in, and this bit while a refresh is still
+/// due.
 const DUE: u8 = 1 << 7;
 
 /// The lists that wait to be refreshed, apart from the sweep's.

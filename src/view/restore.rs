@@ -1,4 +1,4 @@
-//! Fills the ledger with what an earlier run published.
+//! Fills the store with what an earlier run published.
 
 use itertools::Itertools;
 use rayon::prelude::*;

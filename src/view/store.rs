@@ -8,7 +8,7 @@ use crate::recommend::Suggested;
 /// A score that has moved by no more than this share is not worth sending.
 const SMALL_MOVE: f64 = 0.05;
 
-/// How a user's published list stands to the ledger's.
+/// How a user's published list compares with the stored one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
     /// None is published.
@@ -17,7 +17,7 @@ pub enum State {
     Sent,
     /// The published one is by another measure.
     Outdated,
-    /// The published one must not stay. The ledger's is what is left of it that may.
+    /// The published one must not stay. The stored one has only its entries that may.
     Invalid,
 }
 
@@ -92,7 +92,7 @@ impl ListStore {
         self.restore(user, list, state);
     }
 
-    /// Enters a list, but not yet in any audience.
+    /// Stores a list without adding it to the reverse index.
     pub fn restore(&mut self, user: Node, list: &[Suggested], state: State) {
         let mut words = Vec::with_capacity(list.iter().map(|it| 4 + it.via.len()).sum());
         for Suggested { other, score, mutual, via } in list {
@@ -102,7 +102,7 @@ impl ListStore {
         (self.lists[user as usize], self.states[user as usize]) = (words.into(), state);
     }
 
-    /// Enters the recalled lists of `users` in the audiences, in one go.
+    /// Adds the restored lists of `users` to the reverse index, in bulk.
     pub fn index_restored(&mut self, users: &[Node]) {
         let users = users.par_iter().copied();
         let shown =
@@ -122,7 +122,7 @@ impl ListStore {
         self.entries(user).any(|entry| entry.other == other)
     }
 
-    /// An audience is weeded only when it is full, and then gets room for as many again.
+    /// Stale entries are removed only when the vector is full. It then gets room for as many again.
     fn add_to_reverse_index(&mut self, other: Node, user: Node) {
         let mut shown_to = std::mem::take(&mut self.reverse_index[other as usize]);
         if shown_to.len() == shown_to.capacity() {

@@ -10,9 +10,11 @@ use rdkafka::admin::{NewPartitions, NewTopic, ResourceSpecifier, TopicReplicatio
 use rdkafka::producer::{BaseProducer, Producer};
 use serde_json::Value;
 
-use crate::harness::{Process, Running, assert_says, eventually, get, of_type, stdout, top_scores};
+use crate::harness::{
+    Process, Running, assert_says, eventually, get, of_type, stdout, top_scores, without_watermark,
+};
 use crate::real::{Real, patiently};
-use crate::topics::{TIMEOUT, config, edge, latest, queue, send};
+use crate::topics::{TIMEOUT, config, edge, latest, partitions, queue, send};
 
 const DASHBOARD: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/grafana/dashboards/linkcast.json");
@@ -43,15 +45,19 @@ fn four_partitions_leave_the_scores_of_a_replay_in_a_compacted_topic() {
     let records = lines.lines().map(|line| line.split_once(' ').unwrap());
     let published: BTreeMap<&str, Value> =
         records.map(|(key, value)| (key, serde_json::from_str(value).unwrap())).collect();
-    let replayed = real.desk.replay("log");
+    let replayed = real.dir.replay("log");
     assert_eq!(top_scores(published.values()), top_scores(&replayed));
-    assert_eq!(&published["stats"], of_type(&replayed, "stats"));
+    assert_eq!(&without_watermark(&published["stats"]), of_type(&replayed, "stats"));
 
-    let (admin, topic) = (real.admin(), real.predictions());
-    let described =
-        block_on(admin.describe_configs([&ResourceSpecifier::Topic(&topic)], &patiently()));
-    let settings = described.unwrap().remove(0).unwrap();
-    assert_eq!(settings.get("cleanup.policy").unwrap().value.as_deref(), Some("compact"));
+    let setting = |topic: String, name: &str| {
+        let (admin, topic) = (real.admin(), ResourceSpecifier::Topic(&topic));
+        let settings = block_on(admin.describe_configs([&topic], &patiently())).unwrap().remove(0);
+        settings.unwrap().get(name).unwrap().value.clone().unwrap()
+    };
+    assert_eq!(setting(real.predictions(), "cleanup.policy"), "compact");
+    assert_eq!(setting(real.suggestions(), "cleanup.policy"), "compact");
+    assert_eq!(setting(real.suggestions(), "max.compaction.lag.ms"), "21600000");
+    assert_eq!(partitions(&real.brokers, &real.suggestions()), 12);
 }
 
 #[test]
@@ -62,20 +68,20 @@ fn promtool_passes_the_metrics_and_prometheus_answers_every_dashboard_query() {
     service.await_events(5000);
     service.until(|service| service.metric("checkpoint_bytes").is_some());
     assert_eq!(service.get("/v1/stats").0, 200);
-    real.desk.write("metrics", service.get("/metrics").1);
-    let metrics = std::fs::File::open(real.desk.path("metrics")).unwrap();
+    real.dir.write("metrics", service.get("/metrics").1);
+    let metrics = std::fs::File::open(real.dir.path("metrics")).unwrap();
     stdout(Command::new("promtool").args(["check", "metrics"]).stdin(metrics));
 
     let job =
         format!("{{job_name: linkcast, static_configs: [{{targets: ['{}']}}]}}", service.address);
-    real.desk.write(
+    real.dir.write(
         "prometheus.yml",
         format!("global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]"),
     );
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut prometheus = Command::new("prometheus");
     prometheus.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
-    prometheus.arg(format!("--web.listen-address={address}")).current_dir(real.desk.0.path());
+    prometheus.arg(format!("--web.listen-address={address}")).current_dir(real.dir.0.path());
     let _prometheus = Process(prometheus.stderr(Stdio::null()).spawn().unwrap());
     let dashboard = queries(&serde_json::from_slice(&std::fs::read(DASHBOARD).unwrap()).unwrap());
     assert!(dashboard.len() > 15);
@@ -176,7 +182,7 @@ fn a_checkpoint_outlives_what_it_has_read_but_is_refused_after_a_gap() {
 #[ignore = "needs a broker"]
 fn messages_that_are_deleted_unread_stop_the_service_whatever_the_properties_say() {
     let real = Real::new().with_events(10);
-    real.desk.write("toml", "[kafka]\nauto.offset.reset = 'earliest'");
+    real.dir.write("toml", "[kafka]\nauto.offset.reset = 'earliest'");
     let service = real.start("--config toml");
     service.await_events(10);
     service.signal("STOP");
@@ -195,7 +201,7 @@ fn a_bootstrap_must_reach_the_oldest_event_that_is_kept() {
     let real = Real::new().with_events(1);
     send(&real.brokers, (&real.topic, 0), (1..10).map(|second| edge("a", second, 1000 * second)));
     real.delete_before(0, Offset::Offset(5));
-    real.desk.write("export", "x y\n");
+    real.dir.write("export", "x y\n");
     let refusal = real.start("--bootstrap export --as-of 3000").ends_with(1);
     assert_says(&refusal, "take a fresh export");
     real.start("--bootstrap export --as-of 7000").logs("caught up");
@@ -206,7 +212,7 @@ fn a_bootstrap_must_reach_the_oldest_event_that_is_kept() {
 fn a_checkpoint_is_refused_once_its_topic_has_been_created_anew() {
     let real = Real::new().with_events(100);
     real.start("").logs("caught up").stop();
-    block_on(real.admin().delete_topics(&[&real.topic], &patiently())).unwrap().remove(0).unwrap();
+    real.delete_topic(&real.topic);
     real.create();
     let real = real.with_events(300);
     assert_says(&real.start("").ends_with(1), "does not hold; correct --brokers or --topic");
@@ -220,7 +226,7 @@ fn a_topic_that_is_created_anew_during_a_run_stops_it_and_its_checkpoint_is_refu
     service.await_events(100);
     // So it sees neither the topic gone nor its offsets short of the old ones.
     service.signal("STOP");
-    block_on(real.admin().delete_topics(&[&real.topic], &patiently())).unwrap().remove(0).unwrap();
+    real.delete_topic(&real.topic);
     real.create();
     let real = real.with_events(1000);
     service.signal("CONT");
@@ -234,14 +240,14 @@ fn a_compacted_topic_of_plain_events_is_refused() {
     let real = Real::new();
     real.create_compacted(&real.topic);
     assert_says(&real.start("").ends_with(1), "is compacted");
-    assert_says(&real.desk.fails(1, &format!("check {}", real.flags())), "is compacted");
+    assert_says(&real.dir.fails(1, &format!("check {}", real.flags())), "is compacted");
 }
 
 #[test]
 #[ignore = "needs a broker"]
 fn of_two_services_with_one_group_and_different_topics_one_exits_and_the_other_restarts() {
     let (first, second) = (Real::new().with_events(500), Real::new().with_events(700));
-    let start = |real: &Real| real.desk.start(&format!("{} --group {}", real.flags(), first.topic));
+    let start = |real: &Real| real.dir.start(&format!("{} --group {}", real.flags(), first.topic));
     let mut services = vec![(start(&first), &first), (start(&second), &second)];
     let has_failed = |it: &(Running, _)| it.0.log().contains("error:");
     assert!(eventually(|| services.iter().any(has_failed)), "neither exited");

@@ -43,7 +43,7 @@ fn check(messages: &[Keyed], wanted: &str) {
         }
         service.stop();
     }
-    assert_eq!(live.desk.facts(), wanted, "one by one");
+    assert_eq!(live.dir.facts(), wanted, "one by one");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use crate::formats;
-use crate::harness::{Desk, assert_says, json_lines, of_type, top_scores};
+use crate::harness::{Workdir, assert_says, json_lines, of_type, top_scores};
 
 const CLEAN: &str = "1 2 10\n2 3 20\n3 é 20\n1 3 30\n";
 
@@ -19,8 +19,8 @@ fn gzip(text: &str) -> Vec<u8> {
 
 #[test]
 fn every_ordinary_form_gives_the_same_records() {
-    let desk = Desk::new();
-    let wanted = desk.write("log", CLEAN).replay("log");
+    let dir = Workdir::new();
+    let wanted = dir.write("log", CLEAN).replay("log");
     let texts = [
         "# a comment\n% another\n\n1  2\t10 \n  2 3 20\n# more\n3 é 20\n1 3 30".into(),
         CLEAN.replace(' ', "\t").replace('\n', "\r\n"),
@@ -47,28 +47,28 @@ fn every_ordinary_form_gives_the_same_records() {
         zipped,
         zstd::encode_all(CLEAN.as_bytes(), 0).unwrap(),
     ]) {
-        let found = desk.write("log", &bytes).replay("log");
+        let found = dir.write("log", &bytes).replay("log");
         assert_eq!(found, wanted, "{:?}", String::from_utf8_lossy(&bytes));
     }
-    desk.write("first", "2 3 20\n1 3 30\n").write("second", "1 2 10\n3 é 20\n");
-    assert_eq!(desk.replay("first second"), wanted);
+    dir.write("first", "2 3 20\n1 3 30\n").write("second", "1 2 10\n3 é 20\n");
+    assert_eq!(dir.replay("first second"), wanted);
 }
 
 #[test]
 fn only_a_log_that_is_out_of_order_is_held_in_memory() {
-    let desk = Desk::new();
-    assert_says(&desk.write("log", CLEAN).fails(0, "replay log"), "already in order");
+    let dir = Workdir::new();
+    assert_says(&dir.write("log", CLEAN).fails(0, "replay log"), "already in order");
     assert_says(
-        &desk.write("log", "src dst ts\na b 2\nb c 1\n").fails(0, "replay log"),
+        &dir.write("log", "src dst ts\na b 2\nb c 1\n").fails(0, "replay log"),
         "sorted by time",
     );
 }
 
 #[test]
 fn ids_are_text_and_self_loops_are_only_counted() {
-    let desk = Desk::new();
-    desk.write("log", "7 007\n007 7\n7 7\n1795292668348461056 1795292668348461057\n");
-    let records = desk.replay("log");
+    let dir = Workdir::new();
+    dir.write("log", "7 007\n007 7\n7 7\n1795292668348461056 1795292668348461057\n");
+    let records = dir.replay("log");
     let stats = of_type(&records, "stats");
     assert_eq!(
         [&stats["events"], &stats["nodes"], &stats["edges"], &stats["self_loops"]],
@@ -79,7 +79,7 @@ fn ids_are_text_and_self_loops_are_only_counted() {
 
 #[test]
 fn a_bad_file_stops_the_command_with_cause_and_place() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let cases: &[(&[u8], &str)] = &[
         (b"", "log holds no events"),
         (b"src,dst,ts\n", "log holds no events"),
@@ -99,20 +99,20 @@ fn a_bad_file_stops_the_command_with_cause_and_place() {
         (b"PAR1 and no more", "cannot read log"),
     ];
     for &(bytes, message) in cases {
-        assert_says(&desk.write("log", bytes).fails(1, "replay log"), message);
+        assert_says(&dir.write("log", bytes).fails(1, "replay log"), message);
     }
-    assert_says(&desk.fails(1, "replay absent"), "cannot read absent");
+    assert_says(&dir.fails(1, "replay absent"), "cannot read absent");
 }
 
 /// The nodes, the links and the newest time.
-fn shape(desk: &Desk, flags: &str) -> Value {
-    let stats = json_lines(&desk.succeeds(&format!("stats --json {flags}"))).remove(0);
+fn shape(dir: &Workdir, flags: &str) -> Value {
+    let stats = json_lines(&dir.succeeds(&format!("stats --json {flags}"))).remove(0);
     json!([stats["nodes"], stats["edges"], stats["time"]])
 }
 
 #[test]
 fn a_file_with_two_readings_names_the_flag_that_settles_it() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let (day, late) = (json!("2024-02-01T00:00:00Z"), json!("2020-09-13T12:26:40Z"));
     for (text, named, flags, time) in [
         ("a b 01/01/2024\nb c 01/02/2024", "--time-format dmy", "--time-format dmy", &day),
@@ -152,14 +152,14 @@ fn a_file_with_two_readings_names_the_flag_that_settles_it() {
         ),
         ("{\"p\":[1,2]}\n{\"p\":[2,3],\"q\":1}", "--columns", "--columns p.0,p.1", &Value::Null),
     ] {
-        assert_says(&desk.write("log", text).fails(1, "stats log"), named);
-        assert_eq!(shape(&desk, &format!("log {flags}")), json!([3, 2, time]), "{text}");
+        assert_says(&dir.write("log", text).fails(1, "stats log"), named);
+        assert_eq!(shape(&dir, &format!("log {flags}")), json!([3, 2, time]), "{text}");
     }
 }
 
 #[test]
 fn no_header_size_line_or_weight_is_taken_for_a_link_or_a_time() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     for (text, nodes, edges, says) in [
         (
             "%%MatrixMarket matrix coordinate real general\n% x\n9 9 2\n1 2 1700000000\n3 2 2",
@@ -188,42 +188,42 @@ fn no_header_size_line_or_weight_is_taken_for_a_link_or_a_time() {
         ("u v\nv w", 3, 2, "no header"),
         ("auth0|1 auth0|2\nauth0|2 x", 3, 2, "blanks"),
     ] {
-        assert_says(&desk.write("log", text).fails(0, "stats log"), says);
-        assert_eq!(shape(&desk, "log"), json!([nodes, edges, null]), "{text}");
+        assert_says(&dir.write("log", text).fails(0, "stats log"), says);
+        assert_eq!(shape(&dir, "log"), json!([nodes, edges, null]), "{text}");
     }
 }
 
 #[test]
 fn bad_rows_are_counted_and_passed_over_on_request() {
-    let desk = Desk::new();
-    let wanted = desk.write("log", CLEAN).replay("log");
-    desk.write(
+    let dir = Workdir::new();
+    let wanted = dir.write("log", CLEAN).replay("log");
+    dir.write(
         "log",
         [b"oops\n1 2 10\n2 \"3 20\n2 3 20\n\xff 1 20\n", "3 é 20\n1 3 x\n1 3 30".as_bytes()]
             .concat(),
     );
-    let found = desk.replay("log --skip-bad");
+    let found = dir.replay("log --skip-bad");
     assert_eq!(top_scores(&found), top_scores(&wanted));
     assert_eq!([&of_type(&found, "stats")["rejected"], &found[0]["events"]], [4, 4]);
     assert_says(
-        &desk.fails(0, "stats log --skip-bad"),
+        &dir.fails(0, "stats log --skip-bad"),
         "skipped 4 bad rows; the first: log, line 1",
     );
 }
 
 #[test]
 fn text_json_lines_and_parquet_give_the_same_records_from_files_and_pipes() {
-    let (desk, events) = (Desk::new(), formats::events(3000));
-    let wanted = desk.write("log", formats::table(&events, " ")).replay("log");
+    let (dir, events) = (Workdir::new(), formats::events(3000));
+    let wanted = dir.write("log", formats::table(&events, " ")).replay("log");
     let lines = formats::lines(events.iter().map(formats::plain));
     for bytes in [
         lines,
         formats::parquet(&events),
         gzip(&String::from_utf8(formats::table(&events, ",")).unwrap()),
     ] {
-        assert_eq!(desk.write("log", bytes).replay("log"), wanted);
+        assert_eq!(dir.write("log", bytes).replay("log"), wanted);
         let piped = crate::harness::stdout(
-            desk.command("replay - --json").stdin(std::fs::File::open(desk.path("log")).unwrap()),
+            dir.command("replay - --json").stdin(std::fs::File::open(dir.path("log")).unwrap()),
         );
         assert_eq!(json_lines(&piped), wanted);
     }
@@ -231,15 +231,15 @@ fn text_json_lines_and_parquet_give_the_same_records_from_files_and_pipes() {
 
 #[test]
 fn both_directions_are_one_link_and_symmetric_is_blind_to_which_was_written() {
-    let (desk, mut events) = (Desk::new(), formats::events(2000));
-    desk.write("log", "a b\nb a\na a\n");
-    assert_eq!(shape(&desk, "log"), json!([2, 1, null]));
-    assert_eq!(json_lines(&desk.succeeds("predict log --json"))[0]["pairs"], json!([]));
+    let (dir, mut events) = (Workdir::new(), formats::events(2000));
+    dir.write("log", "a b\nb a\na a\n");
+    assert_eq!(shape(&dir, "log"), json!([2, 1, null]));
+    assert_eq!(json_lines(&dir.succeeds("predict log --json"))[0]["pairs"], json!([]));
 
-    desk.write("log", formats::table(&events, " "));
+    dir.write("log", formats::table(&events, " "));
     events.iter_mut().for_each(|event| std::mem::swap(&mut event.src, &mut event.dst));
-    desk.write("swapped", formats::table(&events, " "));
-    let auc = |line: &str| of_type(&desk.replay(line), "quality")["measures"]["ra"]["auc"].clone();
+    dir.write("swapped", formats::table(&events, " "));
+    let auc = |line: &str| of_type(&dir.replay(line), "quality")["measures"]["ra"]["auc"].clone();
     assert_eq!(auc("log --symmetric"), auc("swapped --symmetric"));
     assert_ne!(auc("log"), auc("swapped"));
     assert_ne!(auc("log --symmetric"), auc("log"));

@@ -15,14 +15,14 @@ use tempfile::TempDir;
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// A folder to run commands in.
-pub struct Desk(pub TempDir);
+pub struct Workdir(pub TempDir);
 
-impl Desk {
-    pub fn new() -> Desk {
-        Desk(TempDir::new().unwrap())
+impl Workdir {
+    pub fn new() -> Workdir {
+        Workdir(TempDir::new().unwrap())
     }
 
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Desk {
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Workdir {
         fs::write(self.path(name), contents).unwrap();
         self
     }
@@ -102,6 +102,18 @@ pub fn json_lines(text: &str) -> Vec<Value> {
 
 pub fn of_type<'a>(records: &'a [Value], name: &str) -> &'a Value {
     records.iter().rfind(|record| record["type"] == name).unwrap()
+}
+
+/// A published `stats` record without its watermark, as a replay gives it.
+pub fn without_watermark(stats: &Value) -> Value {
+    let mut stats = stats.clone();
+    stats.as_object_mut().unwrap().remove("watermark").expect("a watermark");
+    stats
+}
+
+/// How many offsets lie before the watermark of a `stats` record.
+pub fn watermark(stats: &Value) -> u64 {
+    stats["watermark"]["offsets"].as_array().into_iter().flatten().flat_map(Value::as_u64).sum()
 }
 
 /// The scores on each page of the five measures' lists. Which tied pairs make a cut is free.

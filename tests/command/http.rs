@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Running, assert_says, stdout};
 use crate::mock::{Mock, PREDICTIONS};
-use crate::topics::{edge, latest, send, wish};
+use crate::topics::{edge, latest, op_message, send};
 
 const HOSTILE: &str = "<img src=x onerror=alert(1)>";
 const HOSTILE_IN_A_URL: &str = "%3Cimg%20src%3Dx%20onerror%3Dalert(1)%3E";
@@ -27,7 +27,7 @@ fn serving(flags: &str) -> (Mock, Running) {
     let mock = Mock::new();
     let links = [("a", "x"), ("a", "y/z"), ("b", "x"), ("b", "y/z"), ("c,d", "x"), (HOSTILE, "x")];
     send(&mock.brokers, ("edges", 0), links.map(|(src, dst)| edge(src, dst, 1)));
-    mock.desk.write("token", "sesame\n");
+    mock.dir.write("token", "sesame\n");
     let service = mock.start(flags);
     service.await_events(links.len());
     (mock, service)
@@ -70,7 +70,11 @@ fn every_documented_path_answers_with_the_documented_fields() {
     for (path, key) in
         [("/v1/top/cn", "top/cn/0"), ("/v1/stats", "stats"), ("/v1/quality", "quality")]
     {
-        assert_eq!(answer(&service, path), published[key]);
+        let mut record = answer(&service, path);
+        assert!(
+            record.as_object_mut().unwrap().remove("age_seconds").unwrap().as_f64() < Some(10.0)
+        );
+        assert_eq!(record, published[key]);
     }
     assert_eq!(answer(&service, "/v1/pairs/x/y%2Fz")["scores"]["ra"], 1.0);
     assert_says(&service.get("/metrics").1, r#"count{route="/v1/pairs/{a}/{b}",status="200"} 3"#);
@@ -93,7 +97,11 @@ fn suggestions_follow_the_live_graph_between_cycles() {
     assert_eq!(suggested("?k=&measure=&exclude="), format!("b c,d {HOSTILE}"));
     assert_eq!(suggested("?k=1&exclude=b,nobody&exclude=c%2Cd"), HOSTILE);
 
-    send(&mock.brokers, ("edges", 1), [wish("block", "b", "a"), wish("hide", "c,d", "")]);
+    send(
+        &mock.brokers,
+        ("edges", 1),
+        [op_message("block", "b", "a"), op_message("hide", "c,d", "")],
+    );
     service.until(|_| suggested("?measure=learned") == HOSTILE);
     assert_eq!(service.get("/v1/users/c,d/suggestions").0, 200);
     let refusals = ["a/b", "b/a", "a/c,d", "a/nobody", "a/a"]
@@ -140,7 +148,7 @@ fn with_a_token_only_its_bearer_sees_users() {
     }
     assert!(!service.stop().contains("sesame"));
     assert_says(
-        &mock.desk.write("token", "\n").fails(1, "run --token-file token"),
+        &mock.dir.write("token", "\n").fails(1, "run --token-file token"),
         "must hold one token",
     );
 }
@@ -165,8 +173,8 @@ fn the_page_draws_everything_and_a_hostile_id_stays_text() {
     ]);
     chromium.args(["--disable-background-networking", "--disable-component-update"]);
     // It refuses to start as root with its sandbox.
-    chromium.args((mock.desk.0.path().metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
-    chromium.arg(format!("--user-data-dir={}", mock.desk.path("browser").display()));
+    chromium.args((mock.dir.0.path().metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
+    chromium.arg(format!("--user-data-dir={}", mock.dir.path("browser").display()));
     chromium.args(["--window-size=1440,900", "--virtual-time-budget=1500", "--dump-dom"]);
     let page = stdout(chromium.arg(format!("http://{}/#user={HOSTILE_IN_A_URL}", service.address)));
 

@@ -9,7 +9,7 @@ use linkcast::{ChangeKind, Event, OldRow, Time};
 use serde_json::{Value, json};
 
 use crate::formats::{self, DEBEZIUM, NESTED, SCHEMA, change};
-use crate::harness::{Desk, assert_says, eventually, json_lines, top_scores};
+use crate::harness::{Workdir, assert_says, eventually, json_lines, top_scores};
 use crate::mock::{Mock, PREDICTIONS};
 use crate::real::Real;
 use crate::registry::{LOGIN, Registry};
@@ -127,10 +127,10 @@ fn debezium_in_avro_follows_references_and_takes_a_deleted_user_for_an_erasure()
         ("/subjects/db%2Fusers/versions/2", json!({"schema": user})),
         ("/schemas/ids/2", json!({"schema": "syntax = \"proto3\";", "schemaType": "PROTOBUF"})),
     ]);
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let keys = registry
         .keys()
-        .replace("'login'", &format!("{:?}", desk.write("login", LOGIN).path("login")));
+        .replace("'login'", &format!("{:?}", dir.write("login", LOGIN).path("login")));
     let rows = "rows = [{ enter = 'none', leave = 'erase' }]";
     let deserializer =
         &mut deserializer(&format!("format = 'debezium-avro'\nsrc = 'id'\n{rows}\n{keys}"));
@@ -155,23 +155,23 @@ fn debezium_in_avro_follows_references_and_takes_a_deleted_user_for_an_erasure()
 fn schemas_that_confluents_clients_accept_are_read() {
     let fields = r#"[{"name": "src", "type": "string", "default": null}, {"name": "dst", "type": "string"},
         {"name": "ts", "type": "long"}, {"name": "next", "type": ["null", "my-app.1.E", {"type": "fixed", "name": "a-b.F", "size": 1}]}]"#;
-    let desk = Desk::new();
-    desk.write(
+    let dir = Workdir::new();
+    dir.write(
         "avsc",
         format!(
             r#"{{"type": "record", "name": "E", "namespace": "my-app.1", "fields": {fields}}}"#
         ),
     );
     let deserializer =
-        &mut deserializer(&format!("format = 'avro'\nschema = {:?}", desk.path("avsc")));
+        &mut deserializer(&format!("format = 'avro'\nschema = {:?}", dir.path("avsc")));
     assert_eq!(gist(deserializer, b"\0\0\0\0\x01\x02a\x02b\x80\xa0\xab\xfe\xf9\x62\0"), "add a b");
 }
 
 #[test]
 #[ignore = "waits half a minute"]
 fn a_schema_that_the_registry_still_lacks_after_a_while_is_rejected() {
-    let (registry, desk) = (Registry::start(vec![]), Desk::new());
-    let login = format!("{:?}", desk.write("login", LOGIN).path("login"));
+    let (registry, dir) = (Registry::start(vec![]), Workdir::new());
+    let login = format!("{:?}", dir.write("login", LOGIN).path("login"));
     let deserializer = &mut deserializer(&format!(
         "format = 'avro'\n{}",
         registry.keys().replace("'login'", &login)
@@ -194,7 +194,7 @@ fn several_topics_feed_one_graph_until_a_table_is_truncated() {
     mock.run_through(1, "");
 
     let toml = format!("[[input]]\n[[input]]\ntopic = 'friends'\nformat = 'debezium'\n{DEBEZIUM}");
-    mock.desk.write("toml", &toml);
+    mock.dir.write("toml", &toml);
     let insert = |op, src, dst| change(op, Value::Null, row(src, dst, "accepted"), MILLIS);
     changes(&[insert("r", 2, 3), insert("r", 3, 4), insert("c", 4, 5)]);
     send(&mock.brokers, ("friends", 0), [TOMBSTONE]);
@@ -210,7 +210,7 @@ fn several_topics_feed_one_graph_until_a_table_is_truncated() {
     );
     assert_says(&mock.start("").ends_with(1), "made from the topic \"friends\"");
 
-    mock.desk.write("toml", toml + "ignore = ['t']");
+    mock.dir.write("toml", toml + "ignore = ['t']");
     mock.run_through(4, "--config toml");
     assert_eq!(latest(&mock.brokers, PREDICTIONS)["stats"]["edges"], 6);
 }
@@ -222,7 +222,7 @@ fn a_registry_that_is_down_or_stale_pauses_reading_and_nothing_is_rejected() {
     let registry =
         Registry::start(vec![("/schemas/ids/1", schema.clone()), ("/schemas/ids/2", schema)]);
     let toml = format!("[input]\nformat = 'avro'\n{NESTED}{}", registry.keys());
-    mock.desk.write("login", LOGIN).write("toml", toml);
+    mock.dir.write("login", LOGIN).write("toml", toml);
     let feed = |range: std::ops::Range<usize>, id| {
         send(
             &mock.brokers,
@@ -258,17 +258,17 @@ fn check_shows_how_the_newest_messages_would_be_read_and_refuses_a_wrong_mapping
         nested.chain([r#"{"type":"like"}"#.into(), "\u{1b}[2J".into()]),
     );
     let check = format!("check --brokers {}", mock.brokers);
-    assert_says(&mock.desk.fails(1, &check), "none of the newest messages");
+    assert_says(&mock.dir.fails(1, &check), "none of the newest messages");
 
     let check = check + " --config toml";
-    mock.desk.write("toml", format!("[[input]]\n{NESTED}"));
-    let found = json_lines(&mock.desk.succeeds(&format!("{check} --json --messages 3")));
+    mock.dir.write("toml", format!("[[input]]\n{NESTED}"));
+    let found = json_lines(&mock.dir.succeeds(&format!("{check} --json --messages 3")));
     assert_eq!(
         found.iter().map(|it| &it["outcome"]).collect_vec(),
         ["event", "ignored", "rejected"]
     );
     assert_eq!([&found[0]["offset"], &found[0]["events"]], [&json!(19), &json!([events[19]])]);
-    assert!(!mock.desk.succeeds(&check).contains('\u{1b}'));
+    assert!(!mock.dir.succeeds(&check).contains('\u{1b}'));
     for (toml, message) in [
         ("[[input]]\nsource = 'a'", "input 1: unknown field `source`"),
         ("[[input]]\nops = { a = 'poke' }", "\"poke\": expected add"),
@@ -280,17 +280,17 @@ fn check_shows_how_the_newest_messages_would_be_read_and_refuses_a_wrong_mapping
         ),
         ("[[input]]\n[[input]]", "there are two"),
     ] {
-        assert_says(&mock.desk.write("toml", toml).fails(2, &check), message);
+        assert_says(&mock.dir.write("toml", toml).fails(2, &check), message);
     }
-    mock.desk.write("toml", "[[input]]\ntopic = 'b'");
-    assert_says(&mock.desk.fails(2, &(check + " --topic a")), "--topic would not be read");
+    mock.dir.write("toml", "[[input]]\ntopic = 'b'");
+    assert_says(&mock.dir.fails(2, &(check + " --topic a")), "--topic would not be read");
 }
 
 #[test]
 #[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
 fn one_log_gives_the_same_top_scores_in_every_format_through_a_real_broker() {
-    let (desk, events) = (Desk::new(), formats::events(5000));
-    let wanted = top_scores(&desk.write("log", formats::table(&events, " ")).replay("log"));
+    let (dir, events) = (Workdir::new(), formats::events(5000));
+    let wanted = top_scores(&dir.write("log", formats::table(&events, " ")).replay("log"));
     let registry = Registry::start(vec![("/schemas/ids/9", json!({"schema": SCHEMA}))]);
     let json = |write: fn(&_) -> Value| {
         events.iter().map(|it| write(it).to_string().into_bytes()).collect_vec()
@@ -315,12 +315,12 @@ fn one_log_gives_the_same_top_scores_in_every_format_through_a_real_broker() {
                 messages.iter().skip(partition as usize).step_by(4),
             );
         }
-        real.desk
+        real.dir
             .write("login", LOGIN)
             .write("avsc", SCHEMA)
             .write("toml", format!("[[input]]\n{mapping}"));
         assert_eq!(
-            real.desk
+            real.dir
                 .succeeds(&format!("check {} --config toml", real.flags()))
                 .matches(" event ")
                 .count(),

@@ -2,6 +2,7 @@
 
 mod broker;
 mod clocks;
+mod current;
 mod faults;
 mod files;
 mod formats;

@@ -3,7 +3,7 @@
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::DefaultProducerContext;
 
-use crate::harness::{Desk, Running};
+use crate::harness::{Running, Workdir};
 
 pub const PREDICTIONS: &str = "linkcast.predictions";
 pub const SUGGESTIONS: &str = "linkcast.suggestions";
@@ -11,7 +11,7 @@ pub const SUGGESTIONS: &str = "linkcast.suggestions";
 pub struct Mock {
     pub cluster: MockCluster<'static, DefaultProducerContext>,
     pub brokers: String,
-    pub desk: Desk,
+    pub dir: Workdir,
 }
 
 impl Mock {
@@ -22,13 +22,13 @@ impl Mock {
         {
             cluster.create_topic(topic, partitions, 1).unwrap();
         }
-        Mock { brokers: cluster.bootstrap_servers(), cluster, desk: Desk::new() }
+        Mock { brokers: cluster.bootstrap_servers(), cluster, dir: Workdir::new() }
     }
 
     pub fn with_events(count: usize) -> Mock {
         let mock = Mock::new();
-        let log = mock.desk.succeeds(&format!("generate --events {count} --removals 0.1"));
-        mock.desk.write("log", log).succeeds(&format!("publish log --brokers {}", mock.brokers));
+        let log = mock.dir.succeeds(&format!("generate --events {count} --removals 0.1"));
+        mock.dir.write("log", log).succeeds(&format!("publish log --brokers {}", mock.brokers));
         mock
     }
 
@@ -41,13 +41,13 @@ impl Mock {
             ("LINKCAST_OUTPUT", "linkcast"),
             ("LINKCAST_KAFKA_CHECK_CRCS", "false"),
         ];
-        self.desk.start_with(&format!("--brokers {} {flags}", self.brokers), &names)
+        self.dir.start_with(&format!("--brokers {} {flags}", self.brokers), &names)
     }
 
     /// The facts in the checkpoint, once all that there is has been read.
     pub fn facts_after(&self, flags: &str) -> String {
         self.start(flags).logs("caught up").stop();
-        self.desk.facts()
+        self.dir.facts()
     }
 
     pub fn run_through(&self, events: usize, flags: &str) {

@@ -15,14 +15,14 @@ use fastrand::Rng;
 use itertools::Itertools;
 use linkcast::Time;
 
-use crate::harness::{Desk, Process, eventually, stdout};
+use crate::harness::{Process, Workdir, eventually, stdout};
 use crate::real::Real;
 use crate::topics::history;
 
 const TABLES: [&str; 3] = ["users", "friendships", "blocks"];
 const USERS: u32 = 150;
 const NOBODY: u32 = 65534;
-/// Each fact as `Desk::facts` gives it.
+/// Each fact as `Workdir::facts` gives it.
 const QUERY: &str = "
     select 'add ' || least(user_id::text collate \"C\", friend_id::text) || ' ' || greatest(user_id::text collate \"C\", friend_id::text)
         from friendships where status = 'accepted' and user_id <> friend_id
@@ -33,13 +33,13 @@ const QUERY: &str = "
 
 struct Postgres {
     port: u16,
-    folder: Desk,
+    folder: Workdir,
 }
 
 impl Postgres {
     fn start() -> Postgres {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let postgres = Postgres { port, folder: Desk::new() };
+        let postgres = Postgres { port, folder: Workdir::new() };
         if postgres.is_root() {
             chown(postgres.folder.0.path(), Some(NOBODY), None).unwrap();
         }
@@ -148,11 +148,11 @@ fn follows_the_tables(seed: u64, is_full: bool, has_snapshot: bool, transform: &
     connector
         .args([format!("database.port={}", postgres.port), format!("topic.prefix={}", real.topic)]);
     connector.arg(format!("snapshot.mode={}", if has_snapshot { "initial" } else { "no_data" }));
-    let log = File::create(real.desk.path("connector.log")).unwrap();
-    connector.args(transform.split_whitespace()).current_dir(real.desk.0.path());
+    let log = File::create(real.dir.path("connector.log")).unwrap();
+    connector.args(transform.split_whitespace()).current_dir(real.dir.0.path());
     let _connector =
         Process(connector.stderr(log.try_clone().unwrap()).stdout(log).spawn().unwrap());
-    let log = || std::fs::read_to_string(real.desk.path("connector.log")).unwrap();
+    let log = || std::fs::read_to_string(real.dir.path("connector.log")).unwrap();
     let has_slot = || {
         postgres.sql("select 1 from pg_replication_slots where confirmed_flush_lsn is not null")
             == "1\n"
@@ -165,22 +165,22 @@ fn follows_the_tables(seed: u64, is_full: bool, has_snapshot: bool, transform: &
         .split("```")
         .filter_map(|it| it.strip_prefix("toml"));
     let toml = recipes.take(if has_snapshot { 1 } else { 2 }).join("");
-    real.desk.write("toml", toml.replace("db.public", &format!("{}.public", real.topic)));
+    real.dir.write("toml", toml.replace("db.public", &format!("{}.public", real.topic)));
     let as_of = Time::from(SystemTime::now());
     for table in TABLES {
-        real.desk.write(
+        real.dir.write(
             &format!("{table}.csv"),
             postgres.sql(&format!("copy {table} to stdout csv header")),
         );
     }
     let flags =
         format!("--brokers {} --group {} --config toml --as-of {as_of}", real.brokers, real.topic);
-    let start = || real.desk.start(&format!("{flags} --checkpoint-every 200ms --suggest 0"));
+    let start = || real.dir.start(&format!("{flags} --checkpoint-every 200ms --suggest 0"));
     let has_caught_up = || {
         let wanted = postgres.sql(QUERY).lines().sorted().join(", ");
         let is_equal =
-            || real.desk.path("linkcast-state/checkpoint").exists() && real.desk.facts() == wanted;
-        assert!(eventually(is_equal), "{}\n{wanted}\n{}", real.desk.facts(), log());
+            || real.dir.path("linkcast-state/checkpoint").exists() && real.dir.facts() == wanted;
+        assert!(eventually(is_equal), "{}\n{wanted}\n{}", real.dir.facts(), log());
     };
     let service = start();
     has_caught_up();
@@ -198,12 +198,12 @@ fn follows_the_tables(seed: u64, is_full: bool, has_snapshot: bool, transform: &
     );
     let service = start();
     has_caught_up();
-    real.desk.succeeds(&format!("check {flags}"));
+    real.dir.succeeds(&format!("check {flags}"));
     assert_eq!(history(&real.brokers, &format!("{}.rejected", real.topic)), []);
     service.stop();
 
     // From nothing, on what compaction has left.
-    std::fs::remove_dir_all(real.desk.path("linkcast-state")).unwrap();
+    std::fs::remove_dir_all(real.dir.path("linkcast-state")).unwrap();
     let _service = start();
     has_caught_up();
 }

@@ -8,34 +8,34 @@ use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
 
-use crate::harness::{Desk, Running, eventually, stdout};
+use crate::harness::{Running, Workdir, eventually, stdout};
 use crate::topics::{TIMEOUT, config, history, partitions};
 
 /// A broker that is wiped when dropped.
 pub struct OwnBroker {
     pub port: u16,
-    pub data: Desk,
+    pub data: Workdir,
 }
 
 impl OwnBroker {
     /// It takes six ports from `port` on, which must be under those that the system hands out.
     pub fn start(port: u16) -> OwnBroker {
-        let broker = OwnBroker { port, data: Desk::new() };
-        broker.order("start");
+        let broker = OwnBroker { port, data: Workdir::new() };
+        broker.command("start");
         broker
     }
 
-    pub fn order(&self, order: &str) {
-        stdout(&mut self.script(order));
+    pub fn command(&self, command: &str) {
+        stdout(&mut self.script(command));
     }
 
     pub fn topic(&self) -> Real {
         Real::at(format!("127.0.0.1:{}", self.port))
     }
 
-    fn script(&self, order: &str) -> Command {
+    fn script(&self, command: &str) -> Command {
         let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/broker.sh"));
-        script.arg(order).env("KAFKA_TEST_PORT", self.port.to_string());
+        script.args(command.split(' ')).env("KAFKA_TEST_PORT", self.port.to_string());
         script.env("KAFKA_TEST_DATA", self.data.0.path());
         script
     }
@@ -51,7 +51,7 @@ impl Drop for OwnBroker {
 pub struct Real {
     pub brokers: String,
     pub topic: String,
-    pub desk: Desk,
+    pub dir: Workdir,
 }
 
 impl Real {
@@ -60,12 +60,12 @@ impl Real {
     }
 
     fn at(brokers: String) -> Real {
-        Real { brokers, topic: format!("test-{:x}", fastrand::u64(..)), desk: Desk::new() }
+        Real { brokers, topic: format!("test-{:x}", fastrand::u64(..)), dir: Workdir::new() }
     }
 
     /// Publishes a generated log, which it leaves in the file `log`.
     pub fn with_events(self, count: usize) -> Real {
-        self.publish(self.desk.succeeds(&format!("generate --events {count} --removals 0.1")));
+        self.publish(self.dir.succeeds(&format!("generate --events {count} --removals 0.1")));
         self
     }
 
@@ -98,7 +98,7 @@ impl Real {
     }
 
     fn publish(&self, log: String) {
-        self.desk.write("log", log).succeeds(&format!("publish log {}", self.flags()));
+        self.dir.write("log", log).succeeds(&format!("publish log {}", self.flags()));
     }
 
     pub fn flags(&self) -> String {
@@ -106,11 +106,19 @@ impl Real {
     }
 
     pub fn start(&self, flags: &str) -> Running {
-        self.desk.start(&format!("{} --group {} {flags}", self.flags(), self.topic))
+        self.dir.start(&format!("{} --group {} {flags}", self.flags(), self.topic))
     }
 
     pub fn predictions(&self) -> String {
         format!("{}.predictions", self.topic)
+    }
+
+    pub fn suggestions(&self) -> String {
+        format!("{}.suggestions", self.topic)
+    }
+
+    pub fn delete_topic(&self, name: &str) {
+        block_on(self.admin().delete_topics(&[name], &patiently())).unwrap().remove(0).unwrap();
     }
 
     pub fn admin(&self) -> AdminClient<DefaultClientContext> {

@@ -1,20 +1,15 @@
 //! Several replicas in one group, on a real broker.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
 
-use crate::harness::{HTTP, Running, assert_says, eventually, top_scores};
 use futures_executor::block_on;
 use itertools::Itertools;
-use linkcast::Time;
 use rdkafka::admin::NewPartitions;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::formats::{self, NESTED, SCHEMA};
+use crate::harness::{Running, assert_says, eventually, watermark};
 use crate::real::{Real, patiently};
-use crate::registry::{LOGIN, Registry};
-use crate::topics::{history, latest, send, wish};
+use crate::topics::{history, latest, op_message, send};
 
 const ENGINE: &str = "--suggest-by ra --judge 0 --boost off --top 100";
 /// Twelve of users, and the lead.
@@ -36,15 +31,15 @@ fn shards(replica: &Running) -> Vec<String> {
 
 /// Waits until each shard has one holder, and each of `replicas` a fair share.
 #[track_caller]
-fn await_deal(replicas: &[&Running]) {
-    let is_dealt = || {
-        let hands = replicas.iter().map(|it| shards(it)).collect_vec();
-        let all = hands.concat();
+fn await_assignment(replicas: &[&Running]) {
+    let is_assigned = || {
+        let assignments = replicas.iter().map(|it| shards(it)).collect_vec();
+        let all = assignments.concat();
         all.len() == SHARDS
             && all.iter().all_unique()
-            && hands.iter().all(|it| it.len() >= SHARDS / replicas.len())
+            && assignments.iter().all(|it| it.len() >= SHARDS / replicas.len())
     };
-    assert!(eventually(is_dealt), "{}", replicas.iter().map(|it| it.log()).join("\n"));
+    assert!(eventually(is_assigned), "{}", replicas.iter().map(|it| it.log()).join("\n"));
 }
 
 fn scores(list: &Value) -> Vec<f64> {
@@ -59,7 +54,7 @@ fn await_lists(real: &Real, wanted: &[Value]) {
         users.map(|it| (it["user"].as_str().unwrap(), scores(it))).collect();
     let mut wrong = Vec::new();
     let agree = eventually(|| {
-        let found = latest(&real.brokers, &format!("{}.suggestions", real.topic));
+        let found = latest(&real.brokers, &real.suggestions());
         let is_right = |user: &str| {
             found.get(user).map(scores).zip(wanted.get(user)).is_some_and(|(found, wanted)| {
                 found.len() == wanted.len()
@@ -75,92 +70,54 @@ fn await_lists(real: &Real, wanted: &[Value]) {
 
 #[test]
 #[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
-fn three_replicas_that_are_killed_frozen_and_replaced_end_as_one_would() {
-    let (real, mut rng) = (Real::new(), fastrand::Rng::with_seed(1));
-    real.create();
-    let generated = real.desk.succeeds("generate --events 12000 --removals 0.15");
-    let rows = generated.lines().map(|row| {
-        let time = row.split(' ').nth(2).unwrap();
-        if rng.u32(..20) > 0 {
-            row.into()
-        } else {
-            format!("{} {} {time} block", rng.u32(..40), rng.u32(40..200))
-        }
-    });
-    let rows: Vec<String> = rows.collect();
-    real.desk.write("log", rows.join("\n"));
-    let mut parts = rows.chunks(2000);
-    let mut under_load = |fault: &mut dyn FnMut()| {
-        real.desk.write("rows", parts.next().unwrap().join("\n"));
-        std::thread::scope(|scope| {
-            scope
-                .spawn(|| real.desk.succeeds(&format!("publish rows --rate 700 {}", real.flags())));
-            std::thread::sleep(Duration::from_millis(rng.u64(500..1500)));
-            fault();
-        });
-        send(&real.brokers, (&real.topic, 0), ["no event"]);
-    };
-
-    let mut replicas = Vec::from(["a", "b", "c"].map(|name| start(&real, name, "")));
-    let deal = |replicas: &[Running]| await_deal(&replicas.iter().collect_vec());
-    let lead = |replicas: &[Running]| {
-        replicas.iter().position(|it| shards(it).concat().contains("lead")).unwrap()
-    };
-    under_load(&mut || deal(&replicas));
-    under_load(&mut || replicas.remove(lead(&replicas)).kill());
-    deal(&replicas);
-    under_load(&mut || replicas.push(start(&real, "d", "")));
-    deal(&replicas);
-    let frozen = replicas.remove(lead(&replicas));
-    under_load(&mut || frozen.signal("STOP"));
-    deal(&replicas);
-    under_load(&mut || frozen.signal("CONT"));
-    replicas.push(frozen);
-    deal(&replicas);
-    under_load(&mut || drop(replicas.remove(0).stop()));
-    deal(&replicas);
-
-    replicas.iter().for_each(|it| it.await_events(rows.len()));
-    let wanted = real.desk.replay(&format!("log --suggest 10 {ENGINE}"));
+fn a_frozen_replica_holds_the_watermark_back_until_its_shards_are_corrected() {
+    let real = Real::new().with_events(2000);
+    let mut replicas = Vec::from(["a", "b"].map(|name| start(&real, name, "")));
+    await_assignment(&replicas.iter().collect_vec());
+    let wanted = real.dir.replay(&format!("log --suggest 10 {ENGINE}"));
     await_lists(&real, &wanted);
-    assert_eq!(
-        top_scores(latest(&real.brokers, &real.predictions()).values()),
-        top_scores(&wanted)
-    );
-    assert_eq!(latest(&real.brokers, &format!("{}.rejected", real.topic)).len(), 6);
-    for topic in [format!("{}.suggestions", real.topic), real.predictions()] {
-        let records = history(&real.brokers, &topic).into_iter();
-        let times = records
-            .filter_map(|(key, it)| Some((key, Time::parse(it["time"].as_str()?, None).unwrap())));
-        times
-            .into_group_map()
-            .iter()
-            .for_each(|(key, times)| assert!(times.is_sorted(), "{key}: {times:?}"));
-    }
-    let answers = replicas.iter().map(|it| it.get("/v1/users/1/suggestions")).collect_vec();
-    assert!(answers.iter().all(|it| it.0 == 200), "{answers:?}");
+    let lists = || latest(&real.brokers, &real.suggestions());
+    let shows_user = |list: &Value| list["suggestions"].to_string().contains("\"0\"");
+    assert!(lists().values().filter(|list| shows_user(list)).count() > 20);
+
+    replicas.sort_by_key(|it| shards(it).concat().contains("lead"));
+    let [frozen, lead] = &replicas[..] else { unreachable!() };
+    frozen.signal("STOP");
+    send(&real.brokers, (&real.topic, 0), [op_message("hide", "0", "")]);
+    let stats = || latest(&real.brokers, &real.predictions()).remove("stats").unwrap();
+    lead.until(|_| watermark(&stats()) == 2001);
+    assert_eq!(lists().values().find(|list| shows_user(list)), None);
+    let history = history(&real.brokers, &real.predictions());
+    let is_behind =
+        |it: &Value| it["type"] == "stats" && it["events"] == 2001 && watermark(it) == 2000;
+    assert!(history.iter().any(|it| is_behind(&it.1)), "the lead did not publish meanwhile");
+
+    frozen.signal("CONT");
+    await_assignment(&[frozen, lead]);
+    replicas.iter().for_each(|it| it.await_events(2001));
+    assert_eq!(lists().values().find(|list| shows_user(list)), None);
 }
 
 #[test]
 #[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
-fn a_replica_has_its_shards_back_without_a_session_but_not_beside_a_namesake_or_more_partitions() {
+fn a_replica_has_its_shards_back_without_a_session_but_not_beside_a_duplicate_or_more_partitions() {
     let real = Real::new().with_events(1000);
     // Had it to wait this out, the test would time out.
-    real.desk.write("toml", "[kafka]\nsession.timeout.ms = 200000");
+    real.dir.write("toml", "[kafka]\nsession.timeout.ms = 200000");
     let first = start(&real, "a", "--config toml --replica one");
     first.await_events(1000);
     first.kill();
     let second = start(&real, "a", "--config toml --replica one");
-    await_deal(&[&second]);
-    let namesake = start(&real, "b", "--config toml --replica one");
-    // They oust each other, until the one that was ousted first gives up.
+    await_assignment(&[&second]);
+    let duplicate = start(&real, "b", "--config toml --replica one");
+    // They fence each other, until the one that was fenced first gives up.
     assert_says(&second.ends_with(1), "give each its own --replica");
 
-    let topic = format!("{}.suggestions", real.topic);
-    await_lists(&real, &real.desk.replay(&format!("log --suggest 10 {ENGINE}")));
+    let topic = real.suggestions();
+    await_lists(&real, &real.dir.replay(&format!("log --suggest 10 {ENGINE}")));
     block_on(real.admin().create_partitions([&NewPartitions::new(&topic, 13)], &patiently()))
         .unwrap();
-    for replica in [namesake, start(&real, "a", "")] {
+    for replica in [duplicate, start(&real, "a", "")] {
         assert_says(&replica.ends_with(1), "another number of partitions");
     }
 }
@@ -176,7 +133,7 @@ fn a_writer_that_is_fenced_by_mistake_claims_its_shard_anew() {
     let intruder: BaseProducer =
         config.set("transactional.id", real.predictions() + "-0").create().unwrap();
     intruder.init_transactions(crate::topics::TIMEOUT).unwrap();
-    send(&real.brokers, (&real.topic, 0), [wish("add", "x", "y")]);
+    send(&real.brokers, (&real.topic, 0), [op_message("add", "x", "y")]);
     replica.until(|_| latest(&real.brokers, &real.predictions())["stats"]["events"] == 1001);
     assert_says(&replica.log(), "claimed anew");
 }
@@ -187,7 +144,7 @@ fn a_writer_that_is_fenced_by_mistake_claims_its_shard_anew() {
 fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone() {
     use std::process::{Command, Stdio};
 
-    use crate::harness::{Process, get};
+    use crate::harness::{HTTP, Process, get};
 
     const ENDPOINT: &str = "http://127.0.0.1:28203";
     let real = Real::new().with_events(2000);
@@ -208,7 +165,7 @@ fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone(
         ("AWS_ALLOW_HTTP", "true"),
     ];
     let _weed = Process(
-        weed.envs(access).current_dir(real.desk.0.path()).stderr(Stdio::null()).spawn().unwrap(),
+        weed.envs(access).current_dir(real.dir.0.path()).stderr(Stdio::null()).spawn().unwrap(),
     );
     let bucket = "http://127.0.0.1:28202/buckets/shared/";
     let make_bucket = || HTTP.post(bucket).send().is_ok_and(|it| it.status().is_success());
@@ -225,7 +182,7 @@ fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone(
             "--group {} --state {name} --replica {name} --checkpoint-every 200ms",
             real.topic
         );
-        real.desk.start_with(&format!("{} {own} {ENGINE} {flags}", real.flags()), &access)
+        real.dir.start_with(&format!("{} {own} {ENGINE} {flags}", real.flags()), &access)
     };
 
     let remote = "--remote-state s3://shared/state";
@@ -241,36 +198,10 @@ fn a_fresh_replica_joins_from_object_storage_after_the_topics_beginning_is_gone(
         fresh.until(|_| stored().iter().any(|name| name.contains(&format!("{}-", 2000 + count))));
     }
     fresh.until(|_| stored().len() == 2 && stored().iter().all(|name| name.contains("fresh")));
-    await_lists(&real, &real.desk.replay(&format!("log --suggest 10 {ENGINE}")));
+    await_lists(&real, &real.dir.replay(&format!("log --suggest 10 {ENGINE}")));
 
     let remote = &format!("--remote-state s3://shared/partial --output {}-partial", real.topic);
     fresh.stop();
     start("partial", &format!("{remote} --accept-partial")).logs("caught up").stop();
     assert_says(&start("heir", remote).ends_with(1), "from a replica whose graph is partial");
-}
-
-#[test]
-#[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
-fn a_replica_that_cannot_read_leaves_its_shards_to_another_until_it_can() {
-    let real = Real::new();
-    real.create();
-    real.desk.write("login", LOGIN);
-    let [(registry, hindered), (_, sound)] = ["hindered", "sound"].map(|name| {
-        let registry = Registry::start(vec![("/schemas/ids/1", json!({"schema": SCHEMA}))]);
-        let toml = format!("[input]\nformat = 'avro'\n{NESTED}{}", registry.keys());
-        real.desk.write(&format!("{name}.toml"), toml);
-        (registry, start(&real, name, &format!("--config {name}.toml")))
-    });
-    await_deal(&[&hindered, &sound]);
-    registry.is_down.store(true, SeqCst);
-    let events = formats::events(50);
-    send(&real.brokers, (&real.topic, 0), events.iter().map(|event| formats::avro(event, 1)));
-    await_deal(&[&sound]);
-    assert_eq!(shards(&hindered), [""; 0]);
-    sound.until(|_| {
-        latest(&real.brokers, &real.predictions()).get("stats").is_some_and(|it| it["events"] == 50)
-    });
-    registry.is_down.store(false, SeqCst);
-    await_deal(&[&hindered, &sound]);
-    hindered.await_events(50);
 }

@@ -4,7 +4,9 @@ use itertools::Itertools;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use serde_json::json;
 
-use crate::harness::{Desk, assert_says, json_lines, of_type, stdout, top_scores};
+use crate::harness::{
+    Workdir, assert_says, json_lines, of_type, stdout, top_scores, watermark, without_watermark,
+};
 use crate::mock::{Mock, PREDICTIONS};
 use crate::topics::{edge, history, latest, send};
 
@@ -19,9 +21,10 @@ fn run_publishes_what_replay_gives_even_when_a_partition_is_slow() {
     service.await_events(6000);
 
     let published = latest(&mock.brokers, PREDICTIONS);
-    let replayed = mock.desk.replay("log --top 1500 --judge 1 --boost off");
+    let replayed = mock.dir.replay("log --top 1500 --judge 1 --boost off");
     assert_eq!(top_scores(published.values()), top_scores(&replayed));
-    assert_eq!(&published["stats"], of_type(&replayed, "stats"));
+    assert_eq!(watermark(&published["stats"]), 6000);
+    assert_eq!(&without_watermark(&published["stats"]), of_type(&replayed, "stats"));
     // These figures depend on the order of events, and so prove the merge.
     let auc = &of_type(&replayed, "quality")["measures"]["recency"]["auc"];
     assert_eq!(&published["quality"]["measures"]["recency"]["auc"], auc);
@@ -124,7 +127,7 @@ fn a_record_that_kafka_refuses_is_an_error() {
     mock.cluster.request_errors(RDKafkaApiKey::Produce, &refusals);
     assert_says(&mock.start("").ends_with(1), "did not take a record for \"linkcast.predictions\"");
     let publish = format!("publish log --brokers {}", mock.brokers);
-    assert_says(&mock.desk.fails(1, &publish), "did not take a record for \"edges\"");
+    assert_says(&mock.dir.fails(1, &publish), "did not take a record for \"edges\"");
 }
 
 #[test]
@@ -139,14 +142,14 @@ fn predictions_from_another_topic_are_not_overwritten() {
 fn publish_takes_standard_input_that_is_only_a_header() {
     let mock = Mock::new();
     let header =
-        std::fs::File::open(mock.desk.write("header", "src,dst,ts\n").path("header")).unwrap();
-    let mut publish = mock.desk.command(&format!("publish - --brokers {}", mock.brokers));
+        std::fs::File::open(mock.dir.write("header", "src,dst,ts\n").path("header")).unwrap();
+    let mut publish = mock.dir.command(&format!("publish - --brokers {}", mock.brokers));
     assert_says(&stdout(publish.stdin(header)), "Published 0 events");
 }
 
 #[test]
 fn the_demo_ends_by_itself_with_a_summary() {
-    let summary = Desk::new().succeeds("demo --events 3000 --listen 127.0.0.1:0");
+    let summary = Workdir::new().succeeds("demo --events 3000 --listen 127.0.0.1:0");
     assert_says(&summary, "3,000 events");
     assert_says(&summary, "hits_at_10");
 }

@@ -16,7 +16,7 @@ use crate::mock::{Mock, PREDICTIONS};
 use crate::topics::{TIMEOUT, config, edge, history, latest, send};
 
 fn inspect(mock: &Mock) -> Value {
-    json_lines(&mock.desk.succeeds("checkpoint inspect --json")).remove(0)
+    json_lines(&mock.dir.succeeds("checkpoint inspect --json")).remove(0)
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn a_restart_reads_only_what_is_new_and_takes_other_lists() {
     service.await_events(2000);
     assert_eq!(service.metric("events_total"), Some(0.0));
     let published = latest(&mock.brokers, PREDICTIONS);
-    assert_eq!(top_scores(published.values()), top_scores(&mock.desk.replay("log --top 1200")));
+    assert_eq!(top_scores(published.values()), top_scores(&mock.dir.replay("log --top 1200")));
     assert_eq!(published["quality"]["judged"], judged);
     assert_eq!(inspect(&mock)["edges"], published["stats"]["edges"]);
     assert_says(&mock.start("").ends_with(1), "another linkcast is using linkcast-state");
@@ -49,7 +49,7 @@ fn a_checkpoint_that_would_mean_something_else_is_refused() {
     }
     let elsewhere = Mock::with_events(100);
     let flags = format!("--keep 1d --cool-down 2d --brokers {}", elsewhere.brokers);
-    assert_says(&mock.desk.start(&flags).ends_with(1), "was made from the Kafka cluster");
+    assert_says(&mock.dir.start(&flags).ends_with(1), "was made from the Kafka cluster");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_damaged_checkpoint_falls_back_loudly_and_loses_nothing() {
     mock.run_through(100, "");
     send(&mock.brokers, ("edges", 0), [edge("a", "b", 1)]);
     mock.run_through(101, "");
-    mock.desk.write("linkcast-state/checkpoint", "LINKCAST cut off");
+    mock.dir.write("linkcast-state/checkpoint", "LINKCAST cut off");
     let service = mock.start("");
     service.await_events(101);
     assert_eq!(service.metric("events_total"), Some(1.0));
@@ -68,8 +68,8 @@ fn a_damaged_checkpoint_falls_back_loudly_and_loses_nothing() {
 #[test]
 fn a_full_disk_is_waited_out_or_reported_at_the_end() {
     let mock = Mock::with_events(100);
-    fs::create_dir(mock.desk.path("linkcast-state")).unwrap();
-    let unfinished = mock.desk.path("linkcast-state/checkpoint.unfinished");
+    fs::create_dir(mock.dir.path("linkcast-state")).unwrap();
+    let unfinished = mock.dir.path("linkcast-state/checkpoint.unfinished");
     let fill_disk = || std::os::unix::fs::symlink("/dev/full", &unfinished).unwrap();
     fill_disk();
     let service = mock.start("--checkpoint-every 50ms").logs("No space left");
@@ -90,16 +90,16 @@ fn a_full_disk_is_waited_out_or_reported_at_the_end() {
 #[test]
 fn a_bootstrap_that_overlaps_the_topic_gives_the_graph_of_the_whole_log() {
     let mock = Mock::new();
-    let log = mock.desk.succeeds("generate --events 3000 --removals 0.2");
+    let log = mock.dir.succeeds("generate --events 3000 --removals 0.2");
     let rows = log.lines().map(|row| row.split(' ').collect_vec()).collect_vec();
     let mut links = std::collections::BTreeSet::new();
     for row in &rows[..2000] {
         let link = format!("{},{}", row[0].min(row[1]), row[0].max(row[1]));
         assert!(if row[3] == "add" { links.insert(link) } else { links.remove(&link) });
     }
-    mock.desk.write("friends", links.iter().join("\n")).write("log", &log);
-    mock.desk.write("tail", log.lines().skip(1000).join("\n"));
-    mock.desk.succeeds(&format!("publish tail --brokers {}", mock.brokers));
+    mock.dir.write("friends", links.iter().join("\n")).write("log", &log);
+    mock.dir.write("tail", log.lines().skip(1000).join("\n"));
+    mock.dir.succeeds(&format!("publish tail --brokers {}", mock.brokers));
 
     assert_says(
         &mock.start("--bootstrap friends").ends_with(1),
@@ -108,13 +108,13 @@ fn a_bootstrap_that_overlaps_the_topic_gives_the_graph_of_the_whole_log() {
     let flags = format!("--cool-down 0s --bootstrap friends --as-of {}", rows[1999][2]);
     mock.run_through(2000, &flags);
     let (published, replayed) =
-        (latest(&mock.brokers, PREDICTIONS), mock.desk.replay("log --cool-down 0s"));
+        (latest(&mock.brokers, PREDICTIONS), mock.dir.replay("log --cool-down 0s"));
     assert_eq!(top_scores(published.values()), top_scores(&replayed));
     assert_eq!(published["stats"]["degrees"], of_type(&replayed, "stats")["degrees"]);
     let early = history(&mock.brokers, PREDICTIONS).into_iter().filter(|it| it.1["events"] != 2000);
     assert_eq!(early.count(), 0);
 
-    fs::remove_file(mock.desk.path("friends")).unwrap();
+    fs::remove_file(mock.dir.path("friends")).unwrap();
     mock.run_through(2000, &flags);
     assert_says(&mock.start("--state lost").ends_with(1), "a bootstrap, which this start lacks");
 }
@@ -123,7 +123,7 @@ fn a_bootstrap_that_overlaps_the_topic_gives_the_graph_of_the_whole_log() {
 fn a_bootstrap_in_local_time_does_not_outrank_later_events() {
     let mock = Mock::new();
     let now = Time::from(std::time::SystemTime::now()).seconds() as u64;
-    mock.desk.write("friends", format!("a b {0}\nb c {0}\n", now + 8 * 3600));
+    mock.dir.write("friends", format!("a b {0}\nb c {0}\n", now + 8 * 3600));
     send(&mock.brokers, ("edges", 0), [r#"{"src":"a","dst":"b","op":"remove"}"#]);
     assert_says(&mock.start("--bootstrap friends").ends_with(1), "in the future");
     mock.run_through(1, &format!("--bootstrap friends --as-of {}", now - 10));
@@ -133,17 +133,17 @@ fn a_bootstrap_in_local_time_does_not_outrank_later_events() {
 #[test]
 fn an_export_carries_links_blocks_and_opt_outs_to_a_new_state() {
     let mock = Mock::new();
-    mock.desk.write("friends", "a hub\nb hub\nc hub\nd hub\n");
-    mock.desk.write("wishes", "src,dst,op\na,b,block\nd,,hide\n");
-    mock.desk.write("toml", "bootstrap = ['friends', 'wishes']\nas-of = 2024-05-01T00:00:00Z");
+    mock.dir.write("friends", "a hub\nb hub\nc hub\nd hub\n");
+    mock.dir.write("exclusions", "src,dst,op\na,b,block\nd,,hide\n");
+    mock.dir.write("toml", "bootstrap = ['friends', 'exclusions']\nas-of = 2024-05-01T00:00:00Z");
     mock.run_through(0, "--config toml");
     assert_eq!(inspect(&mock)["exclusions"], json!({"block": 1, "hide": 1}));
     assert_says(
-        &mock.desk.succeeds("checkpoint inspect linkcast-state/checkpoint"),
+        &mock.dir.succeeds("checkpoint inspect linkcast-state/checkpoint"),
         "edges       4",
     );
 
-    mock.desk.write("export", mock.desk.succeeds("checkpoint export"));
+    mock.dir.write("export", mock.dir.succeeds("checkpoint export"));
     mock.run_through(0, "--state new --bootstrap export --measures cn --boost off");
     let pairs = json!([{"a": "a", "b": "c", "score": 1.0}, {"a": "b", "b": "c", "score": 1.0}]);
     assert_eq!(latest(&mock.brokers, PREDICTIONS)["top/cn/0"]["pairs"], pairs);
@@ -168,7 +168,7 @@ fn a_graph_past_its_limit_stops_the_service_and_loses_nothing() {
     let mock = Mock::with_events(1000);
     assert_says(&mock.start("--max-users 20").ends_with(1), "raise --max-users");
     mock.run_through(1000, "");
-    assert_says(&mock.desk.fails(1, "replay log --max-users 20"), "over 20 users");
+    assert_says(&mock.dir.fails(1, "replay log --max-users 20"), "over 20 users");
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn a_request_to_object_storage_that_times_out_is_tried_again() {
         ("AWS_TIMEOUT", "11s"),
     ];
     let flags = format!("--brokers {} --remote-state s3://bucket/prefix", mock.brokers);
-    let _service = mock.desk.start_with(&flags, &access);
+    let _service = mock.dir.start_with(&flags, &access);
     let _unanswered = store.accept().unwrap();
     store.set_nonblocking(true).unwrap();
     assert!(eventually(|| store.accept().is_ok()));

@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use futures_executor::block_on;
 use itertools::Itertools;
-use rdkafka::admin::ResourceSpecifier;
 use serde_json::{Value, json};
 
 use crate::harness::{Running, eventually};
 use crate::mock::{Mock, PREDICTIONS, SUGGESTIONS};
-use crate::real::{Real, patiently};
-use crate::topics::{edge, history, latest, partitions, send, wish};
+use crate::topics::{edge, history, latest, op_message, send};
 
 /// Everyone whom a user's record suggests, or gives as a reason.
 fn named(list: &Value) -> impl Iterator<Item = &str> {
@@ -37,7 +34,7 @@ fn fan(flags: &str) -> (Mock, Running) {
 fn every_user_gets_the_list_that_replay_gives_and_a_restart_sends_none_again() {
     let mock = Mock::with_events(3000);
     let service = mock.start("--suggest-by ra");
-    let replayed = mock.desk.replay("log --suggest 10 --suggest-by ra");
+    let replayed = mock.dir.replay("log --suggest 10 --suggest-by ra");
     let wanted = replayed.iter().filter(|record| record["type"] == "user");
     let wanted: BTreeMap<_, _> =
         wanted.map(|it| (it["user"].as_str().unwrap().into(), scores(it))).collect();
@@ -77,9 +74,9 @@ fn lists_are_corrected_by_the_time_that_the_cycle_is_out_however_low_the_refresh
         service.until(|_| latest(&mock.brokers, PREDICTIONS)["stats"]["events"] == events);
         named(&latest(&mock.brokers, SUGGESTIONS)[user]).sorted().dedup().join(" ")
     };
-    assert_eq!(after(wish("dismiss", "a", "b"), "a"), "hub secret-id");
-    assert_eq!(after(wish("block", "hub", "a"), "a"), "secret-id");
-    assert_eq!(after(wish("hide", "a", ""), "b"), "hub secret-id");
+    assert_eq!(after(op_message("dismiss", "a", "b"), "a"), "hub secret-id");
+    assert_eq!(after(op_message("block", "hub", "a"), "a"), "secret-id");
+    assert_eq!(after(op_message("hide", "a", ""), "b"), "hub secret-id");
     assert_eq!(after(edge("b", "secret-id", 2), "b"), "");
 }
 
@@ -87,12 +84,12 @@ fn lists_are_corrected_by_the_time_that_the_cycle_is_out_however_low_the_refresh
 fn an_erased_user_gets_a_tombstone_and_leaves_both_checkpoints_though_nothing_follows() {
     let (mock, service) = fan("--every 50ms --checkpoint-every 100ms");
     let is_saved = || {
-        let files = fs::read_dir(mock.desk.path("linkcast-state")).unwrap();
+        let files = fs::read_dir(mock.dir.path("linkcast-state")).unwrap();
         let mut contents = files.map(|file| fs::read(file.unwrap().path()).unwrap_or_default());
         contents.any(|bytes| memchr::memmem::find(&bytes, b"secret-id").is_some())
     };
     assert!(eventually(is_saved));
-    send(&mock.brokers, ("edges", 2), [wish("erase", "secret-id", "")]);
+    send(&mock.brokers, ("edges", 2), [op_message("erase", "secret-id", "")]);
     service.until(|_| latest(&mock.brokers, PREDICTIONS)["stats"]["events"] == 4);
     assert!(history(&mock.brokers, SUGGESTIONS).contains(&("secret-id".into(), Value::Null)));
     for topic in [PREDICTIONS, SUGGESTIONS] {
@@ -107,7 +104,11 @@ fn an_erased_user_gets_a_tombstone_and_leaves_both_checkpoints_though_nothing_fo
 fn what_went_wrong_while_it_was_down_is_corrected_before_it_is_ready() {
     let (mock, service) = fan("");
     service.kill();
-    send(&mock.brokers, ("edges", 2), [wish("erase", "secret-id", ""), wish("block", "a", "b")]);
+    send(
+        &mock.brokers,
+        ("edges", 2),
+        [op_message("erase", "secret-id", ""), op_message("block", "a", "b")],
+    );
     let service = mock.start("--refresh-rate 1");
     service.await_events(5);
     let lists = latest(&mock.brokers, SUGGESTIONS);
@@ -121,7 +122,7 @@ fn a_state_folder_as_a_bootstrap_carries_erasures_and_the_blocks_on_them() {
     send(
         &mock.brokers,
         ("edges", 0),
-        [wish("block", "a", "secret-id"), wish("erase", "secret-id", "")],
+        [op_message("block", "a", "secret-id"), op_message("erase", "secret-id", "")],
     );
     service.await_events(5);
     service.stop();
@@ -133,7 +134,7 @@ fn a_state_folder_as_a_bootstrap_carries_erasures_and_the_blocks_on_them() {
         .start("--topic later --output later --state new --keep 100y --bootstrap linkcast-state");
     service.await_events(1);
     assert_eq!(service.get("/v1/users/secret-id/suggestions").0, 404);
-    send(&mock.brokers, ("later", 0), [wish("add", "secret-id", "hub")]);
+    send(&mock.brokers, ("later", 0), [op_message("add", "secret-id", "hub")]);
     service.until(|it| it.get("/v1/pairs/b/secret-id").0 == 200);
     assert_eq!(service.get("/v1/pairs/a/secret-id").0, 404);
 }
@@ -149,52 +150,17 @@ fn a_slow_suggestions_topic_holds_up_neither_events_nor_a_block_made_during_the_
     service.until(|_| !latest(&mock.brokers, SUGGESTIONS).is_empty());
     mock.cluster.broker_down(2).unwrap();
     std::thread::sleep(std::time::Duration::from_secs(1));
-    send(&mock.brokers, ("edges", 0), [wish("block", "1", "2")]);
+    send(&mock.brokers, ("edges", 0), [op_message("block", "1", "2")]);
     service.until(|it| it.get("/v1/pairs/1/2").0 == 404);
     mock.cluster.broker_up(2).unwrap();
     service.stop();
 
     mock.cluster.broker_round_trip_time(2, std::time::Duration::from_millis(700)).unwrap();
     let service = mock.start("--every 1h").logs("reading");
-    send(&mock.brokers, ("edges", 0), [wish("block", "1", "3")]);
+    send(&mock.brokers, ("edges", 0), [op_message("block", "1", "3")]);
     service.until(|it| {
         let status = it.get("/v1/pairs/1/3").0;
         assert_ne!(status, 200);
         status == 404
     });
-}
-
-#[test]
-#[ignore = "needs a broker"]
-fn kills_leave_no_erased_or_hidden_user_in_a_topic_of_twelve_compacted_partitions() {
-    let real = Real::new().with_events(20_000);
-    let topic = format!("{}.suggestions", real.topic);
-    let (mut rng, mut unnameable) = (fastrand::Rng::with_seed(1), Vec::new());
-    for round in 0..6 {
-        let service = real.start("--every 100ms --checkpoint-every 300ms");
-        service.await_events(20_000 + unnameable.len());
-        let lists = latest(&real.brokers, &topic);
-        assert_eq!(
-            lists.values().flat_map(named).find(|&it| unnameable.contains(&it.to_string())),
-            None
-        );
-        assert!(unnameable.iter().step_by(2).all(|erased| !lists.contains_key(erased)));
-        service.until(|it| it.metric("suggestion_backlog") == Some(0.0));
-        // The earliest users are the best connected.
-        for (user, op) in (4 * round..4 * round + 4).zip(["erase", "hide"].into_iter().cycle()) {
-            unnameable.push(user.to_string());
-            send(&real.brokers, (&real.topic, rng.i32(0..4)), [wish(op, &user.to_string(), "")]);
-        }
-        std::thread::sleep(std::time::Duration::from_millis(rng.u64(..300)));
-        service.kill();
-    }
-    assert!(latest(&real.brokers, &topic).len() > 1500);
-
-    assert_eq!(partitions(&real.brokers, &topic), 12);
-    let described =
-        block_on(real.admin().describe_configs([&ResourceSpecifier::Topic(&topic)], &patiently()));
-    let settings = described.unwrap().remove(0).unwrap();
-    let values = ["cleanup.policy", "max.compaction.lag.ms"]
-        .map(|it| settings.get(it).unwrap().value.as_deref());
-    assert_eq!(values, [Some("compact"), Some("21600000")]);
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::formats::{DEBEZIUM, change};
-use crate::harness::{Desk, assert_says, json_lines, of_type};
+use crate::harness::{Workdir, assert_says, json_lines, of_type};
 use crate::mock::Mock;
 use crate::topics::{Keyed, send_keyed};
 
@@ -44,7 +44,7 @@ fn bare_delete(id: i64) -> Keyed {
 
 fn friendships(more: &str) -> Mock {
     let mock = Mock::new();
-    mock.desk.write(
+    mock.dir.write(
         "toml",
         format!("[[input]]\ntopic = 'edges'\nformat = 'debezium'\n{DEBEZIUM}{more}"),
     );
@@ -75,16 +75,16 @@ fn a_bootstrap_with_its_topic_and_key_needs_no_old_rows() {
     let export = "[[bootstrap]]\nfile = 'friends.csv'\ntopic = 'edges'\nkey = 'id'";
     let mock = friendships(export);
     let rows = "1,1,2,accepted\n2,2,1,accepted\n3,3,4,accepted\n4,5,6,pending\n5,,6,accepted";
-    mock.desk.write("friends.csv", format!("id,user_id,friend_id,status\n{rows}"));
+    mock.dir.write("friends.csv", format!("id,user_id,friend_id,status\n{rows}"));
     send_keyed(&mock.brokers, "edges", [bare_delete(1), bare_delete(3), bare_delete(77)]);
     assert_eq!(mock.facts_after(&format!("--config toml {AS_OF}")), "add 1 2");
 
-    let toml = std::fs::read_to_string(mock.desk.path("toml")).unwrap();
-    mock.desk.write("toml", toml.replace("'id'", "['user_id', 'friend_id']"));
+    let toml = std::fs::read_to_string(mock.dir.path("toml")).unwrap();
+    mock.dir.write("toml", toml.replace("'id'", "['user_id', 'friend_id']"));
     let refusal = mock.start(&format!("--config toml --state other {AS_OF}")).ends_with(1);
     assert_says(&refusal, "its key has the columns [\"id\"]");
 
-    mock.desk
+    mock.dir
         .write("toml", &toml)
         .write("friends.csv", "id,user_id,friend_id,status\n2024-01-01,1,2,accepted");
     let refusal = mock.start(&format!("--config toml --state times {AS_OF}")).ends_with(1);
@@ -96,12 +96,12 @@ fn a_bootstrap_with_keys_cannot_follow_changes_that_were_read() {
     let mock = friendships("");
     send_keyed(&mock.brokers, "edges", [insert(1, [1, 2]), bare_delete(1)]);
     assert_eq!(mock.facts_after("--config toml"), "");
-    let toml = std::fs::read_to_string(mock.desk.path("toml")).unwrap();
-    mock.desk.write(
+    let toml = std::fs::read_to_string(mock.dir.path("toml")).unwrap();
+    mock.dir.write(
         "toml",
         format!("{toml}\n[[bootstrap]]\nfile = 'old.csv'\ntopic = 'edges'\nkey = 'id'"),
     );
-    mock.desk.write("old.csv", "id,user_id,friend_id,status\n1,1,2,accepted");
+    mock.dir.write("old.csv", "id,user_id,friend_id,status\n1,1,2,accepted");
     assert_says(
         &mock.start(&format!("--config toml {AS_OF}")).ends_with(1),
         "use an empty --state",
@@ -111,17 +111,17 @@ fn a_bootstrap_with_keys_cannot_follow_changes_that_were_read() {
 #[test]
 fn a_bootstrap_without_keys_falls_back_on_the_old_row_or_stops() {
     let mock = friendships("");
-    mock.desk.write("friends", "1 2\n3 4\n5 6\n");
+    mock.dir.write("friends", "1 2\n3 4\n5 6\n");
     let flags = format!("--config toml --bootstrap friends {AS_OF}");
     let check = format!("check --brokers {} {flags}", mock.brokers);
     send_keyed(&mock.brokers, "edges", delete(1, [1, 2]));
     send_keyed(&mock.brokers, "edges", [insert(4, [7, 8]), bare_delete(4)]);
-    mock.desk.succeeds(&check);
+    mock.dir.succeeds(&check);
     assert_eq!(mock.facts_after(&flags), "add 3 4, add 5 6");
 
     send_keyed(&mock.brokers, "edges", [bare_delete(2)]);
     send_keyed(&mock.brokers, "edges", (10..20).map(|id| insert(id, [id, 9])));
-    assert_says(&mock.desk.fails(1, &check), "[[bootstrap]] with this topic and its key");
+    assert_says(&mock.dir.fails(1, &check), "[[bootstrap]] with this topic and its key");
     for _restart in 0..2 {
         assert_says(
             &mock.start(&flags).ends_with(1),
@@ -158,9 +158,9 @@ fn an_upgrade_from_the_first_format_learns_the_keys_that_the_topic_holds() {
     let end = file.len() - 4;
     let checksum = crc32fast::hash(&file[..end]);
     file[end..].copy_from_slice(&checksum.to_le_bytes());
-    std::fs::create_dir(mock.desk.path("linkcast-state")).unwrap();
-    mock.desk.write("linkcast-state/checkpoint", file);
-    assert_eq!(mock.desk.facts(), "add 20 21, add 3 4, add 5 6, add 7 8", "as that release had it");
+    std::fs::create_dir(mock.dir.path("linkcast-state")).unwrap();
+    mock.dir.write("linkcast-state/checkpoint", file);
+    assert_eq!(mock.dir.facts(), "add 20 21, add 3 4, add 5 6, add 7 8", "as that release had it");
 
     send_keyed(&mock.brokers, "edges", [bare_delete(4), bare_delete(6)]);
     assert_eq!(mock.facts_after("--config toml"), "add 1 2, add 20 21, add 3 4");
@@ -187,22 +187,22 @@ fn a_flattened_delete_is_no_add() {
     );
     assert_eq!(mock.facts_after("--config toml"), "add 1 9");
 
-    mock.desk.write("toml", "[[input]]\nsrc = 'user_id'\ndst = 'friend_id'");
+    mock.dir.write("toml", "[[input]]\nsrc = 'user_id'\ndst = 'friend_id'");
     assert_says(&mock.start("--config toml --state json").ends_with(1), "format = \"debezium\"");
-    mock.desk.fails(1, &format!("check --config toml --brokers {}", mock.brokers));
+    mock.dir.fails(1, &format!("check --config toml --brokers {}", mock.brokers));
 }
 
 #[test]
 fn an_export_whose_rows_are_not_all_links_is_refused_until_it_is_mapped() {
     let mock = Mock::new();
     let friends = "user_id,friend_id,status\na,b,accepted\nb,c,accepted\nc,d,pending\n";
-    mock.desk.write("friends.csv", friends).write("blocks.csv", "blocker_id,blocked_id\na,c\n");
-    mock.desk.write("users.csv", "id,discoverable\na,t\nb,f\n").write("empty.csv", "muter,muted\n");
+    mock.dir.write("friends.csv", friends).write("blocks.csv", "blocker_id,blocked_id\na,c\n");
+    mock.dir.write("users.csv", "id,discoverable\na,t\nb,f\n").write("empty.csv", "muter,muted\n");
     let refusal = |files| mock.start(&format!("--bootstrap {files} {AS_OF}")).ends_with(1);
     assert_says(&refusal("friends.csv"), "friends.csv, line 4: the column status says");
     assert_says(&refusal("blocks.csv"), "default-op = \"block\"");
 
-    mock.desk.write(
+    mock.dir.write(
         "toml",
         "[[bootstrap]]\nfile = 'blocks.csv'\nsrc = 'blocker_id'\ndst = 'blocked_id'",
     );
@@ -216,7 +216,7 @@ fn an_export_whose_rows_are_not_all_links_is_refused_until_it_is_mapped() {
                 [[bootstrap]]\nfile = 'empty.csv'\ndefault-op = 'mute'\n\
                 [[bootstrap]]\nfile = 'users.csv'\nsrc = 'id'\n\
                 rows = [{ where = 'discoverable = false', enter = 'hide' }]";
-    mock.desk.write("toml", toml);
+    mock.dir.write("toml", toml);
     assert_eq!(
         mock.facts_after(&format!("--config toml --where status=none {AS_OF}")),
         "add a b, add b c, block a c, hide b"
@@ -227,15 +227,15 @@ fn an_export_whose_rows_are_not_all_links_is_refused_until_it_is_mapped() {
         ("[[bootstrap]]\nfile = 'a'\nkey = 'id'", "topic and key go together"),
         ("[[bootstrap]]\nfile = 'a'\nkey = 'id'\ntopic = 'edges'", "no [[input]] reads that topic"),
     ] {
-        assert_says(&mock.desk.write("toml", toml).fails(2, "check --config toml"), message);
+        assert_says(&mock.dir.write("toml", toml).fails(2, "check --config toml"), message);
     }
 }
 
 #[test]
 fn where_chooses_rows_in_every_format_and_other_signs_are_still_heeded() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let edges = |flags: &[&str]| {
-        let output = desk.command("stats log --json").args(flags).output().unwrap();
+        let output = dir.command("stats log --json").args(flags).output().unwrap();
         let records = json_lines(str::from_utf8(&output.stdout).unwrap());
         let stderr = String::from_utf8(output.stderr).unwrap();
         if output.status.success() {
@@ -252,7 +252,7 @@ fn where_chooses_rows_in_every_format_and_other_signs_are_still_heeded() {
     );
     for log in [format!("src,dst,rating,deleted_at\n{}", table.join("\n")), lines.iter().join("\n")]
     {
-        desk.write("log", log);
+        dir.write("log", log);
         assert_says(&edges(&["--columns", "src,dst"]), "3");
         assert_eq!(edges(&["--columns", "src,dst", "--where", "rating > 0"]), "2");
         assert_says(&edges(&["--where", "rating > 0"]), "--where \"deleted_at is null\"");
@@ -260,16 +260,16 @@ fn where_chooses_rows_in_every_format_and_other_signs_are_still_heeded() {
         assert_says(&edges(&["--where", "ratings > 0"]), "names the column \"ratings\"");
         assert_says(&edges(&["--where", "rating > 99"]), "each of its 3 rows");
     }
-    desk.write("log", "src;dst;rating\n1;2;3\n2;3;2,5\n");
+    dir.write("log", "src;dst;rating\n1;2;3\n2;3;2,5\n");
     assert_says(
         &edges(&["--where", "rating > 1"]),
         "line 3: the column rating is compared with a number",
     );
-    desk.write("log", "src,dst,status\n1,2,accepted\n2,3,Accepted\n");
+    dir.write("log", "src,dst,status\n1,2,accepted\n2,3,Accepted\n");
     assert_eq!(edges(&[]), "2");
-    desk.write("log", "src,dst,status\n1,2,1\n2,3,2\n");
+    dir.write("log", "src,dst,status\n1,2,1\n2,3,2\n");
     assert_says(&edges(&["--skip-bad"]), "the column status says");
-    desk.write("log", crate::formats::parquet(&crate::formats::events(100)));
+    dir.write("log", crate::formats::parquet(&crate::formats::events(100)));
     let first = edges(&["--where", "created_at < 2020-01-01T00:00:00.2Z"]);
     assert_eq!(first, "2");
 }

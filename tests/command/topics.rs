@@ -25,7 +25,7 @@ pub fn edge(src: impl ToString, dst: impl ToString, second: usize) -> String {
 }
 
 /// An op other than `add`, as of now.
-pub fn wish(op: &str, src: &str, dst: &str) -> String {
+pub fn op_message(op: &str, src: &str, dst: &str) -> String {
     serde_json::json!({"op": op, "src": src, "dst": dst}).to_string()
 }
 

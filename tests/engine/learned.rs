@@ -37,7 +37,7 @@ fn one_a_second(links: impl Iterator<Item = [User; 2]>) -> Vec<Event> {
 }
 
 #[test]
-fn before_its_first_lesson_it_ranks_as_ra_does() {
+fn before_its_first_training_step_it_ranks_as_ra_does() {
     let mut settings = Settings::default();
     settings.judge = Sampling::Share(0.0);
     let mut engine = after(&stream(&mut Rng::with_seed(1), Shape::Skewed, ERASING, 900), &settings);
@@ -64,13 +64,13 @@ fn it_is_judged_by_the_list_that_it_would_have_served() {
         let mut events = stream(&mut Rng::with_seed(2), Shape::Clustered, ERASING, 600);
         (0..).zip(&mut events).for_each(|(second, it)| it.time = Some(Time::from_seconds(second)));
         let settings = judging_all(strangers);
-        let (mut engine, mut verdicts) = (after(&[], &settings), Vec::new());
+        let (mut engine, mut by_link) = (after(&[], &settings), Vec::new());
         for (done, event) in events.iter().enumerate() {
             let graph = Graph::after(&events[..done], event.time.unwrap(), &settings);
             let [src, dst] = [&event.src, &event.dst].map(|id| id.parse().unwrap_or(0));
-            let is_rival = |other: &User| *other != src && !graph.is_linked((src, *other));
+            let is_negative = |other: &User| *other != src && !graph.is_linked((src, *other));
             let is_judged = [src, dst].iter().all(|end| graph.neighbours.contains_key(end));
-            if event.op == Op::Add && is_judged && is_rival(&dst) {
+            if event.op == Op::Add && is_judged && is_negative(&dst) {
                 // The model sees the time of the event that it is judged on.
                 engine.apply(&[Event { dst: event.src.clone(), ..event.clone() }]).unwrap();
                 let served = engine
@@ -84,34 +84,35 @@ fn it_is_judged_by_the_list_that_it_would_have_served() {
                         .find(|it| user(&it.id) == other)
                         .map_or(0.0, |it| it.score)
                 };
-                let rivals = graph
+                let negatives = graph
                     .neighbours
                     .keys()
                     .copied()
-                    .filter(is_rival)
+                    .filter(is_negative)
                     .filter(|&it| it != dst)
                     .collect_vec();
                 let win = |&other: &User| win(score(dst), score(other));
                 let is_near = |other: &&User| {
                     [dst, **other].iter().all(|&it| !graph.mutual(src, it).is_empty())
                 };
-                let [ahead, level] = [0.0, 0.5]
-                    .map(|it| rivals.iter().filter(|rival| win(rival) == it).count() as f64);
+                let [ahead, level] = [0.0, 0.5].map(|it| {
+                    negatives.iter().filter(|negative| win(negative) == it).count() as f64
+                });
                 let listable = f64::from(score(dst) > 0.0);
-                verdicts.push([
-                    mean(rivals.iter().map(win)),
-                    mean(rivals.iter().filter(is_near).map(win)),
+                by_link.push([
+                    mean(negatives.iter().map(win)),
+                    mean(negatives.iter().filter(is_near).map(win)),
                     Some(listable * ((10.0 - ahead) / (level + 1.0)).clamp(0.0, 1.0)),
                     Some(listable / (ahead + 1.0 + level / 2.0)),
                 ]);
             }
             engine.apply([event]).unwrap();
         }
-        let misses = verdicts.iter().filter(|it| it[3] == Some(0.0)).count();
-        assert!(misses > 5 && verdicts.len() > misses + 50);
+        let misses = by_link.iter().filter(|it| it[3] == Some(0.0)).count();
+        assert!(misses > 5 && by_link.len() > misses + 50);
         let found = figures(&engine.cycle(), Ranking::Learned).values();
         for (at, name) in Figures::NAMES[..4].iter().enumerate() {
-            assert_close(found[at], mean(verdicts.iter().filter_map(|it| it[at])), name);
+            assert_close(found[at], mean(by_link.iter().filter_map(|it| it[at])), name);
         }
     }
 }

@@ -10,5 +10,6 @@ mod quality;
 mod spam;
 mod streams;
 mod suggestions;
+#[cfg(feature = "service")]
 mod tables;
 mod twin;

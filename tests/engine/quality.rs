@@ -1,4 +1,4 @@
-//! The rolling figures are what ranking every rival of every link gives.
+//! The rolling figures are what ranking every negative of every link gives.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::streams::{CALM, STORMY, Shape, stream};
 use crate::twin::{Graph, Pair, User, close, pair};
 
 /// `auc`, `hard_auc`, `hits_at_10` and `mrr` of one link, for each ranking but `learned`.
-type Verdict = Vec<[Option<f64>; 4]>;
+type LinkFigures = Vec<[Option<f64>; 4]>;
 
 pub fn quality(records: &[Record]) -> &Quality {
     let Body::Quality(quality) = &records.last().unwrap().body else { panic!("no quality") };
@@ -41,7 +41,7 @@ fn judge(
     last_add: &BTreeMap<User, usize>,
     settings: &Settings,
     [src, dst]: [User; 2],
-) -> Verdict {
+) -> LinkFigures {
     let mut boosted = graph.clone();
     boost_links.iter().for_each(|&link| boosted.link(link));
     let [real, boosted] = [graph, &boosted].map(|graph| graph.scores(settings.parameters));
@@ -52,26 +52,26 @@ fn judge(
         6 => graph.neighbours[&user].len() as f64,
         _ => last_add[&user] as f64,
     };
-    let is_rival = |&user: &User| user != src && user != dst && !graph.is_linked(key(user));
-    let rivals = graph.neighbours.keys().copied().filter(is_rival).collect_vec();
+    let is_negative = |&user: &User| user != src && user != dst && !graph.is_linked(key(user));
+    let negatives = graph.neighbours.keys().copied().filter(is_negative).collect_vec();
     let is_near = |&&user: &&User| value(0, user) > 0.0 && value(0, dst) > 0.0;
-    let standing = |ranking| {
+    let rank = |ranking| {
         let win = |&user: &User| win(value(ranking, dst), value(ranking, user));
-        let ahead = rivals.iter().filter(|user| win(user) == 0.0).count() as f64;
-        let level = rivals.iter().filter(|user| win(user) == 0.5).count() as f64 + 1.0;
+        let ahead = negatives.iter().filter(|user| win(user) == 0.0).count() as f64;
+        let level = negatives.iter().filter(|user| win(user) == 0.5).count() as f64 + 1.0;
         [
-            mean(rivals.iter().map(win)),
-            mean(rivals.iter().filter(is_near).map(win)),
+            mean(negatives.iter().map(win)),
+            mean(negatives.iter().filter(is_near).map(win)),
             Some(((10.0 - ahead) / level).clamp(0.0, 1.0)),
             Some(1.0 / (ahead + (level + 1.0) / 2.0)),
         ]
     };
-    (0..8).map(standing).collect()
+    (0..8).map(rank).collect()
 }
 
 fn check(events: &[Event], settings: &Settings) {
     let mut engine = Engine::new(settings.clone()).unwrap();
-    let (mut verdicts, mut colds) = (Vec::new(), Vec::new());
+    let (mut figures, mut colds) = (Vec::new(), Vec::new());
     let (mut boost_links, mut last_add) = (Vec::new(), BTreeMap::new());
     let (mut done, mut now) = (0, Time::MIN);
     for cycle in events.chunks(70) {
@@ -91,7 +91,7 @@ fn check(events: &[Event], settings: &Settings) {
                     let ends = [&event.src, &event.dst].map(|id| id.parse().unwrap());
                     colds.push(!ends.iter().all(|end| graph.neighbours.contains_key(end)));
                     if colds.last() == Some(&false) {
-                        verdicts.push(judge(&graph, &boost_links, &last_add, settings, ends));
+                        figures.push(judge(&graph, &boost_links, &last_add, settings, ends));
                     }
                 }
             }
@@ -108,24 +108,24 @@ fn check(events: &[Event], settings: &Settings) {
         boost_links = added.into_iter().map(|(link, _)| link).collect();
 
         let (quality, size) = (quality(&records), settings.quality_window);
-        let window = &verdicts[verdicts.len().saturating_sub(size)..];
+        let window = &figures[figures.len().saturating_sub(size)..];
         assert_eq!(quality.judged, window.len());
         let cold = colds.iter().rev().take(size).map(|&is_cold| f64::from(is_cold));
         assert_close(quality.cold, mean(cold), "cold");
         let by_formula = quality.measures.iter().filter(|it| it.0 != Ranking::Learned);
         for (ranking, (name, figures)) in by_formula.enumerate() {
             for figure in 0..4 {
-                let wanted = mean(window.iter().filter_map(|verdict| verdict[ranking][figure]));
+                let wanted = mean(window.iter().filter_map(|link| link[ranking][figure]));
                 let what = format!("{} of {name} at {done}", Figures::NAMES[figure]);
                 assert_close(figures.values()[figure], wanted, &what);
             }
         }
     }
-    assert!(verdicts.len() > settings.quality_window);
+    assert!(figures.len() > settings.quality_window);
 }
 
 #[test]
-fn rolling_figures_match_ranking_every_rival() {
+fn rolling_figures_match_ranking_every_negative() {
     let cases = [(Shape::Uniform, CALM), (Shape::Skewed, STORMY), (Shape::Clustered, STORMY)];
     for (seed, (shape, noise)) in cases.into_iter().cycle().take(5).enumerate() {
         let mut settings = Settings::default();

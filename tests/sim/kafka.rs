@@ -126,11 +126,8 @@ impl Kafka {
                     (Shard::Lead, _) => {
                         predictions.input.join(&header.frontier());
                         predictions
-                            .bodies
-                            .extend(body.map(|body| (key.into(), Some(body.clone()))));
-                        if let Some(Body::Stats(stats)) = body {
-                            predictions.watermark = stats.watermark.as_ref().unwrap().frontier();
-                        }
+                            .records
+                            .extend(record.iter().map(|it| (key.into(), Some(it.clone()))));
                     }
                     (_, Some(Body::User(list))) => {
                         let list =

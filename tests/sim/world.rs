@@ -3,10 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
+use crate::twin::pair;
 use fastrand::Rng;
 use linkcast::record::Frontier;
 use linkcast::replica::{Now, Shard, Timing};
-use linkcast::{Event, Measure, Sampling, Settings, Span, SuggestBy, Time};
+use linkcast::{Event, Measure, Op, Sampling, Settings, Span, SuggestBy, Time};
 
 use crate::group::Group;
 use crate::invariants;
@@ -142,6 +143,10 @@ impl World {
         for (nanos, event) in (1..).zip(&mut events) {
             event.time = event.time.map(|time| time + Duration::from_nanos(nanos));
         }
+        // A request that arrives after its pair's later removal is taken to have been accepted.
+        let ends = |event: &Event| pair(&event.src, &event.dst);
+        let removed: Vec<_> = events.iter().filter(|it| it.op == Op::Remove).map(ends).collect();
+        events.retain(|event| event.op != Op::Request || !removed.contains(&ends(event)));
         events.reverse();
         events
     }

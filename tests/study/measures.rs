@@ -259,7 +259,7 @@ fn louvain_finds_planted_communities() {
 }
 
 #[test]
-fn a_log_with_removals_and_wishes_gives_the_graph_that_an_engine_ends_with() {
+fn a_log_with_removals_and_exclusions_gives_the_graph_that_an_engine_ends_with() {
     let mut rng = Rng::with_seed(2);
     let ops =
         [[Op::Add; 12].as_slice(), &[Op::Remove, Op::Remove, Op::Block, Op::Dismiss]].concat();

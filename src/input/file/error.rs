@@ -21,7 +21,7 @@ pub enum LogError {
     Unclear {
         /// The file's name.
         file: String,
-        /// What is in doubt, and what would settle it.
+        /// What is ambiguous, and which flag would resolve it.
         cause: String,
     },
     /// A line is not an event.

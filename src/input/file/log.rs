@@ -11,12 +11,13 @@ use std::time::Instant;
 use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
 
+use super::dialect::Reading;
+use super::error::LogError;
 use super::source::Source;
-use super::{LogError, Reading};
 use crate::event::{Event, Op, Time};
 use crate::input::value::Picked;
 
-/// A live stream has no end to wait for, so its times are judged after so many rows.
+/// A live stream has no end to wait for, so its times are checked after so many rows.
 const TELLING_ROWS: u64 = 1000;
 const BATCH_ROWS: u64 = 512;
 

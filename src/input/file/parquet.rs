@@ -10,10 +10,10 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
-use super::Reading;
+use super::dialect::Reading;
 use super::error::Fault;
+use super::layout::RowKind;
 use super::layout::{self, Ambiguity, Layout, SAMPLE_ROWS};
-use super::source::RowKind;
 use crate::event::{Time, TimeUnit};
 use crate::input::Decoder;
 use crate::input::decoder::Draft;

@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::Reading;
+use super::dialect::Reading;
 use super::error::{Fault, LogError};
 use super::extent::Extent;
-use super::layout::{Ambiguity, Layout};
+use super::layout::{Ambiguity, Layout, RowKind};
 use super::lines::Lines;
 use super::parquet::Parquet;
 use super::text::Text;
@@ -26,14 +26,6 @@ const BUFFER_BYTES: usize = 1 << 16;
 const PARQUET: &[u8] = b"PAR1";
 
 type Bytes = BufReader<Box<dyn Read + Send>>;
-
-/// What a row held.
-pub enum RowKind {
-    Event,
-    Ignored,
-    /// There is none left.
-    End,
-}
 
 enum Rows {
     Text(Text),
@@ -151,7 +143,7 @@ impl Source {
         self.extent.resembles(self.layout.trust).map(ambiguity).map_or(Ok(()), Err)
     }
 
-    /// Judges the whole file once it is read, and says what was passed over.
+    /// Checks the whole file once it is read, and logs what was skipped.
     pub fn conclude(&mut self) -> Result<(), LogError> {
         if self.extent.rows == 0 && self.ignored > 0 && self.first_skipped.is_none() {
             return Err(LogError::NoneChosen { file: self.file.clone(), rows: self.ignored });

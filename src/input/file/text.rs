@@ -2,12 +2,12 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Reading;
 use super::cells::Cells;
+use super::dialect::Reading;
 use super::error::Fault;
+use super::layout::RowKind;
 use super::layout::{self, Ambiguity, Form, Layout, TextTable};
 use super::lines::{self, Lines};
-use super::source::RowKind;
 use crate::input::decoder::Draft;
 use crate::input::value::{Picked, Value};
 use crate::input::{Decoder, MAX_EVENT_BYTES};

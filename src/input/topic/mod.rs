@@ -29,16 +29,16 @@ pub struct Message<'a> {
     pub recorded: Option<Time>,
 }
 
-/// What a message comes to.
+/// A decoded message.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decoded {
     /// An event.
     Event(Event),
     /// A change to a table's row.
     Row(Box<RowChange>),
-    /// It is sound, and of a kind that does not matter.
+    /// It is valid, and of a kind that does not matter.
     Ignored(Id),
-    /// It is not sound.
+    /// It is not valid.
     Rejected(Rejection),
 }
 

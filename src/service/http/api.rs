@@ -290,7 +290,7 @@ impl Api {
     }
 
     fn published(&self, key: &str) -> Result<Record, Refused> {
-        if !self.shared.status().has_been_live() {
+        if !self.shared.status().phase.has_been_live() {
             return Err(unavailable("catching up".into()));
         }
         let found = self.shared.published.borrow().iter().find(|it| it.key() == key).cloned();

@@ -151,12 +151,17 @@ impl Push<'_> {
             let left = held.empty(node);
             passed.spread([node].into_iter(), left);
             let share = factor * left / spread_over(node);
-            let (bar, wake) = (|next| threshold * spread_over(next), |next| queue.push_back(next));
+            let (limit, wake) =
+                (|next| threshold * spread_over(next), |next| queue.push_back(next));
             if is_weighted {
                 let links = self.graph.weighted(node);
-                held.fill(links.map(|(next, events)| (next, share * f64::from(events))), bar, wake);
+                held.fill(
+                    links.map(|(next, events)| (next, share * f64::from(events))),
+                    limit,
+                    wake,
+                );
             } else {
-                held.fill(self.graph.neighbours(node).map(|next| (next, share)), bar, wake);
+                held.fill(self.graph.neighbours(node).map(|next| (next, share)), limit, wake);
             }
         }
         passed.drain(|node, sum| *held.get_mut(node) += sum);

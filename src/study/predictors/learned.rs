@@ -1,5 +1,5 @@
-//! `learned`, as a score for unordered pairs: each user's belief in the other, weighted by how
-//! active that user has been, and so by how likely they are to make the next link.
+//! `learned`, as a score for unordered pairs: each user's probability of choosing the other,
+//! weighted by how active that user has been, and so by how likely they are to make the next link.
 
 use itertools::Itertools;
 use rayon::prelude::*;

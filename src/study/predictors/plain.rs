@@ -32,7 +32,8 @@ impl Predictor for Attachment<'_> {
     }
 
     fn cost(&self) -> f64 {
-        // Each step looks a score up among the held-out ones, which is dearer than a row scan's.
+        // Each step looks a score up among the held-out ones, which costs more than a row scan's
+        // step.
         10.0 * (self.graph.node_bound() as f64).powi(2)
     }
 

@@ -1,4 +1,4 @@
-//! Upper bounds on all five scores at once, each as a share of its measure's bar.
+//! Upper bounds on all five scores at once, each as a share of its measure's threshold.
 
 use std::iter::Sum;
 use std::ops::Add;
@@ -7,15 +7,15 @@ use wide::u16x8;
 
 use crate::measure::{Measure, PerMeasure};
 
-/// The height of a bar. A score whose bound is lower is strictly under the bar.
+/// Every threshold in this fixed-point scale. A score with a lower bound is strictly under it.
 pub const THRESHOLD: u16 = 1 << 15;
 
-/// One lane a measure. Sums saturate, well above the bar.
+/// One lane for each measure. Sums saturate well above the threshold.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Bounds(u16x8);
 
 impl Bounds {
-    /// Rounds up, so that a sum of levels is never under the level of the sum.
+    /// Rounds up, so that a sum of bounds is never less than the bound of the sum.
     pub fn of(scores: &PerMeasure<f64>, thresholds: &PerMeasure<f64>) -> Bounds {
         let mut lanes = [0; 8];
         for measure in Measure::TRACKED {

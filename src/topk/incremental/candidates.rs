@@ -1,7 +1,7 @@
-//! The pairs near a bar, followed one by one.
+//! The candidates: pairs near a threshold, each with a bound of its own.
 //!
-//! Invariant: each pooled pair is a candidate, its height bounds the peak of its level, and it is
-//! among the contenders if that height reaches the bar.
+//! Invariant: each candidate is eligible, its bound covers all five of its scores, and it is listed
+//! in `at_threshold` if that bound reaches the threshold.
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
@@ -11,28 +11,28 @@ use super::heavy::{Heavy, HeavyIndex};
 use crate::event::{Node, Pair};
 use crate::processor::prefetch;
 
-/// A pair that drops below this height is unlikely to be back soon, and gives up its commons.
+/// A pair whose bound drops below this is unlikely to be scored soon, so its cache is freed.
 const CLOSE: u16 = THRESHOLD - THRESHOLD / 8;
 const VACANT: u16 = 0;
 
-/// A pooled pair's place in the pool.
+/// A candidate's index.
 pub type Slot = u32;
 
 #[derive(Default)]
 pub struct Entry {
     pub indices: [HeavyIndex; 2],
-    /// Its common neighbours, kept current while the pair is close enough to be scored often.
-    pub commons: Option<Vec<Node>>,
+    /// A cache of its common neighbours, kept current while the pair is likely to be scored.
+    pub common: Option<Vec<Node>>,
 }
 
 #[derive(Default)]
 pub struct Candidates {
     entries: Vec<Entry>,
-    /// Apart from the entries, since most changes touch nothing else.
+    /// Stored apart from the entries, since most changes touch only these.
     bounds: Vec<u16>,
     vacant: Vec<Slot>,
     partners: Vec<Vec<(HeavyIndex, Slot)>>,
-    /// Every slot whose height has reached the bar, and perhaps some that have dropped again.
+    /// Every slot whose bound has reached the threshold, and perhaps some that have dropped again.
     at_threshold: Vec<Slot>,
 }
 
@@ -45,7 +45,7 @@ impl Candidates {
         self.partners.resize(indices, Vec::new());
     }
 
-    /// The other ends of the pooled pairs at `index`.
+    /// The other ends of the candidates at `index`.
     pub fn partners(&self, index: HeavyIndex) -> &[(HeavyIndex, Slot)] {
         self.partners.get(index as usize).map_or(&[], Vec::as_slice)
     }
@@ -68,7 +68,7 @@ impl Candidates {
         self.bounds[slot as usize]
     }
 
-    /// Pools a pair that is not pooled.
+    /// Adds a pair that is not yet a candidate.
     pub fn insert(&mut self, indices: [HeavyIndex; 2], bound: u16) {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(Entry::default());
@@ -86,22 +86,22 @@ impl Candidates {
         if was < THRESHOLD && bound >= THRESHOLD {
             self.at_threshold.push(slot);
         } else if was >= CLOSE && bound < CLOSE {
-            self.set_commons(slot, None);
+            self.set_common(slot, None);
         }
     }
 
-    pub fn set_commons(&mut self, slot: Slot, commons: Option<Vec<Node>>) {
-        self.entries[slot as usize].commons = commons;
+    pub fn set_common(&mut self, slot: Slot, common: Option<Vec<Node>>) {
+        self.entries[slot as usize].common = common;
     }
 
     /// Raises a pair by `step`, which is due to `gained` if that is a new common neighbour.
     pub fn raise(&mut self, slot: Slot, step: u16, gained: Option<Node>) {
         // Where both ends linked to it in one cycle, both report it.
         if let Some(z) = gained.filter(|_| self.bound(slot) >= CLOSE)
-            && let Some(commons) = &mut self.entries[slot as usize].commons
-            && !commons.contains(&z)
+            && let Some(common) = &mut self.entries[slot as usize].common
+            && !common.contains(&z)
         {
-            commons.push(z);
+            common.push(z);
         }
         self.set_bound(slot, self.bound(slot).saturating_add(step));
     }
@@ -122,24 +122,24 @@ impl Candidates {
     pub fn forget_all_at(&mut self, index: HeavyIndex) {
         let slots = self.partners[index as usize].iter().map(|&(_, slot)| slot as usize);
         for slot in slots.filter(|&slot| self.bounds[slot] >= CLOSE) {
-            self.entries[slot].commons = None;
+            self.entries[slot].common = None;
         }
     }
 
-    /// Drops the common neighbours that hung on `unlinked` links.
+    /// Updates the cached common neighbours for `unlinked` links.
     pub fn forget(&mut self, heavy: &Heavy, unlinked: &[Pair]) {
         let ends: HashSet<Node> = unlinked.iter().flat_map(|link| link.ends()).collect();
         let unlinked: HashSet<Pair> = unlinked.iter().copied().collect();
         self.entries.par_iter_mut().for_each(|entry| {
-            let Some(commons) = &mut entry.commons else { return };
+            let Some(common) = &mut entry.common else { return };
             for end in heavy.pair(entry.indices).ends().into_iter().filter(|end| ends.contains(end))
             {
-                commons.retain(|&z| !unlinked.contains(&Pair::new(end, z)));
+                common.retain(|&z| !unlinked.contains(&Pair::new(end, z)));
             }
         });
     }
 
-    /// Leaves among the contenders just the pairs whose height reaches the bar, each once.
+    /// Leaves in `at_threshold` only the pairs whose bound still reaches it, each once.
     pub fn dedup_at_threshold(&mut self) {
         self.at_threshold.retain(|&slot| self.bounds[slot as usize] >= THRESHOLD);
         self.at_threshold.sort();

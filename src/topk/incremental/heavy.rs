@@ -1,8 +1,8 @@
 //! The nodes that could be in a top pair.
 //!
-//! A node's mass, the summed weight of its neighbours, bounds every pair at it. Invariant: a node
-//! whose mass reaches the bar is *heavy*. Heavy nodes get compact numbers and every node lists its
-//! heavy neighbours, so that scans never meet the light majority.
+//! A node's max score, the summed weight of its neighbours, bounds every pair at it. Invariant: a
+//! node whose max score reaches the threshold is *heavy*. Heavy nodes get dense indices and every
+//! node lists its heavy neighbours, so that scans never visit the light majority.
 
 use rayon::prelude::*;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use crate::event::{Node, Pair};
 use crate::graph::{Graph, Topology};
 use crate::processor::prefetch;
 
-/// A heavy node's compact number.
+/// A heavy node's dense index.
 pub type HeavyIndex = u32;
 
 const LIGHT: HeavyIndex = HeavyIndex::MAX;
@@ -22,12 +22,12 @@ const LIGHT: HeavyIndex = HeavyIndex::MAX;
 pub struct Heavy {
     indices: Vec<HeavyIndex>,
     nodes: Vec<Node>,
-    /// An upper bound on the peak of each light node's mass.
+    /// For each light node, an upper bound on its max score by any measure.
     max_scores: Vec<u16>,
     neighbours: Vec<SmallVec<[HeavyIndex; 4]>>,
-    /// Whether each of those lists rises, as it does until the first change.
+    /// Whether each of those lists is sorted, as it is until the first change.
     pub is_sorted: bool,
-    /// Light nodes whose bound has reached the bar.
+    /// Light nodes whose bound has reached the threshold.
     to_reweigh: Vec<Node>,
 }
 
@@ -63,7 +63,7 @@ impl Heavy {
         self.nodes[index as usize]
     }
 
-    /// The seats of a pair of heavy nodes.
+    /// The indices of a pair's ends, if both are heavy.
     pub fn indices(&self, pair: Pair) -> Option<[HeavyIndex; 2]> {
         Some([self.index(pair.ends()[0])?, self.index(pair.ends()[1])?])
     }
@@ -76,7 +76,7 @@ impl Heavy {
         &self.neighbours[node as usize]
     }
 
-    /// Brings into the cache where that list is.
+    /// Prefetches the address of that list.
     pub fn prefetch(&self, node: Node) {
         prefetch(&self.neighbours, node as usize);
     }
@@ -106,8 +106,8 @@ impl Heavy {
         }
     }
 
-    /// Adds to a light node's mass.
-    pub fn load(&mut self, node: Node, weight: Bounds) {
+    /// Raises the bound on a light node's max score.
+    pub fn raise(&mut self, node: Node, weight: Bounds) {
         let max_score = &mut self.max_scores[node as usize];
         let was = std::mem::replace(max_score, max_score.saturating_add(weight.max()));
         if was < THRESHOLD && *max_score >= THRESHOLD {
@@ -115,7 +115,8 @@ impl Heavy {
         }
     }
 
-    /// Weighs the doubtful nodes afresh, and seats those that have become heavy.
+    /// Recomputes the max scores whose bounds have reached the threshold, and indexes the nodes
+    /// that have become heavy.
     pub fn promote(&mut self, graph: &Graph, weights: &Weights) {
         for node in self.to_reweigh.drain(..) {
             self.max_scores[node as usize] = weights.sum(graph.neighbours(node)).max();

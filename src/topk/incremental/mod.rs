@@ -1,18 +1,51 @@
-//! Exact top lists, kept current by looking only at what a change touches.
+//! The tracker: it keeps exact top lists current by looking only at what a change touches.
 //!
 //! A million links can make hundreds of millions of pairs, too many to store. But a new link (u, z)
-//! *raises* only the pairs (u, x) with x next to z, and their mirror images; whatever else it
-//! changes, it lowers. So the tracker keeps upper bounds. Each list has a *bar* just under its last
-//! score, and a pair gets more attention the closer its bound comes to one:
+//! can only *raise* the pairs (u, x) where x is a neighbour of z, and likewise with u and z swapped.
+//! Its other effects lower scores, as higher degrees weigh less. So the tracker keeps upper bounds,
+//! which stay valid when a score falls.
+//!
+//! Each list has a *threshold* just under its k-th score, and a *floor* at half of that or more. A
+//! node's *max score* is the score that it would have with a copy of itself, which no pair at it can
+//! exceed. A node is *heavy* once that reaches a threshold, and *light* until then. The closer a pair
+//! is to the threshold, the more is stored about it:
 //!
 //! | A pair | is bounded by | in |
 //! |---|---|---|
-//! | with a light end | that end's mass | [`heavy`] |
-//! | of heavy nodes, under the floor | the floor plus a shared counter at each end | [`watch`] |
-//! | above the floor | a height of its own | [`candidates`] |
-//! | at a bar | nothing: it is scored exactly | [`contest`] |
+//! | with a light end | that end's max score | [`heavy`] |
+//! | of heavy nodes, under the floor | the floor, plus a shared slack counter at each end | [`slack`] |
+//! | above the floor: a *candidate* | a bound of its own | [`candidates`] |
+//! | whose bound reaches the threshold | nothing: it is scored exactly in each cycle | [`rescore`] |
 //!
-//! Where the bounds no longer hold the tracker says so, and never guesses.
+//! If at least k pairs score at or above the threshold, the best k of them are the exact list.
+//!
+//! # An example
+//!
+//! Keep the one best pair by the count of common neighbours. The threshold is 3 and the floor 1.5.
+//!
+//! ```text
+//! a — x y z      heavy: a b x y (max score 3)
+//! b — x y z      light: c z     (max score 2)
+//! c — x y        candidates: (a, b) and (x, y), which both score 3
+//! ```
+//!
+//! The pair (a, c) scores 2, but nothing is stored about it, because c is light.
+//!
+//! 1. **Link c and z.** Both now have a max score of 3 and become heavy. Their two-hop neighbours are
+//!    scanned once, which makes (a, c), (b, c), (x, z) and (y, z) candidates with a bound of 3.
+//! 2. **Unlink c and x.** Scores fall, so the bounds remain valid. Rescoring finds that (a, c) now
+//!    scores 2 and lowers its bound, so later cycles skip it until a link raises it again. The pair
+//!    (c, x) is eligible again. It scores 0, which is under the floor, so it is not stored.
+//! 3. **Link x and y.** Now (c, x) gains the common neighbour y. That gain goes to a slack counter at
+//!    x, which may hold half the gap from floor to threshold: 0.75. A gain of 1 does not fit, so this
+//!    one pair is measured. It is still under the floor. On a real graph thresholds are far higher,
+//!    and most gains cost only the addition to a counter.
+//!
+//! If removals leave too few pairs at the threshold, or the bounds become [`Invalid`], the
+//! [caller](super::TopLists) builds a new tracker with lower thresholds, or searches the graph.
+//!
+//! Five measures share one tracker, since a [bound](bounds) has a SIMD lane for each. [`weights`] says
+//! how much a common neighbour can add to each lane.
 
 mod bounds;
 mod candidates;
@@ -37,18 +70,20 @@ use heavy::{Heavy, HeavyIndex};
 use slack::{Context, Findings, Scratch, SlackCounters, Trigger};
 use weights::Weights;
 
-/// The heights from which pairs may be pooled. A higher floor pools fewer, but rescans more.
+/// The bounds from which pairs may become candidates. A higher floor stores fewer, but rescans
+/// more.
 pub const FLOORS: [u16; 3] = [THRESHOLD / 2, THRESHOLD / 5 * 4, THRESHOLD];
 
-/// The pool may hold so many pairs a place in the lists, and one more for every so many links.
+/// There may be so many candidates for each place in the lists, and one more for every so many
+/// links.
 const CANDIDATES_PER_PLACE: usize = 64;
 const LINKS_PER_CANDIDATE: usize = 8;
 
-/// Why the tracker cannot vouch for its lists. It is of no further use after any of these.
+/// Why the tracker cannot guarantee exact lists. It must be dropped after any of these.
 pub enum Invalid {
     /// T or α_g left the band that the weights allow for.
     OutOfBand,
-    /// Too many pairs lie near the bars.
+    /// Too many pairs lie near the thresholds.
     TooManyCandidates,
 }
 
@@ -58,7 +93,7 @@ pub struct Tracker {
     weights: Weights,
     heavy: Heavy,
     slack: Vec<SlackCounters>,
-    /// While it is being built, the first seat without a counters.
+    /// While it is being built, the first heavy node that has not been scanned.
     first_unscanned: Option<HeavyIndex>,
     candidates: Candidates,
     capacity: usize,
@@ -68,7 +103,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// `thresholds` are at most the lists' cuts, and infinite for a measure without a list.
+    /// `thresholds` are at most the lists' k-th scores, and infinite for a measure without a list.
     ///
     /// It knows no lists until it is [complete](Tracker::complete).
     pub fn new(
@@ -94,22 +129,22 @@ impl Tracker {
         }
     }
 
-    /// Starts the watches of further seats, for about so many `steps`. Tells whether all have one.
+    /// Scans further heavy nodes, for about so many `steps`. Returns whether all are scanned.
     pub fn extend(&mut self, graph: &Graph, mut steps: usize) -> Result<bool, Invalid> {
         while let Some(from) = self.first_unscanned.filter(|_| steps > 0) {
-            // The first seats are the oldest users, and as a rule the dearest.
-            steps = steps.saturating_sub(self.watch(graph, 1 + from / 32)?);
+            // Low indices are the oldest users, which usually have the most neighbours to scan.
+            steps = steps.saturating_sub(self.scan_next(graph, 1 + from / 32)?);
         }
         Ok(self.first_unscanned.is_none())
     }
 
-    /// Starts all the watches that are missing.
+    /// Scans all the heavy nodes that remain.
     pub fn complete(&mut self, graph: &Graph) -> Result<(), Invalid> {
-        self.watch(graph, self.heavy.len() as HeavyIndex).map(drop)
+        self.scan_next(graph, self.heavy.len() as HeavyIndex).map(drop)
     }
 
-    /// Starts up to `count` more watches, and returns the steps that it took.
-    fn watch(&mut self, graph: &Graph, count: HeavyIndex) -> Result<usize, Invalid> {
+    /// Scans up to `count` more heavy nodes, and returns the steps that it took.
+    fn scan_next(&mut self, graph: &Graph, count: HeavyIndex) -> Result<usize, Invalid> {
         let all = self.heavy.len() as HeavyIndex;
         let from = self.first_unscanned.unwrap_or(all);
         let to = all.min(from + count);
@@ -136,7 +171,7 @@ impl Tracker {
         }
         self.lifetime = self.lifetime.saturating_sub(changes.len() as u64);
         let mut triggers = self.update_structure(graph, changes);
-        // A seat's first scan will see all that has happened until then.
+        // A node's first scan will see all that has happened until then.
         triggers.retain(|trigger| self.first_unscanned.is_none_or(|first| trigger.0 < first));
         triggers.sort_unstable();
         let by_index =
@@ -164,8 +199,8 @@ impl Tracker {
         self.candidates.len() < self.capacity / 8
     }
 
-    /// Brings weights, heavy nodes and the pool's membership up to date with the graph, and lists
-    /// what each watch must attend to.
+    /// Brings weights, heavy nodes and the set of candidates up to date with the graph. Returns the
+    /// triggers that each heavy node's slack counters must account for.
     fn update_structure(&mut self, graph: &Graph, changes: &Changes) -> Vec<(HeavyIndex, Trigger)> {
         let Tracker { weights, heavy, candidates, .. } = self;
         weights.make_room(graph.node_bound());
@@ -175,22 +210,22 @@ impl Tracker {
         changes.linked.iter().for_each(|&link| heavy.link(link));
 
         let mut triggers = Vec::new();
-        let mut lift =
+        let mut raise =
             |node: Node, weight: Bounds, trigger: Option<Trigger>| match heavy.index(node) {
                 Some(index) => triggers.extend(trigger.map(|trigger| (index, trigger))),
-                None => heavy.load(node, weight),
+                None => heavy.raise(node, weight),
             };
         for neighbour in changes.linked.iter().chain(&changes.unlinked).flat_map(|link| link.ends())
         {
             if let Some(rise) = weights.follow(neighbour, graph.degree(neighbour)) {
                 let trigger = Trigger::Reweighed { neighbour, step: rise.by.max().div_ceil(2) };
                 let trigger = rise.had_pairs.then_some(trigger);
-                graph.neighbours(neighbour).for_each(|node| lift(node, rise.by, trigger));
+                graph.neighbours(neighbour).for_each(|node| raise(node, rise.by, trigger));
             }
         }
         for (node, neighbour) in changes.linked.iter().flat_map(|link| link.both_ways()) {
             let weight = weights.of(neighbour);
-            lift(node, weight, Some(Trigger::Linked { neighbour, step: weight.max() }));
+            raise(node, weight, Some(Trigger::Linked { neighbour, step: weight.max() }));
         }
 
         if !changes.unlinked.is_empty() {
@@ -208,12 +243,13 @@ impl Tracker {
         let known = heavy.len() as HeavyIndex;
         heavy.promote(graph, weights);
         let toggled = changes.reconsidered_users.iter().filter_map(|&node| heavy.index(node));
-        let first_unscanned = (known..heavy.len() as HeavyIndex).chain(toggled);
-        triggers.extend(first_unscanned.map(|index| (index, Trigger::NeedsScan)));
+        let unscanned = (known..heavy.len() as HeavyIndex).chain(toggled);
+        triggers.extend(unscanned.map(|index| (index, Trigger::NeedsScan)));
         triggers
     }
 
-    /// Runs the watches at some seats in parallel, then pools what they report, in order.
+    /// Runs a task at each of some heavy nodes in parallel, then merges their findings into the
+    /// candidates in a fixed order.
     fn visit<Task: Send>(
         &mut self,
         graph: &Graph,
@@ -223,42 +259,45 @@ impl Tracker {
         let Tracker { weights, heavy, slack, candidates, scratch, capacity, floor, .. } = self;
         slack.resize_with(heavy.len(), SlackCounters::default);
         candidates.make_room(heavy.len());
-        let lend = |(index, task)| (index, task, std::mem::take(&mut slack[index as usize]));
-        let tasks: Vec<_> = tasks.into_iter().map(lend).collect();
+        let take_counters =
+            |(index, task)| (index, task, std::mem::take(&mut slack[index as usize]));
+        let tasks: Vec<_> = tasks.into_iter().map(take_counters).collect();
 
         let context = Context { graph, weights, heavy, candidates, floor: *floor };
         // Whether the sum passes the limit does not depend on the order of its terms.
         let (measured, limit) = (AtomicUsize::new(0), *capacity * 2);
         let visits = tasks.into_par_iter().map(|(index, task, mut counters)| {
             let scratch = &mut scratch.get_or_default().borrow_mut();
-            let report = run(&mut counters, &context, index, task, scratch);
-            let count = report.found.len();
+            let findings = run(&mut counters, &context, index, task, scratch);
+            let count = findings.found.len();
             let fits = measured.fetch_add(count, Ordering::Relaxed) + count <= limit;
-            fits.then_some((index, counters, report))
+            fits.then_some((index, counters, findings))
         });
         let visits: Vec<_> = visits.collect::<Option<_>>().ok_or(Invalid::TooManyCandidates)?;
 
-        let reports = || visits.iter().map(|(index, _, report)| (*index, report));
-        // Rises go first, since a measured height already includes them.
-        for (index, report) in reports() {
-            match &report.raised {
+        let all_findings = || visits.iter().map(|(index, _, findings)| (*index, findings));
+        // Increments go first, since a measured bound already includes them.
+        for (index, findings) in all_findings() {
+            match &findings.raised {
                 Some(raised) => {
                     raised.iter().for_each(|&(slot, step, z)| candidates.raise(slot, step, z))
                 }
                 None => candidates.forget_all_at(index),
             }
         }
-        for &(slot, bound) in reports().flat_map(|(_, report)| &report.kept) {
+        for &(slot, bound) in all_findings().flat_map(|(_, findings)| &findings.kept) {
             candidates.set_bound(slot, bound);
         }
-        reports().flat_map(|(_, report)| &report.dropped).for_each(|&slot| candidates.remove(slot));
-        let found = reports().flat_map(|(index, report)| {
-            report
+        all_findings()
+            .flat_map(|(_, findings)| &findings.dropped)
+            .for_each(|&slot| candidates.remove(slot));
+        let found = all_findings().flat_map(|(index, findings)| {
+            findings
                 .found
                 .iter()
                 .map(move |&(other, bound)| ([index.min(other), index.max(other)], bound))
         });
-        // Both ends may have found a pair, and either's height is a bound.
+        // Both ends may have found a pair, and either's bound is valid.
         let mut found: Vec<_> = found.collect();
         found.par_sort_unstable_by_key(|&([a, b], bound)| {
             (u64::from(b) << 32 | u64::from(a), bound)

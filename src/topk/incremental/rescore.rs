@@ -1,4 +1,4 @@
-//! Exact scores for the pooled pairs that reach a bar, and the lists that follow from them.
+//! Exact scores for the candidates that reach a threshold, and the lists that follow from them.
 
 use rayon::prelude::*;
 
@@ -11,24 +11,24 @@ use crate::measure::{Measure, PerMeasure, Scorer};
 use crate::processor::{prefetch_list, prefetched};
 use crate::topk::list::{Scored, keep_best};
 
-/// Scoring may take so many steps a link, or cover so many pairs a place in the lists.
+/// Rescoring may take so many steps for each link, or so many pairs for each place in the lists.
 const STEPS_PER_LINK: u64 = 8;
 const PAIRS_PER_PLACE: usize = 16;
 /// So many pairs are scored in one task.
 const CHUNK: usize = 128;
 
-/// What came of scoring some contenders.
+/// The result of scoring a chunk of candidates.
 #[derive(Default)]
 struct ScoredChunk {
-    /// Those at or above each bar.
+    /// Those at or above each threshold.
     lists: PerMeasure<Vec<Scored>>,
-    commons: Vec<(Slot, Vec<Node>)>,
+    common: Vec<(Slot, Vec<Node>)>,
     bounds: Vec<(Slot, u16)>,
 }
 
 impl Tracker {
-    /// The best pairs at or above each bar. A list that they fill is exact, and so is one whose
-    /// bar is zero.
+    /// The best pairs at or above each threshold. A list is exact if it is full, or its threshold
+    /// is zero.
     pub fn lists(
         &mut self,
         graph: &Graph,
@@ -49,10 +49,10 @@ impl Tracker {
             chunks.iter().for_each(|chunk| list.extend_from_slice(&chunk.lists[measure]));
             keep_best(list, self.lengths[measure]);
         });
-        for ScoredChunk { commons, bounds, .. } in chunks {
-            commons
+        for ScoredChunk { common, bounds, .. } in chunks {
+            common
                 .into_iter()
-                .for_each(|(slot, found)| self.candidates.set_commons(slot, Some(found)));
+                .for_each(|(slot, found)| self.candidates.set_common(slot, Some(found)));
             bounds.into_iter().for_each(|(slot, bound)| self.candidates.set_bound(slot, bound));
         }
         Ok(lists)
@@ -66,22 +66,23 @@ impl Tracker {
         let mut chunk = ScoredChunk { lists, ..ScoredChunk::default() };
         slots.iter().for_each(|&slot| self.candidates.prefetch(slot));
         let prefetch = |&slot: &Slot| match self.candidates.entry(slot) {
-            Entry { commons: Some(commons), .. } => prefetch_list(commons),
+            Entry { common: Some(common), .. } => prefetch_list(common),
             Entry { indices, .. } => {
                 indices.iter().for_each(|&it| graph.prefetch_neighbours(self.heavy.node(it)))
             }
         };
         for &slot in prefetched(slots, prefetch) {
-            let Entry { indices, commons } = self.candidates.entry(slot);
+            let Entry { indices, common } = self.candidates.entry(slot);
             let pair = self.heavy.pair(*indices);
-            let commons = commons.as_ref().unwrap_or_else(|| {
+            let common = common.as_ref().unwrap_or_else(|| {
                 Intersector::of(pair.ends()[0], graph, marks).with(pair.ends()[1], degrees);
-                &chunk.commons.push_mut((slot, degrees.clone())).1
+                &chunk.common.push_mut((slot, degrees.clone())).1
             });
             degrees.clear();
-            degrees.extend(commons.iter().map(|&z| degree_of[z as usize]));
+            degrees.extend(common.iter().map(|&z| degree_of[z as usize]));
             let sums = scorer.sums(degrees);
-            // LA costs an exponential a neighbour, so a bound decides whether that is worth it.
+            // LA costs an exponential for each neighbour, so it is computed only if its bound is
+            // high enough.
             let (exponent, la_threshold) =
                 (scorer.exponent(Measure::La, &sums), thresholds[Measure::La]);
             let mut stays = la_threshold.is_finite()
@@ -95,22 +96,23 @@ impl Tracker {
                     chunk.lists[measure].push(Scored { pair, score });
                 }
             }
-            // A pair that stays is scored again whatever its height, so that need not be tight.
+            // A pair at a threshold is scored again in the next cycle, so its bound need not be
+            // tight.
             if !stays {
-                chunk.bounds.push((slot, self.weights.sum(commons.iter().copied()).max()));
+                chunk.bounds.push((slot, self.weights.sum(common.iter().copied()).max()));
             }
         }
         chunk
     }
 
-    /// Whether scoring the contenders in every cycle would cost more than searching.
+    /// Whether rescoring in every cycle would cost more than searching.
     fn has_too_many_to_rescore(&self, graph: &Graph) -> bool {
         let steps = |&slot: &Slot| {
             let [a, b] = self.heavy.pair(self.candidates.entry(slot).indices).ends();
             u64::from(graph.degree(a).min(graph.degree(b)))
         };
-        let field = self.candidates.at_threshold();
-        field.len() / PAIRS_PER_PLACE > self.lengths.0.iter().sum()
-            && field.iter().map(steps).sum::<u64>() > STEPS_PER_LINK * graph.totals().links()
+        let slots = self.candidates.at_threshold();
+        slots.len() / PAIRS_PER_PLACE > self.lengths.0.iter().sum()
+            && slots.iter().map(steps).sum::<u64>() > STEPS_PER_LINK * graph.totals().links()
     }
 }

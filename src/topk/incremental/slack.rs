@@ -1,10 +1,11 @@
-//! How a heavy node keeps watch over its pairs that are not pooled.
+//! Slack counters: how a heavy node bounds its pairs that are not candidates.
 //!
-//! Invariant: such a pair was under the floor when last seen, and what it has gained since is
-//! within two counters, one at each end. No counter passes half the gap from floor to bar, so the
-//! pair is still under the bar. Partners share counters by a hash of their seat, which can only
-//! overstate a gain. Where a counter would overflow, that one pair is measured instead; once such
-//! measuring has cost as much as a scan of the whole row, the row is scanned and the counters reset.
+//! Invariant: such a pair was under the floor when last measured, and what it has gained since is
+//! covered by two counters, one at each end. No counter exceeds half the gap from floor to
+//! threshold, so the pair is still under the threshold. Partners share counters by a hash of their
+//! index, which can only overstate a gain. Where a counter would overflow, that one pair is
+//! measured instead. Once such measuring has cost as much as a scan of the node's whole row of
+//! pairs, the row is scanned and the counters are reset.
 
 use super::bounds::{Bounds, THRESHOLD};
 use super::candidates::{Candidates, Slot};
@@ -17,33 +18,34 @@ use crate::processor::{prefetch_list, prefetched};
 use crate::topk::hubs::{self, Neighbour};
 
 const COUNTERS_PER_LINK: usize = 4;
-/// The height that a counter counts in, which lets it be one byte.
+/// Counters count in steps of this size, so that each fits in one byte.
 const UNIT: u16 = 32;
-/// The share of the floor that a scan credits for hubs that it does not walk, and leaves unverified.
+/// Skipped hubs may weigh this share of the floor before a scan verifies the pairs that it finds.
 const FREE_SHARE: f64 = 0.25;
-/// What it costs a scan to turn to another list, in steps along one.
+/// The cost of starting on another list, in steps along a list.
 const STEPS_PER_LIST: usize = 16;
 
-/// What a seat is to the watching node. A pooled partner is `CANDIDATE` plus its slot.
+/// The role of another heavy node for the one being updated. A candidate is `CANDIDATE` plus its
+/// slot.
 const UNTRACKED: u32 = 0;
 const INELIGIBLE: u32 = 1;
 const CANDIDATE: u32 = 2;
 
-/// Something that may have lifted pairs at a heavy node.
+/// A change that may have raised pairs at a heavy node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trigger {
-    /// It has only now become heavy, or has gone into or come out of hiding.
+    /// It has just become heavy, or has been hidden or unhidden.
     NeedsScan,
-    /// It linked to `neighbour`, whose weight peaks at `step`.
+    /// It linked to `neighbour`, whose highest weight is `step`.
     Linked { neighbour: Node, step: u16 },
     /// Its neighbour `neighbour` weighs more, and `step` is this end's half of that.
     Reweighed { neighbour: Node, step: u16 },
-    /// Its pair with this seat is a candidate again.
+    /// Its pair with this node is eligible again.
     Eligible(HeavyIndex),
 }
 
 impl Trigger {
-    fn lift(&self) -> Option<(Node, u16)> {
+    fn gain(&self) -> Option<(Node, u16)> {
         match *self {
             Trigger::Linked { neighbour, step } | Trigger::Reweighed { neighbour, step } => {
                 Some((neighbour, step))
@@ -60,17 +62,17 @@ pub struct SlackCounters {
     pub allowance: usize,
 }
 
-/// What a watch found, for the pool to take in.
+/// What one node's update found, to be merged into the candidates.
 #[derive(Default)]
 pub struct Findings {
-    /// Pooled pairs that rose, by how much, and the common neighbour that they gained. None if the
-    /// row was scanned without looking.
+    /// Candidates that rose, by how much, and the common neighbour that they gained. None if the
+    /// row was scanned without going through the triggers.
     pub raised: Option<Vec<(Slot, u16, Option<Node>)>>,
-    /// Pooled pairs that were measured at or above the floor, and their heights.
+    /// Candidates that were measured at or above the floor, and their bounds.
     pub kept: Vec<(Slot, u16)>,
     /// Those that are under it, or are linked now.
     pub dropped: Vec<Slot>,
-    /// Other partners that were measured at or above the floor, and their heights.
+    /// New candidates: other partners that were measured at or above the floor, and their bounds.
     pub found: Vec<(HeavyIndex, u16)>,
 }
 
@@ -84,7 +86,7 @@ pub struct Scratch {
     pub shared: Vec<Node>,
 }
 
-/// What all watches read. Nothing in it changes while they run.
+/// The shared state that the parallel updates read. It does not change while they run.
 pub struct Context<'a> {
     pub graph: &'a Graph,
     pub weights: &'a Weights,
@@ -107,11 +109,11 @@ impl SlackCounters {
         triggers: impl Iterator<Item = Trigger> + Clone,
         scratch: &mut Scratch,
     ) -> Findings {
-        let lifts = triggers.clone().filter_map(|trigger| trigger.lift());
+        let gains = triggers.clone().filter_map(|trigger| trigger.gain());
         self.counters.chunks(384).take(2).for_each(prefetch_list);
         prefetch_list(context.candidates.partners(index));
         prefetch_list(context.heavy.next_to(context.heavy.node(index)));
-        let lists = lifts.map(|(neighbour, _)| context.heavy.next_to(neighbour));
+        let lists = gains.map(|(neighbour, _)| context.heavy.next_to(neighbour));
         let steps: usize = lists.inspect(|list| prefetch_list(list)).map(<[_]>::len).sum();
         if triggers.clone().any(|trigger| trigger == Trigger::NeedsScan) {
             self.allowance = 0;
@@ -129,13 +131,14 @@ impl SlackCounters {
         }
     }
 
-    /// What its pair with the seat `x` may still gain at this end, if that is not pooled.
+    /// How much its pair with `x` may still gain at this end, if that pair is not a candidate.
     pub fn room_for(&self, x: HeavyIndex, floor: u16) -> u16 {
         let mask = self.counters.len().wrapping_sub(1);
         (budget(floor) - self.counters.get(x as usize & mask).map_or(0, |&it| it.into())) * UNIT
     }
 
-    /// Adds each lift to the counters, and notes as suspects the partners for whom it does not fit.
+    /// Adds each gain to the counters, and lists in `overflowed` the partners for whom it does not
+    /// fit.
     fn count(
         &mut self,
         context: &Context,
@@ -165,7 +168,7 @@ impl SlackCounters {
             if let Trigger::Eligible(other) = trigger {
                 overflowed.push(other);
             }
-            let Some((neighbour, step)) = trigger.lift() else { continue };
+            let Some((neighbour, step)) = trigger.gain() else { continue };
             let units = step.div_ceil(UNIT);
             let gained = matches!(trigger, Trigger::Linked { .. }).then_some(neighbour);
             let linked = gained.and_then(|neighbour| heavy.index(neighbour));
@@ -186,7 +189,7 @@ impl SlackCounters {
         Findings { raised: Some(raised.clone()), dropped, ..Findings::default() }
     }
 
-    /// Measures the suspects one by one, unless the allowance runs out.
+    /// Measures the overflowed pairs one by one. None if the allowance runs out.
     fn measure_overflowed(
         &mut self,
         context: &Context,
@@ -194,7 +197,7 @@ impl SlackCounters {
         Scratch { overflowed, marks, shared, .. }: &mut Scratch,
     ) -> Option<Vec<(HeavyIndex, u16)>> {
         let node = context.heavy.node(index);
-        let mut commons = Intersector::of(node, context.graph, marks);
+        let mut intersector = Intersector::of(node, context.graph, marks);
         let mut measured = Vec::new();
         overflowed.sort_unstable();
         overflowed.dedup();
@@ -202,7 +205,7 @@ impl SlackCounters {
             prefetched(overflowed, |&x| context.graph.prefetch_neighbours(context.heavy.node(x)))
                 .filter(|&&x| !context.graph.policy().is_excluded(context.heavy.pair([index, x])))
         {
-            let steps = commons.with(context.heavy.node(x), shared);
+            let steps = intersector.with(context.heavy.node(x), shared);
             self.allowance = self.allowance.checked_sub(steps)?;
             let bounds = context.weights.sum(shared.iter().copied());
             if bounds.reaches(context.floor) {
@@ -212,9 +215,9 @@ impl SlackCounters {
         Some(measured)
     }
 
-    /// Measures the row of `index`, and starts the watch over.
+    /// Measures all pairs at `index`, and resets its counters.
     ///
-    /// Seats from `limit` on are left out.
+    /// Partners with an index of `limit` or more are left out.
     pub fn scan(
         &mut self,
         context: &Context,
@@ -229,14 +232,15 @@ impl SlackCounters {
         let neighbour = |z| Neighbour { node: z, list: heavy.next_to(z), weight: weights.of(z) };
         graph.neighbours(node).for_each(|z| heavy.prefetch(z));
         let mut neighbours = Vec::with_capacity(graph.degree(node) as usize);
-        // A list that holds only this node leads nowhere, and a hub weighs nothing to MIDT.
+        // A list that holds only this node yields no pair, and a hub weighs nothing under MIDT.
         let counts =
             |it: &Neighbour<Bounds>| it.list.len() > 1 && !it.weight.is_zero() && !is_hidden;
         neighbours.extend(graph.neighbours(node).map(neighbour).filter(counts));
-        let credit = |hubs: &[Neighbour<Bounds>]| hubs.iter().map(|hub| hub.weight).sum::<Bounds>();
+        let weight_of =
+            |hubs: &[Neighbour<Bounds>]| hubs.iter().map(|hub| hub.weight).sum::<Bounds>();
         let share = |weight: Bounds| f64::from(weight.max()) / f64::from(floor);
-        let (passed, walked) =
-            hubs::split(&mut neighbours, FREE_SHARE, share, |hubs| !credit(hubs).reaches(floor));
+        let (skipped, walked) =
+            hubs::split(&mut neighbours, FREE_SHARE, share, |hubs| !weight_of(hubs).reaches(floor));
 
         sums.make_room(heavy.len());
         for &Neighbour { list, weight, .. } in
@@ -251,45 +255,47 @@ impl SlackCounters {
                 _ => sums.add(list.iter().copied().filter(|&x| x < limit), add),
             }
         }
-        // This spares looking up the links, which most of the highest pairs have.
+        // Clearing its neighbours' sums saves a look-up for each linked pair, which most high pairs
+        // are.
         heavy
             .next_to(node)
             .iter()
             .chain([&index])
             .for_each(|&x| *sums.get_mut(x) = Bounds::default());
-        let credit = credit(passed);
-        let is_loose = credit.reaches(1 + (FREE_SHARE * f64::from(floor)) as u16);
-        let mut commons = Intersector::of(node, graph, marks);
+        let skipped_weight = weight_of(skipped);
+        let is_loose = skipped_weight.reaches(1 + (FREE_SHARE * f64::from(floor)) as u16);
+        let mut intersector = Intersector::of(node, graph, marks);
         let mut bound = |x: HeavyIndex, walked: Bounds| {
-            let mut bounds = walked + credit;
+            let mut bounds = walked + skipped_weight;
             if !bounds.reaches(floor) || graph.policy().is_excluded(heavy.pair([index, x])) {
                 return None;
             }
             if is_loose {
-                commons.with(heavy.node(x), shared);
+                intersector.with(heavy.node(x), shared);
                 bounds = weights.sum(shared.iter().copied());
             }
             bounds.reaches(floor).then(|| bounds.max())
         };
-        let mut report = Findings::default();
-        report.kept.reserve(candidates.partners(index).len());
+        let mut findings = Findings::default();
+        findings.kept.reserve(candidates.partners(index).len());
         for &(x, slot) in candidates.partners(index) {
             match bound(x, std::mem::take(sums.get_mut(x))) {
-                Some(bound) => report.kept.push((slot, bound)),
-                None => report.dropped.push(slot),
+                Some(bound) => findings.kept.push((slot, bound)),
+                None => findings.dropped.push(slot),
             }
         }
-        // Credit alone is under the floor, so those that were just cleared are not found again.
+        // The skipped hubs alone stay under the floor, so pairs that were just cleared are not
+        // found again.
         sums.drain(|x, walked| {
-            if (walked + credit).reaches(floor) {
-                report.found.extend(bound(x, walked).map(|bound| (x, bound)));
+            if (walked + skipped_weight).reaches(floor) {
+                findings.found.extend(bound(x, walked).map(|bound| (x, bound)));
             }
         });
         let steps = walked.iter().map(|neighbour| neighbour.list.len() + STEPS_PER_LIST);
         *self = SlackCounters {
             counters: Box::default(),
-            allowance: steps.sum::<usize>() + passed.len(),
+            allowance: steps.sum::<usize>() + skipped.len(),
         };
-        report
+        findings
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a node's weight covers its true term, for every T and α_g within a band. It is taken
 //! at an *assumed* degree that is never above the true one. Growth only lowers weights, so it
-//! leaves every bound standing; a weight that has to rise is reported.
+//! leaves every bound valid. A weight that has to rise is reported.
 
 use super::bounds::Bounds;
 use crate::event::Node;
@@ -14,7 +14,7 @@ const MARKOV_BAND: f64 = 1.15;
 const EXPONENT_BAND: f64 = 0.98;
 /// Higher degrees weigh as this one does, which keeps the table in cache.
 const TOP_DEGREE: u32 = 4095;
-/// Bars are raised once one of them can gain this factor.
+/// Thresholds are raised once one of them can gain this factor.
 const WORTH_RAISING: f64 = 1.01;
 
 pub struct Weights {
@@ -37,7 +37,7 @@ pub struct Rise {
 impl Weights {
     pub fn new(graph: &Graph, scorer: &Scorer, thresholds: PerMeasure<f64>) -> Weights {
         let band = scorer.widened(MARKOV_BAND, EXPONENT_BAND);
-        // A node of degree 1 is in the middle of no pair.
+        // A node of degree 1 is a common neighbour of no pair.
         let ceiling = |degree| if degree > 1 { band.ceilings(degree) } else { Default::default() };
         let top_degree = TOP_DEGREE.min(2 * graph.totals().max_degree()).max(2);
         let assumed = graph.degrees().by_node().iter().map(|&d| d.min(top_degree) as u16);
@@ -72,7 +72,8 @@ impl Weights {
             .all(|m| self.thresholds[m].is_infinite() || self.band.covers(scorer, m))
     }
 
-    /// Bounds that were summed under lower bars are too high under these, and so remain bounds.
+    /// Bounds that were summed under lower thresholds are too high under these, and so remain
+    /// valid.
     pub fn raise_thresholds(&mut self, thresholds: PerMeasure<f64>) {
         if Measure::TRACKED.into_iter().any(|m| thresholds[m] > self.thresholds[m] * WORTH_RAISING)
         {
@@ -90,7 +91,7 @@ impl Weights {
         self.assumed.resize(node_bound, 0);
     }
 
-    /// Takes note of a node's degree.
+    /// Records a node's degree, and returns by how much its weight rose, if it did.
     pub fn follow(&mut self, node: Node, degree: u32) -> Option<Rise> {
         let (before, was) = (self.of(node), u32::from(self.assumed[node as usize]));
         let degree = degree.min(self.by_degree.len() as u32 - 1);

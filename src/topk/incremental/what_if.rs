@@ -10,8 +10,8 @@ use crate::graph::{ExtraLinks, Graph, Topology};
 use crate::measure::{Measure, Scorer, Tally};
 
 impl Tracker {
-    /// Pairs among which is every candidate that reaches the bar of `measure` once `extra` is added,
-    /// by the `scorer` of that graph. None if the bounds cannot tell, or name too many.
+    /// A superset of the eligible pairs that reach the threshold of `measure` once `extra` is
+    /// added, by the `scorer` of that graph. None if the bounds cannot tell, or give too many.
     pub fn what_if(
         &self,
         graph: &Graph,
@@ -23,10 +23,10 @@ impl Tracker {
         if weights.threshold(measure).is_infinite() || !weights.cover(scorer) {
             return None;
         }
-        let pooled =
+        let reaching =
             candidates.at_threshold().iter().filter(|&&slot| candidates.bound(slot) >= THRESHOLD);
         let mut what_if: Vec<Pair> =
-            pooled.map(|&slot| heavy.pair(candidates.entry(slot).indices)).collect();
+            reaching.map(|&slot| heavy.pair(candidates.entry(slot).indices)).collect();
         let mut gains = Tally::<f64>::default();
         gains.make_room(heavy.len());
         for (node, neighbours) in extra.lists() {
@@ -37,7 +37,7 @@ impl Tracker {
                 let step = weights.of(z).lane(measure).max(1);
                 gains.spread(heavy.next_to(z).iter().copied().chain(beyond), step.into());
             }
-            // The other end may gain as much, and answers for the pair if it gains more.
+            // The other end may gain as much. If it gains more, the pair is found from there.
             for &(x, slot) in candidates.partners(index) {
                 if f64::from(candidates.bound(slot)) + 2.0 * std::mem::take(gains.get_mut(x))
                     >= THRESHOLD.into()

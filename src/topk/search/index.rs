@@ -1,6 +1,8 @@
-//! The index of a [search](super): for each node, the turns that its neighbours have had.
+//! The inverted index of a [search](super): for each node, the positions in the search order of
+//! those neighbours that have been scanned.
 //!
-//! It is in two parts, so that one wave's places can be reserved while the last wave reads its own.
+//! It is in two parts, so that one batch's entries can be reserved while the previous batch is
+//! scanned.
 
 use std::ops::Range;
 
@@ -8,25 +10,25 @@ use crate::event::Node;
 use crate::graph::Topology;
 use crate::processor::{prefetch, prefetched};
 
-/// Where the turns of a centre's neighbours stand in the index.
+/// Where a node's posting list is in the index.
 #[derive(Clone, Copy)]
 pub struct Postings {
     start: usize,
     length: u32,
-    /// The centre's, which is here to spare a cache miss.
+    /// The node's degree, stored here to save a cache miss.
     pub degree: u32,
 }
 
-/// A centre, and its neighbours that had their turn earlier.
+/// A neighbour of the scanned node, and the postings that it had before that node.
 pub type Earlier = (Node, Postings);
 
-/// Each node's span.
+/// Where each node's posting list is.
 pub struct Directory(Vec<Postings>);
 
-/// All spans' turns, each in order.
+/// All posting lists, each sorted.
 pub struct Index(Vec<u32>);
 
-/// Some turns, and for each what lies before it at each of its centres.
+/// Some consecutive nodes of the order, each with the earlier postings of its neighbours.
 #[derive(Default)]
 pub struct Batch {
     pub positions: Range<usize>,
@@ -46,7 +48,8 @@ pub fn new(graph: &impl Topology, positions: usize) -> (Directory, Index) {
 }
 
 impl Directory {
-    /// Takes, for each of these turns in `order`, the next place at each of that node's centres.
+    /// Reserves, for each node at these `positions` of `order`, an entry in each neighbour's
+    /// posting list.
     pub fn reserve(
         &mut self,
         graph: &impl Topology,
@@ -69,7 +72,7 @@ impl Directory {
 }
 
 impl Index {
-    /// Fills the places that were reserved.
+    /// Fills the entries that were reserved.
     pub fn enter(&mut self, batch: &Batch) {
         for (position, earlier) in batch.rows() {
             earlier

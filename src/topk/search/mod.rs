@@ -1,11 +1,11 @@
 //! The exact top list of a graph, found from scratch without visiting most pairs.
 //!
-//! A node's *mass*, the score it would have with a twin of itself, bounds every pair at it. Nodes
-//! take their turn by falling mass, each is scored against those before it, and the search ends
-//! when no mass beats the cut. Only a pair that *beats* the cut matters, so a plateau of equal
-//! pairs is dropped as soon as it has filled the list.
+//! A node's *max score*, the score that it would have with a copy of itself, bounds every pair at
+//! it. Nodes are scanned in order of falling max score, each against the nodes before it, and the
+//! search ends when no max score exceeds the k-th score so far. Only a pair that *exceeds* that
+//! score matters, so a large set of tied pairs is dropped as soon as it has filled the list.
 //!
-//! Turns are taken in waves whose sizes are fixed, so the result is the same at any thread count.
+//! Nodes are scanned in batches of fixed sizes, so the result is the same at any thread count.
 
 mod index;
 
@@ -26,7 +26,7 @@ use index::{Batch, Earlier, Index};
 
 const TABLED_DEGREES: u32 = 4096;
 const LARGEST_BATCH: usize = 1024;
-/// The share of the cut that a scan may credit for hubs it does not walk.
+/// The share of the k-th score that skipped hubs may weigh.
 const FREE_SHARE: f64 = 0.25;
 
 /// The best `length` candidates by `measure`. `hints` are pairs that may be among them.
@@ -64,7 +64,7 @@ pub fn search(
             batch.rows().take_while(|&(position, _)| position < promising).collect::<Vec<_>>();
         let scan =
             |(position, earlier)| search.scan(&order[..=position], earlier, &index, kth_score);
-        // Reserving is serial, so it is done beside the wave before.
+        // Reserving is serial, so it runs beside the scan of the previous batch.
         let (next, found): (_, Vec<Scored>) = rayon::join(
             || directory.reserve(graph, &order, next),
             || rows.into_par_iter().flat_map_iter(scan).collect(),
@@ -156,13 +156,13 @@ impl<G: Topology> Search<'_, G> {
         self.scorer.most(self.measure, degrees)
     }
 
-    /// The masses that beat `kth_score`, and their nodes.
+    /// The max scores that exceed `kth_score`, and their nodes.
     fn by_falling_max_score(&self, kth_score: f64) -> (Vec<f64>, Vec<Node>) {
         let nodes = (0..self.graph.node_bound() as Node).into_par_iter();
         let weighed = nodes.map_init(Vec::new, |degrees, node| {
             let mut max_score: f64 =
                 self.graph.neighbours(node).map(|z| self.weight(self.graph.degree(z))).sum();
-            // LA's weights are only ceilings, which would hide a tie with the cut.
+            // LA's weights are only upper bounds, which would hide a tie with the k-th score.
             if self.measure == Measure::La && max_score > kth_score {
                 max_score = max_score.min(self.most(self.neighbours(node), degrees));
             }
@@ -187,7 +187,7 @@ impl<G: Topology> Search<'_, G> {
         kth_score: f64,
     ) -> Vec<Scored> {
         let Scratch { bounds, marks, shared } = &mut *self.scratch.get_or_default().borrow_mut();
-        let (&node, earlier) = order.split_last().expect("a node whose turn it is");
+        let (&node, earlier) = order.split_last().expect("the node to scan");
         lists.iter().for_each(|&(_, postings)| prefetch(index.list(postings), 0));
         let neighbour = |&(node, postings): &Earlier| Neighbour {
             node,
@@ -204,18 +204,18 @@ impl<G: Topology> Search<'_, G> {
         );
         let fall_short =
             |hubs: &[Neighbour<f64>]| self.most(hubs.iter().map(|z| z.node), shared) <= kth_score;
-        let (passed, walked) =
+        let (skipped, walked) =
             hubs::split(&mut neighbours, FREE_SHARE, |weight| weight / kth_score, fall_short);
 
         bounds.make_room(order.len());
         for neighbour in prefetched(walked, |neighbour| prefetch_list(neighbour.list)) {
             bounds.spread(neighbour.list.iter().copied(), neighbour.weight);
         }
-        let credit: f64 = passed.iter().map(|hub| hub.weight).sum();
+        let skipped_weight: f64 = skipped.iter().map(|hub| hub.weight).sum();
         let mut intersector = Intersector::of(node, self.graph, marks);
         let mut found = Vec::new();
         bounds.drain(|position, bound| {
-            if bound + credit > kth_score {
+            if bound + skipped_weight > kth_score {
                 let other = earlier[position as usize];
                 let pair = Pair::new(node, other);
                 if self.graph.is_eligible(pair) && !self.hints.contains(&pair) {

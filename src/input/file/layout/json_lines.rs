@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::{Ambiguity, Form, Layout, SAMPLE_ROWS, Selection, names};
 use crate::input::Condition;
 use crate::input::decoder::FIELDS;
-use crate::input::file::Reading;
+use crate::input::file::dialect::Reading;
 use crate::input::json::{self, Paths};
 use crate::input::value::Value;
 

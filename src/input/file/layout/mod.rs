@@ -3,16 +3,13 @@
 //! What the user says comes first, then what the file declares, then the columns' names, and last
 //! their contents. Where those leave two readings, it stops and names the flag that chooses.
 
-mod columns;
 mod contents;
 mod declared;
 mod json_lines;
-mod names;
 mod roles;
 mod selection;
 mod table;
 
-pub use columns::Columns;
 pub use selection::Selection;
 pub use table::TextTable;
 
@@ -22,11 +19,11 @@ use std::{fmt, io};
 use compact_str::format_compact;
 use itertools::Itertools;
 
-use super::Reading;
 use super::cells::Cells;
+use super::dialect::Reading;
 use super::error::Fault;
 use super::extent::Trust;
-use super::source::RowKind;
+use super::names;
 use crate::event::Id;
 use crate::input::Decoder;
 use crate::input::decoder::{Draft, FIELDS, FieldFormat};
@@ -40,6 +37,14 @@ pub const SAMPLE_ROWS: usize = 1000;
 const SIDES: [&str; 2] = ["left:", "right:"];
 /// The most ignored columns that are named in a description.
 const MOST_NAMED: usize = 8;
+
+/// What a row held.
+pub enum RowKind {
+    Event,
+    Ignored,
+    /// There is none left.
+    End,
+}
 
 /// Why a file's layout is not known.
 #[derive(Debug, thiserror::Error)]
@@ -109,7 +114,7 @@ pub struct Layout {
     /// Whether an end's ids are written as `17.0`, although the other's are not.
     has_points: [bool; 2],
     /// Whether an id that looks like a missing or rounded value is a fault.
-    doubts_ids: bool,
+    checks_ids: bool,
     is_bipartite: bool,
     format: FieldFormat,
     description: String,
@@ -224,7 +229,7 @@ impl Layout {
         }
         let [src, dst, time, op] = self.columns;
         let (src, dst) = (cell(src), cell(dst));
-        if self.doubts_ids
+        if self.checks_ids
             && (src.is_some_and(contents::is_no_id) || dst.is_some_and(contents::is_no_id))
         {
             return Err(Fault::DoubtfulId);

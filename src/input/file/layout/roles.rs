@@ -8,7 +8,7 @@ use super::{Ambiguity, Layout, MOST_NAMED, Selection, names};
 use crate::input::Vocabulary;
 use crate::input::calendar::Calendar;
 use crate::input::decoder::FieldFormat;
-use crate::input::file::Reading;
+use crate::input::file::dialect::Reading;
 use crate::input::file::extent::Trust;
 use crate::input::value::Value;
 
@@ -89,7 +89,7 @@ impl Sample<'_> {
             trust,
             clock,
             watched,
-            doubts_ids: dialect.columns.is_none(),
+            checks_ids: dialect.columns.is_none(),
             has_points: if has_points == [true; 2] { [false; 2] } else { has_points },
             is_bipartite: declared.is_bipartite,
             format: FieldFormat {
@@ -191,7 +191,7 @@ impl Sample<'_> {
         }
     }
 
-    /// The last column that looks like a time, or else the last, which is then in doubt.
+    /// The last column that looks like a time, or else the last column, which is then uncertain.
     fn unnamed_time(&self, rest: &[usize]) -> Result<Option<usize>, Ambiguity> {
         let time = rest.iter().rfind(|&&at| self.look(at).is_time()).or(rest.last()).copied();
         let has_digits =

@@ -9,7 +9,7 @@ use super::roles::Sample;
 use super::{Ambiguity, contents, names};
 use crate::event::Id;
 use crate::input::Condition;
-use crate::input::file::Dialect;
+use crate::input::file::dialect::Dialect;
 use crate::input::file::error::Fault;
 use crate::input::value::{Picked, Value};
 
@@ -95,9 +95,10 @@ impl Selection {
         let mut selection = Selection::default();
         for name in dialect.extra_columns.iter().map(|it| &**it).chain(filter.columns()) {
             let missing = || Ambiguity::NoTestedColumn(name.into(), sample.list(0..sample.width));
-            selection
-                .columns
-                .push(super::columns::find(name, sample.names, sample.width).ok_or_else(missing)?);
+            selection.columns.push(
+                crate::input::file::columns::find(name, sample.names, sample.width)
+                    .ok_or_else(missing)?,
+            );
             selection.names.push(name.into());
         }
         selection.filter = filter;

@@ -6,8 +6,8 @@ use super::contents::{self, Look};
 use super::declared::Declared;
 use super::roles::Sample;
 use super::{Ambiguity, Form, Layout, SAMPLE_ROWS, is_blank, is_filler, names};
-use crate::input::file::Reading;
 use crate::input::file::cells::{BLANKS, Cells, Splitter};
+use crate::input::file::dialect::Reading;
 use crate::input::file::error::Fault;
 use crate::input::value::Value;
 

@@ -91,8 +91,8 @@ const showUser = () => show("suggestions", async (box) => {
 });
 
 async function poll() {
-  const news = await ask(`v1/history?after=${samples.at(-1)?.at ?? 0}`).catch(() => []);
-  samples = [...samples, ...news].slice(-MOST_SAMPLES);
+  const newer = await ask(`v1/history?after=${samples.at(-1)?.at ?? 0}`).catch(() => []);
+  samples = [...samples, ...newer].slice(-MOST_SAMPLES);
   showHistory();
   await Promise.all([showState(), showStats(), showPairs().then(showUser)]);
   setTimeout(poll, POLL_MILLIS);

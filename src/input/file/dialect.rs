@@ -1,0 +1,44 @@
+//! What the user says about how files are to be read.
+
+use super::columns::Columns;
+use crate::event::Op;
+use crate::input::{Condition, Decoder, TimeFormat, Vocabulary};
+
+/// What files cannot be trusted to show by themselves. Start from the default, and change fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Dialect {
+    /// Which columns hold what. Without it, their names and contents decide.
+    pub columns: Option<Columns>,
+    /// How times are written.
+    pub time_format: Option<TimeFormat>,
+    /// The words for ops.
+    pub words: Vocabulary,
+    /// Whether a bad row is counted and passed over, and does not end the log.
+    pub skip_bad: bool,
+    /// Whether only the two ids of a row matter.
+    pub ends_only: bool,
+    /// Only the rows that meet this are read.
+    pub filter: Option<Condition>,
+    /// The op of a row that names none. By default `add`.
+    pub default_op: Option<Op>,
+    /// Whether a mapping has named the columns, which says nothing of what the rows are.
+    pub(in crate::input) is_mapping: bool,
+    /// The columns whose values are handed over beside each event.
+    pub(in crate::input) extra_columns: Vec<String>,
+}
+
+/// How logs are read. A [`Decoder`] alone leaves everything else to the files.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// The clock, and the unit of times.
+    pub decoder: Decoder,
+    /// The rest.
+    pub dialect: Dialect,
+}
+
+impl From<Decoder> for Reading {
+    fn from(decoder: Decoder) -> Reading {
+        Reading { decoder, dialect: Dialect::default() }
+    }
+}
