@@ -89,6 +89,8 @@ impl Cluster {
         defaults: &[(&str, &str)],
         context: C,
     ) -> Result<Client, Error> {
+        // Left to librdkafka, OpenSSL would free its state at exit while clients' threads still use it.
+        openssl_sys::init();
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", &self.brokers).set("client.id", "linkcast");
         config.set("allow.auto.create.topics", "false");
