@@ -5,6 +5,8 @@ mod error;
 
 mod cluster;
 
+mod probe;
+
 mod scanner;
 
 mod admin;

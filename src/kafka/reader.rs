@@ -17,6 +17,7 @@ use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
 
 use super::cluster::Context;
+use super::probe::{Answer, Probe, STALLED};
 use super::scanner::{assign, halted, parts, tolerate};
 use super::{Cluster, Error};
 use crate::checkpoint::{Fingerprint, PartitionState, TopicState};
@@ -29,8 +30,6 @@ const BATCH_REJECTS: usize = 64;
 const BATCH_IGNORED: usize = 4096;
 /// How long the other partitions wait for one that should have something to show.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// After so long, one that shows nothing is fetched from again.
-const STALLED: Duration = Duration::from_millis(500);
 const IDLE: Duration = Duration::from_millis(50);
 /// How long to wait before asking a schema registry again after it has failed.
 const RETRY: Duration = Duration::from_millis(500);
@@ -60,10 +59,6 @@ struct Partition {
     /// How far it is known to go.
     end: i64,
     awaited_since: Option<Instant>,
-    /// Whether its queue's last event was that there is no more.
-    is_at_eof: bool,
-    /// An end that was known before the current fetch began.
-    probed_end: i64,
 }
 
 pub struct Reader {
@@ -72,6 +67,10 @@ pub struct Reader {
     deserializers: Vec<Deserializer>,
     clocks: Clocks,
     quotes_rejects: bool,
+    cluster: Cluster,
+    group: String,
+    /// With the index of the stalled partition, and the offset at which it stalled.
+    probe: Option<(Probe, usize, i64)>,
     /// A message that nothing may overtake, with its partition's index and why it cannot be read.
     held: Option<(usize, OwnedMessage, Halt)>,
 }
@@ -105,6 +104,9 @@ impl Reader {
             deserializers,
             clocks,
             quotes_rejects,
+            cluster: cluster.clone(),
+            group: group.into(),
+            probe: None,
             held: None,
         };
         for (input, start) in start.into_iter().enumerate() {
@@ -138,7 +140,7 @@ impl Reader {
             None => {}
         }
         self.merge(decoder, most, &mut batch)?;
-        self.probe_ends();
+        self.skip_empty_offsets()?;
         if batch.is_empty() {
             batch.updates = Vec::new();
             thread::park_timeout(IDLE);
@@ -149,20 +151,30 @@ impl Reader {
         Ok(batch)
     }
 
-    /// Finds out whether a partition that seems to have more has only offsets without a record, as
-    /// compaction leaves them. If a fetch that begins now finds none, all before the end are such.
-    fn probe_ends(&mut self) {
-        for partition in &mut self.partitions {
-            let is_stalled =
-                partition.awaited_since.is_some_and(|since| since.elapsed() >= STALLED);
-            if is_stalled && partition.is_at_eof && self.held.is_none() {
-                let (topic, next) =
-                    (self.deserializers[partition.input].topic(), partition.state.next);
-                if self.consumer.seek(topic, partition.number, Offset::Offset(next), IDLE).is_ok() {
-                    (partition.is_at_eof, partition.probed_end) = (false, partition.end);
-                }
+    /// Moves a stalled partition to its end, if a probe finds no record on the way there.
+    fn skip_empty_offsets(&mut self) -> Result<(), Error> {
+        if let Some((probe, at, from)) = &mut self.probe {
+            let Partition { state, head, .. } = &mut self.partitions[*at];
+            match probe.poll()? {
+                None if state.next == *from => return Ok(()),
+                Some(Answer::EmptyUntil(end)) if head.is_none() => state.next = state.next.max(end),
+                _ => {}
             }
+            self.probe = None;
         }
+        let is_stalled = |it: &Partition| {
+            it.state.next < it.end && it.awaited_since.is_some_and(|at| at.elapsed() >= STALLED)
+        };
+        if let Some(at) =
+            self.partitions.iter().position(is_stalled).filter(|_| self.held.is_none())
+        {
+            let Partition { input, number, state, .. } = self.partitions[at];
+            let partition = (self.deserializers[input].topic(), number);
+            let probe =
+                Probe::new(&self.cluster, &self.group, partition, Offset::Offset(state.next))?;
+            self.probe = Some((probe, at, state.next));
+        }
+        Ok(())
     }
 
     /// Where the topics stand after all batches so far.
@@ -248,7 +260,7 @@ impl Reader {
         let deserializer = &mut self.deserializers[partition.input];
         let (offset, message) = (message.offset(), parts(message));
         let (bytes, recorded) = (message.value, message.recorded);
-        (partition.awaited_since, partition.is_at_eof) = (None, false);
+        partition.awaited_since = None;
         match deserializer.read(message, decoder)? {
             Decoded::Event(event) => {
                 let turn = self.clocks.observe(&event, decoder.clock);
@@ -281,15 +293,12 @@ impl Reader {
     }
 
     fn take_event(&mut self, at: usize, event: KafkaError) -> Result<(), Error> {
-        let Partition { input, number, ref mut state, ref mut is_at_eof, probed_end, .. } =
-            self.partitions[at];
+        let Partition { input, number, ref mut state, .. } = self.partitions[at];
         let topic = self.deserializers[input].topic();
         match event {
             // Transaction markers take up offsets without being messages.
             KafkaError::PartitionEOF(_) => {
-                state.next =
-                    state.next.max(consumed(&self.consumer, topic, number)).max(probed_end);
-                *is_at_eof = true;
+                state.next = state.next.max(consumed(&self.consumer, topic, number));
             }
             KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
                 return Err(Error::Overtaken {
@@ -316,17 +325,7 @@ impl Reader {
         let reader = thread::current();
         queue.set_nonempty_callback(move || reader.unpark());
         let (queue, head, end, awaited_since) = (queue.into(), None, 0, None);
-        self.partitions.push(Partition {
-            input,
-            number,
-            queue,
-            head,
-            state,
-            end,
-            awaited_since,
-            is_at_eof: false,
-            probed_end: 0,
-        });
+        self.partitions.push(Partition { input, number, queue, head, state, end, awaited_since });
         assign(&self.consumer, topic, [(number, Offset::Offset(state.next))])
     }
 }

@@ -1,6 +1,6 @@
 //! What all consumers share, and a plain scan for the checks at start.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -9,6 +9,7 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::cluster::Context;
+use super::probe::{Answer, Probe, STALLED};
 use super::{Cluster, Error};
 use crate::event::Time;
 use crate::input::{self, Halt};
@@ -16,19 +17,26 @@ use crate::input::{self, Halt};
 const SCAN_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A consumer for reading stretches of a topic.
-pub struct Scanner(BaseConsumer<Context>);
+pub struct Scanner {
+    consumer: BaseConsumer<Context>,
+    cluster: Cluster,
+    group: String,
+}
 
 impl Scanner {
     pub fn new(cluster: &Cluster, group: &str) -> Result<Scanner, Error> {
-        cluster
-            .consumer(group, &[("queued.min.messages", "30000")], Context::default())
-            .map(Scanner)
+        Scanner::with(cluster, group, &[("queued.min.messages", "30000")])
     }
 
     /// One that fetches little, for a single message here and there.
     pub fn for_samples(cluster: &Cluster, group: &str) -> Result<Scanner, Error> {
         let tuning = [("queued.min.messages", "1"), ("max.partition.fetch.bytes", "1024")];
-        cluster.consumer(group, &tuning, Context::default()).map(Scanner)
+        Scanner::with(cluster, group, &tuning)
+    }
+
+    fn with(cluster: &Cluster, group: &str, tuning: &[(&str, &str)]) -> Result<Scanner, Error> {
+        let consumer = cluster.consumer(group, tuning, Context::default())?;
+        Ok(Scanner { consumer, cluster: cluster.clone(), group: group.into() })
     }
 
     /// Reads partitions from their `starts`, each until its end or until `visit` returns false.
@@ -36,36 +44,62 @@ impl Scanner {
         &self,
         topic: &str,
         starts: impl Iterator<Item = (i32, Offset)>,
-        mut visit: impl FnMut(&BorrowedMessage) -> bool,
+        visit: impl FnMut(&BorrowedMessage) -> bool,
     ) -> Result<(), Error> {
-        let starts: Vec<_> = starts.collect();
-        let mut unread: BTreeSet<i32> = starts.iter().map(|start| start.0).collect();
+        let mut unread: BTreeMap<i32, Offset> = starts.collect();
         if unread.is_empty() {
             return Ok(());
         }
-        // This only saves fetching, so its failure is no loss.
-        let unassign = |at| _ = self.0.incremental_unassign(&list(topic, [(at, Offset::End)]));
-        let (mut outcome, mut last_progress) = (assign(&self.0, topic, starts), Instant::now());
-        while !unread.is_empty() && outcome.is_ok() {
+        assign(&self.consumer, topic, unread.clone())?;
+        let outcome = self.read(topic, &mut unread, visit);
+        unread.into_keys().for_each(|partition| self.unassign(topic, partition));
+        outcome
+    }
+
+    /// `unread` has the next offset of each partition that is not done.
+    fn read(
+        &self,
+        topic: &str,
+        unread: &mut BTreeMap<i32, Offset>,
+        mut visit: impl FnMut(&BorrowedMessage) -> bool,
+    ) -> Result<(), Error> {
+        let (mut probe, mut last_progress) = (None, Instant::now());
+        while let Some((&first, &from)) = unread.first_key_value() {
             let mut done = None;
-            match self.0.poll(Duration::from_millis(100)) {
+            match self.consumer.poll(Duration::from_millis(50)) {
                 Some(Ok(message)) => {
-                    let partition = message.partition();
-                    done = (unread.contains(&partition) && !visit(&message)).then_some(partition);
-                    last_progress = Instant::now();
+                    if let Some(next) = unread.get_mut(&message.partition()) {
+                        *next = Offset::Offset(message.offset() + 1);
+                        done = (!visit(&message)).then_some(message.partition());
+                    }
+                    (probe, last_progress) = (None, Instant::now());
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => done = Some(partition),
-                Some(Err(cause)) => outcome = tolerate(topic, cause),
-                None => {}
+                Some(Err(cause)) => tolerate(topic, cause)?,
+                None if last_progress.elapsed() < STALLED => {}
+                None => match probe.as_mut().map(Probe::poll).transpose()? {
+                    None => {
+                        probe = Some(Probe::new(&self.cluster, &self.group, (topic, first), from)?)
+                    }
+                    Some(Some(Answer::HasRecord)) => probe = None,
+                    Some(Some(Answer::EmptyUntil(_))) => done = probe.take().map(|it| it.partition),
+                    Some(None) => {}
+                },
             }
-            done.filter(|partition| unread.remove(partition)).into_iter().for_each(unassign);
+            if let Some(partition) = done.filter(|it| unread.remove(it).is_some()) {
+                self.unassign(topic, partition);
+            }
             if last_progress.elapsed() > SCAN_PATIENCE {
                 let cause = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
-                outcome = Err(Error::CannotRead { topic: topic.into(), cause });
+                return Err(Error::CannotRead { topic: topic.into(), cause });
             }
         }
-        unread.into_iter().for_each(unassign);
-        outcome
+        Ok(())
+    }
+
+    /// This only saves fetching, so its failure is no loss.
+    fn unassign(&self, topic: &str, partition: i32) {
+        let _ = self.consumer.incremental_unassign(&list(topic, [(partition, Offset::End)]));
     }
 }
 

@@ -115,7 +115,10 @@ fn a_partition_whose_last_offset_holds_no_record_is_caught_up_with() {
     }));
 
     real.dir.write("toml", "[input]\nformat = 'debezium'");
+    real.dir.succeeds(&format!("check --config toml {}", real.flags()));
     let service = real.start("--config toml");
     service.await_events(2);
     assert_eq!(service.metric("consumer_lag{partition=\"0\"}"), Some(0.0));
+    send_keyed(&real.brokers, &real.topic, [insert(3)]);
+    service.await_events(3);
 }
