@@ -10,7 +10,7 @@ use linkcast::record::{Body, Frontier, Ranking, Record, UserList};
 use linkcast::replica::{Fault, Message, Shard};
 use linkcast::{Event, Op, SuggestBy, Time};
 
-use crate::checks::{assert_gives_its_reasons, user};
+use crate::checks::{assert_gives_its_reasons, assert_names_nobody_wrong, user};
 use crate::kafka::{Content, TOPIC};
 use crate::node::Node;
 use crate::twin::{Graph, User, close, pair};
@@ -228,7 +228,10 @@ pub fn check_converged(nodes: &[Option<Node>], world: &World) -> Result<(), Stri
     for node in nodes {
         let status = &node.as_ref().ok_or("a process is down")?.status;
         status.why_unready(world.now().instant).map_or(Ok(()), Err)?;
-        if status.applied != ends || status.has_stale_lists {
+        // A write or a poll from the time of faults may still be on its way.
+        let is_waiting =
+            status.writing_since.is_some() || status.current_as_of < Some(world.faults_end());
+        if status.applied != ends || status.has_stale_lists || is_waiting {
             return Err(format!("{status:?}"));
         }
     }
@@ -237,7 +240,7 @@ pub fn check_converged(nodes: &[Option<Node>], world: &World) -> Result<(), Stri
 }
 
 /// The outputs are the twin's, by id as well as by score.
-pub fn check_final(world: &World) {
+pub fn check_final(nodes: &[Option<Node>], world: &World) {
     let (ends, settings) = (world.kafka.ends().high, &world.settings);
     let graph = twin(world, &ends);
     let scores = graph.scores(settings.parameters);
@@ -269,8 +272,14 @@ pub fn check_final(world: &World) {
             );
         }
     };
+    // `learned` does not name an account that it has flagged as spam, and the twin flags none.
+    let has_flags = nodes.iter().flatten().any(|node| node.engine.read().flagged_accounts() > 0);
     for list in lists(world) {
-        assert_gives_its_reasons(list, &graph, settings);
+        if has_flags && settings.suggest_by == SuggestBy::Learned {
+            assert_names_nobody_wrong(list, &graph);
+        } else {
+            assert_gives_its_reasons(list, &graph, settings);
+        }
         if let SuggestBy::Measure(measure) = settings.suggest_by {
             let owner = user(&list.user);
             let others = graph.neighbours.keys().filter(|&&other| graph.may_suggest(owner, other));

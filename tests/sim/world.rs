@@ -116,6 +116,10 @@ impl World {
         Now { instant: self.start + self.elapsed, wall: WALL_AT_START + self.elapsed }
     }
 
+    pub fn faults_end(&self) -> Instant {
+        self.start + FAULTS_END
+    }
+
     pub fn faults(&self, name: usize) -> Faults {
         let mut faults = Faults::default();
         self.faults.iter().filter(|it| it.0 == name).for_each(|it| it.2(&mut faults));
@@ -249,7 +253,7 @@ pub fn run(seed: u64) -> u64 {
             }
         }
     }
-    invariants::check_final(world);
+    invariants::check_final(&nodes, world);
     let mut hasher = DefaultHasher::new();
     world.kafka.outputs.values().for_each(|output| format!("{:?}", output.log).hash(&mut hasher));
     hasher.finish()
