@@ -14,7 +14,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::metadata::Metadata;
 
 use super::cluster::Context;
-use super::scanner::list;
+use super::cluster::list;
 use super::{Cluster, Error};
 use crate::event::{Frontier, Offsets};
 

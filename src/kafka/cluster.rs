@@ -10,6 +10,8 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message};
 
+use rdkafka::{Offset, TopicPartitionList};
+
 use super::Error;
 
 /// The largest record that is written: a full page of the longest ids, all escaped.
@@ -157,4 +159,15 @@ impl ProducerContext for Context {
             }
         }
     }
+}
+
+pub fn list(
+    topic: &str,
+    partitions: impl IntoIterator<Item = (i32, Offset)>,
+) -> TopicPartitionList {
+    let mut list = TopicPartitionList::new();
+    for (partition, offset) in partitions {
+        list.add_partition_offset(topic, partition, offset).expect("no offset is negative");
+    }
+    list
 }

@@ -94,7 +94,7 @@ impl Error {
     }
 
     /// Whether claiming the shard anew may help, as it does after a fencing or an outage.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         use rdkafka::error::RDKafkaErrorCode::*;
         let lasting = [
             ClusterAuthorizationFailed,

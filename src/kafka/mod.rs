@@ -5,11 +5,11 @@ mod error;
 
 mod cluster;
 
+mod admin;
+
 mod probe;
 
 mod scanner;
-
-mod admin;
 
 mod producer;
 

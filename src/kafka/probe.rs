@@ -10,8 +10,10 @@ use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
-use rdkafka::{ClientContext, Offset, Statistics, TopicPartitionList};
+use rdkafka::{ClientContext, Offset, Statistics};
 
+use super::admin::Admin;
+use super::cluster::list;
 use super::{Cluster, Error};
 
 /// A partition that should have a record, and has shown none for so long, is probed.
@@ -42,7 +44,7 @@ enum Stage {
 }
 
 pub enum Answer {
-    HasRecord,
+    MayHaveRecord,
     /// There is none before this offset, which was the partition's last stable one.
     EmptyUntil(i64),
 }
@@ -58,12 +60,13 @@ impl Probe {
         from: Offset,
     ) -> Result<Probe, Error> {
         let tuning = [("statistics.interval.ms", "100"), ("queued.min.messages", "1")];
+        // A follower may lag, and the leader's redirection to it is an empty answer too.
+        let mut cluster = cluster.clone();
+        cluster.properties.remove("client.rack");
         let consumer = cluster.consumer(group, &tuning, Fetches::default())?;
-        let mut start = TopicPartitionList::new();
-        let assigned = start.add_partition_offset(topic, partition, from);
-        let assigned = assigned.and_then(|()| consumer.assign(&start));
+        let assigned = consumer.assign(&list(topic, [(partition, from)]));
         assigned.map_err(|cause| Error::CannotRead { topic: topic.into(), cause })?;
-        let (cluster, group, topic) = (cluster.clone(), group.into(), topic.into());
+        let (group, topic) = (group.into(), topic.into());
         Ok(Probe { cluster, group, topic, partition, from, consumer })
     }
 
@@ -71,13 +74,26 @@ impl Probe {
     pub fn poll(&mut self) -> Result<Option<Answer>, Error> {
         // Errors are left to the consumer that is stalled, which gets the same ones.
         if let Some(Ok(_)) = self.consumer.poll(Duration::from_millis(1)) {
-            return Ok(Some(Answer::HasRecord));
+            return Ok(Some(Answer::MayHaveRecord));
         }
         let Stage::Drained { end, next } = *self.consumer.context().0.lock() else {
             return Ok(None);
         };
         if self.from == Offset::Offset(next) {
-            return Ok(Some(Answer::EmptyUntil(end)));
+            // Only compaction is trusted to explain a gap. Tiered storage, for one, answers a fetch
+            // with nothing when it times out.
+            let settings = || Admin::new(&self.cluster)?.settings(&self.topic);
+            let is_compacted = || {
+                settings().is_ok_and(|it| {
+                    it.get("cleanup.policy").is_some_and(|it| it.contains("compact"))
+                })
+            };
+            let is_empty = next >= end || is_compacted();
+            return Ok(Some(if is_empty {
+                Answer::EmptyUntil(end)
+            } else {
+                Answer::MayHaveRecord
+            }));
         }
         // The fetch found only transaction markers or aborted records, and more may follow them.
         let partition = (&*self.topic, self.partition);

@@ -131,7 +131,9 @@ impl Reader {
         }
         let mut batch = Batch { updates: Vec::with_capacity(most), ..Batch::default() };
         match self.held.take() {
-            Some((_, message, cause)) if !cause.may_pass() => return Err(halted(&message, cause)),
+            Some((_, message, cause)) if !cause.is_transient() => {
+                return Err(halted(&message, cause));
+            }
             Some((at, message, _)) => {
                 thread::sleep(RETRY);
                 self.held =
@@ -146,7 +148,7 @@ impl Reader {
             thread::park_timeout(IDLE);
         }
         batch.inputs = self.inputs();
-        let pause = self.held.as_ref().map(|held| &held.2).filter(|cause| cause.may_pass());
+        let pause = self.held.as_ref().map(|held| &held.2).filter(|cause| cause.is_transient());
         batch.pause = pause.map(Halt::to_string);
         Ok(batch)
     }

@@ -1,4 +1,4 @@
-//! What all consumers share, and a plain scan for the checks at start.
+//! What all consumers share, and a plain scan for checks and for reading the outputs back.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::{Message, Offset};
 
-use super::cluster::Context;
+use super::cluster::{Context, list};
 use super::probe::{Answer, Probe, STALLED};
 use super::{Cluster, Error};
 use crate::event::Time;
@@ -63,7 +63,7 @@ impl Scanner {
         unread: &mut BTreeMap<i32, Offset>,
         mut visit: impl FnMut(&BorrowedMessage) -> bool,
     ) -> Result<(), Error> {
-        let (mut probe, mut last_progress) = (None, Instant::now());
+        let (mut probe, mut last_message, mut last_done) = (None, Instant::now(), Instant::now());
         while let Some((&first, &from)) = unread.first_key_value() {
             let mut done = None;
             match self.consumer.poll(Duration::from_millis(50)) {
@@ -72,24 +72,25 @@ impl Scanner {
                         *next = Offset::Offset(message.offset() + 1);
                         done = (!visit(&message)).then_some(message.partition());
                     }
-                    (probe, last_progress) = (None, Instant::now());
+                    (probe, last_message) = (None, Instant::now());
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => done = Some(partition),
                 Some(Err(cause)) => tolerate(topic, cause)?,
-                None if last_progress.elapsed() < STALLED => {}
+                None if last_message.elapsed() < STALLED => {}
                 None => match probe.as_mut().map(Probe::poll).transpose()? {
                     None => {
                         probe = Some(Probe::new(&self.cluster, &self.group, (topic, first), from)?)
                     }
-                    Some(Some(Answer::HasRecord)) => probe = None,
+                    Some(Some(Answer::MayHaveRecord)) => probe = None,
                     Some(Some(Answer::EmptyUntil(_))) => done = probe.take().map(|it| it.partition),
                     Some(None) => {}
                 },
             }
             if let Some(partition) = done.filter(|it| unread.remove(it).is_some()) {
                 self.unassign(topic, partition);
+                last_done = Instant::now();
             }
-            if last_progress.elapsed() > SCAN_PATIENCE {
+            if last_message.max(last_done).elapsed() > SCAN_PATIENCE {
                 let cause = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
                 return Err(Error::CannotRead { topic: topic.into(), cause });
             }
@@ -120,17 +121,6 @@ pub fn halted(message: &impl Message, cause: Halt) -> Error {
     Error::Halted { topic, partition, offset, cause }
 }
 
-pub fn list(
-    topic: &str,
-    partitions: impl IntoIterator<Item = (i32, Offset)>,
-) -> TopicPartitionList {
-    let mut list = TopicPartitionList::new();
-    for (partition, offset) in partitions {
-        list.add_partition_offset(topic, partition, offset).expect("no offset is negative");
-    }
-    list
-}
-
 pub fn assign(
     consumer: &BaseConsumer<Context>,
     topic: &str,
@@ -143,7 +133,7 @@ pub fn assign(
 /// Ignores the errors that librdkafka recovers from by itself, with nothing skipped.
 pub fn tolerate(topic: &str, cause: KafkaError) -> Result<(), Error> {
     use RDKafkaErrorCode::*;
-    let lasting = [
+    let fatal = [
         AutoOffsetReset,
         BadCompression,
         BadMessage,
@@ -154,7 +144,7 @@ pub fn tolerate(topic: &str, cause: KafkaError) -> Result<(), Error> {
         UnsupportedCompressionType,
     ];
     match cause {
-        KafkaError::MessageConsumption(code) if !lasting.contains(&code) => Ok(()),
+        KafkaError::MessageConsumption(code) if !fatal.contains(&code) => Ok(()),
         KafkaError::PartitionEOF(_) | KafkaError::NoMessageReceived => Ok(()),
         cause => Err(Error::CannotRead { topic: topic.into(), cause }),
     }

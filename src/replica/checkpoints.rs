@@ -28,7 +28,8 @@ pub struct Checkpoints {
 struct Save {
     began: Now,
     inputs: Vec<TopicState>,
-    /// The checkpoint, until so many rejects are released. One that it is past is never read again.
+    /// The checkpoint waits until so many rejects are released, since a restart from it would not
+    /// read them again.
     held: Option<(Box<Checkpoint>, u64)>,
 }
 

@@ -349,6 +349,7 @@ impl Replica {
         self.leases.send(now, is_stopping, out);
         self.predictions.advance(&mut self.leases, &self.watermark, self.rejects.released, now);
         self.leases.send(now, is_stopping, out);
+        self.predictions.note_sent(&self.leases);
         if let Some(generation) = self.membership.generation() {
             self.watermark.commit(generation, &mut self.leases, now, is_stopping, out);
         }
@@ -366,14 +367,12 @@ impl Replica {
                 self.wants_cycle = true;
                 Phase::Joining
             }
-            Phase::Joining if has_joined && self.predictions.has_unserved(&self.leases) => {
-                Phase::Live
-            }
+            Phase::Joining if has_joined && self.predictions.has_unserved() => Phase::Live,
             Phase::Live if self.membership.generation().is_none() => Phase::Rejoining,
             Phase::Rejoining if has_joined => Phase::Live,
             unchanged => unchanged,
         };
-        if self.phase.has_been_live() && self.predictions.has_unserved(&self.leases) {
+        if self.phase.has_been_live() {
             out.extend(self.predictions.serve().map(Effect::Serve));
         }
         if let Phase::Stopping { since, .. } = self.phase {

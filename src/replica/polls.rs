@@ -68,6 +68,7 @@ impl Polls {
             tracing::warn!("{}; still trying", error.cause);
         }
         (self.is_in_flight, self.error) = (false, Some(error.cause));
+        self.missing_since.take_if(|_| error.missing_topic.is_none());
         let is_gone = |_: &String| now >= *self.missing_since.get_or_insert(now) + GONE;
         error.missing_topic.filter(is_gone).map_or(Ok(()), |topic| Err(Fault::MissingTopic(topic)))
     }

@@ -31,9 +31,11 @@ pub struct PredictionQueue {
     has_bootstrap: bool,
     /// The oldest cycle that waits and the newest. Those between them are skipped.
     waiting: VecDeque<Ranked>,
-    /// The last cycle that was let through, and whether HTTP has yet to get it.
+    /// The last cycle that stopped waiting, and whether it is still on its way to Kafka.
     current: Option<Ranked>,
-    is_unserved: bool,
+    is_sending: bool,
+    /// Records that Kafka has taken, if this replica leads, and that HTTP has yet to get.
+    unserved: Option<Arc<Vec<Record>>>,
     /// While it leads: each published key's record, and the first cycle that may be published.
     published: BTreeMap<String, Option<Record>>,
     first_cycle: u64,
@@ -58,7 +60,7 @@ impl PredictionQueue {
         self.waiting.is_empty()
     }
 
-    /// Lets the newest cycle through that need not wait, or else the last one with a newer watermark.
+    /// Publishes the newest cycle that is ready, or else the last one again with a newer watermark.
     pub fn advance(
         &mut self,
         leases: &mut Leases,
@@ -66,6 +68,8 @@ impl PredictionQueue {
         rejects_released: u64,
         now: Instant,
     ) {
+        // This comes first, or under steady input the next cycle would always be in the way.
+        self.note_sent(leases);
         let lead = leases.outbox(Shard::Lead);
         if lead.is_some_and(|outbox| outbox.len() > 0) {
             return;
@@ -86,7 +90,7 @@ impl PredictionQueue {
         if !set_watermark(records, position) && ready.is_none() {
             return;
         }
-        self.is_unserved = true;
+        self.is_sending = true;
         if let Some(outbox) =
             leases.outbox_mut(Shard::Lead).filter(|_| barrier.cycle >= self.first_cycle)
         {
@@ -98,18 +102,21 @@ impl PredictionQueue {
         }
     }
 
-    /// Whether there are records that are new to HTTP, and that Kafka has taken if this replica leads.
-    pub fn has_unserved(&self, leases: &Leases) -> bool {
-        let is_out = |outbox: &Outbox| {
-            outbox.len() == 0
-                && self.current.as_ref().is_some_and(|it| outbox.has_passed(it.barrier.cycle))
-        };
-        self.is_unserved && leases.outbox(Shard::Lead).is_none_or(is_out)
+    /// Makes the current cycle available to HTTP, once Kafka has taken it or if another replica leads.
+    pub fn note_sent(&mut self, leases: &Leases) {
+        let Some(Ranked { barrier, records, .. }) = &self.current else { return };
+        let is_out = |outbox: &Outbox| outbox.len() == 0 && outbox.has_passed(barrier.cycle);
+        if self.is_sending && leases.outbox(Shard::Lead).is_none_or(is_out) {
+            (self.unserved, self.is_sending) = (Some(Arc::clone(records)), false);
+        }
+    }
+
+    pub fn has_unserved(&self) -> bool {
+        self.unserved.is_some()
     }
 
     pub fn serve(&mut self) -> Option<Arc<Vec<Record>>> {
-        self.is_unserved = false;
-        self.current.as_ref().map(|ranked| Arc::clone(&ranked.records))
+        self.unserved.take()
     }
 }
 

@@ -45,19 +45,19 @@ pub struct Lease {
     pub(super) number: u64,
 }
 
-/// The outcome of a request. An error is a cause that may pass; a lasting one stops the replica.
+/// The outcome of a request. An error here is transient; a fatal one stops the replica instead.
 pub type Reply<T = ()> = Result<T, String>;
 
 /// Something that has happened.
 pub enum Input {
     /// Time has passed, and no other input is waiting. Only a tick starts long work.
     Tick,
-    /// The process is to end, for a signal or for a driver's lasting error.
+    /// The process is to end, for a signal or for a driver's fatal error.
     Stop,
     /// Uses up one credit of [`Effect::Read`].
     Read(Batch),
     Polled(Result<Ends, PollError>),
-    /// Whether every fingerprint could be checked. One that differs is a lasting error.
+    /// Whether every fingerprint could be checked. One that differs is a fatal error.
     Verified(bool),
     /// The group's assignment has changed. None if the group has dropped this member.
     Assigned {

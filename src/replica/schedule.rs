@@ -11,7 +11,7 @@ const CATCHING_UP_CYCLE: Duration = Duration::from_secs(30);
 /// While catching up, reading gets at least this many times as long as the last cycle took.
 const READING_PER_CYCLE: u32 = 8;
 
-/// A point in both wall time and events.
+/// A point in both monotonic time and events.
 #[derive(Clone, Copy)]
 pub struct Point {
     pub at: Instant,

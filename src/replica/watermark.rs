@@ -12,7 +12,7 @@ use super::leases::Leases;
 use super::protocol::{Effect, GroupOffsets, Shard};
 use crate::event::Frontier;
 
-/// How often the others' commits are read, and the lead commits only for lag monitors.
+/// The interval between fetches of the others' commits, and between commits that only report lag.
 const INTERVAL: Duration = Duration::from_millis(500);
 /// A commit fails while the group rebalances.
 const RETRY: Duration = Duration::from_millis(50);

@@ -102,7 +102,8 @@ impl Replica {
         self.engine.read().has_pending_events()
     }
 
-    /// Makes the events with the newest timestamp visible to queries. A cycle has none that are not.
+    /// Makes the events with the newest timestamp visible to queries. During a ranking there are
+    /// none.
     pub(super) fn flush(&mut self) {
         if self.has_pending_events() {
             self.engine.write().flush();

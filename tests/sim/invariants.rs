@@ -49,6 +49,7 @@ pub fn check_step(node: &Node, world: &World) {
         "{status:?} counts wrongly"
     );
     let is_ready = status.why_unready(world.now().instant).is_none();
+    check!(world, !is_ready || node.served >= node.written, "HTTP lacks what it has published");
     check!(
         world,
         !is_ready || node.unwritable.is_empty(),

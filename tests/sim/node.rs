@@ -53,6 +53,10 @@ pub struct Node {
     pub unwritable: BTreeSet<Shard>,
     pub stop_asked: Option<Duration>,
     pub exit: Option<Result<(), Fault>>,
+    /// The `events` of the predictions that it last sent, that Kafka last took, and that HTTP has.
+    writing: u64,
+    pub written: u64,
+    pub served: u64,
 }
 
 impl Node {
@@ -93,6 +97,9 @@ impl Node {
             unwritable: BTreeSet::new(),
             stop_asked: None,
             exit: None,
+            writing: 0,
+            written: 0,
+            served: 0,
         }
     }
 
@@ -132,6 +139,11 @@ impl Node {
             return;
         }
         match &input {
+            Input::Written(lease, Ok(_))
+                if lease.shard == Shard::Lead && self.open_leases.contains(lease) =>
+            {
+                self.written = self.writing
+            }
             Input::Fenced(lease, Ok(())) => _ = self.unwritable.remove(&lease.shard),
             Input::Fenced(lease, Err(_)) | Input::Written(lease, Err(_))
                 if self.open_leases.contains(lease) =>
@@ -150,10 +162,16 @@ impl Node {
                 Effect::Leave => (self.client, self.unwritable) = (None, BTreeSet::new()),
                 Effect::Close(lease) => _ = self.open_leases.remove(&lease),
                 Effect::Exit(outcome) => self.exit = Some(outcome),
-                Effect::Serve(_) | Effect::Observe(_) => {}
+                Effect::Serve(records) => self.served = records[0].events,
+                Effect::Observe(_) => {}
                 request => {
                     if let Effect::Fence(lease) = request {
                         self.open_leases.insert(lease);
+                    }
+                    if let Effect::Write(Lease { shard: Shard::Lead, .. }, messages) = &request {
+                        let stats = messages.iter().find(|it| it.key == "stats");
+                        self.writing =
+                            stats.and_then(|it| it.record.as_ref()).map_or(0, |it| it.events);
                     }
                     let delay = match request {
                         Effect::Rank(_) if world.faults(self.name).ranks_slowly => {

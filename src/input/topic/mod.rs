@@ -75,7 +75,7 @@ pub enum Halt {
 
 impl Halt {
     /// Whether the same message may be read if it is tried again.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Halt::NoSchema { .. })
     }
 }

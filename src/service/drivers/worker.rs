@@ -9,7 +9,7 @@ use crate::kafka::{self, Outputs};
 use crate::replica::{Input, Reply};
 use crate::service::{Config, Error};
 
-/// Where inputs for the replica go. An error is a lasting one, and stops it.
+/// Where inputs for the replica go. An error is a fatal one, and stops it.
 pub struct Inbox(pub Sender<Result<Input, Error>>);
 
 impl Inbox {
@@ -58,11 +58,11 @@ impl Context {
         })
     }
 
-    /// The reply to a request. A lasting error also stops the replica.
+    /// The reply to a request. A fatal error also stops the replica.
     pub fn reply<T>(&self, outcome: Result<T, kafka::Error>) -> Reply<T> {
         outcome.map_err(|error| {
             let cause = error.to_string();
-            if !error.may_pass() {
+            if !error.is_transient() {
                 self.inbox.send(Err(error.into()));
             }
             cause

@@ -24,6 +24,7 @@ use crate::engine::{MAX_SUGGESTIONS, Query, QueryError, Settings};
 use crate::event::{Id, Time};
 use crate::measure::{Measure, Reach};
 use crate::record::{Body, PAGE_SIZE, Page, PairScores, Quality, Record, Stats, UserList};
+use crate::replica::Status;
 use crate::service::history::Sample;
 use crate::service::shared::Shared;
 
@@ -209,14 +210,14 @@ async fn stats(State(api): State<Arc<Api>>) -> Answered<Stats> {
     let Record { body: Body::Stats(stats), events, time } = api.published("stats")? else {
         unreachable!("the key tells the type")
     };
-    Ok(api.answer("stats", stats, (events, time)))
+    Ok(api.answer("stats", stats, (events, time, api.shared.status())))
 }
 
 async fn quality(State(api): State<Arc<Api>>) -> Answered<Quality> {
     let Record { body: Body::Quality(quality), events, time } = api.published("quality")? else {
         unreachable!("the key tells the type")
     };
-    Ok(api.answer("quality", quality, (events, time)))
+    Ok(api.answer("quality", quality, (events, time, api.shared.status())))
 }
 
 async fn top(
@@ -233,7 +234,8 @@ async fn top(
         page.pairs.retain(|pair| query.may_show(pair));
         Ok(page)
     });
-    Ok(api.answer("top", filtered.await?.0, (events, time)))
+    let (page, (.., status)) = filtered.await?;
+    Ok(api.answer("top", page, (events, time, status)))
 }
 
 async fn history(
@@ -279,13 +281,17 @@ async fn suggestions(
     Ok(api.answer("user", list, position))
 }
 
-/// The events that an answer reflects, and the newest event time.
-type Position = (u64, Option<Time>);
+/// The events that an answer reflects, the newest event time, and the status from before it was made.
+type Position = (u64, Option<Time>, Arc<Status>);
 
 impl Api {
-    fn answer<T>(&self, kind: &'static str, body: T, (events, time): Position) -> Json<Answer<T>> {
-        let age_seconds =
-            self.shared.status().age(Instant::now()).map(|age| age.as_millis() as f64 / 1e3);
+    fn answer<T>(
+        &self,
+        kind: &'static str,
+        body: T,
+        (events, time, status): Position,
+    ) -> Json<Answer<T>> {
+        let age_seconds = status.age(Instant::now()).map(|age| age.as_millis() as f64 / 1e3);
         Json(Answer { kind, body, events, time, age_seconds })
     }
 
@@ -302,10 +308,8 @@ impl Api {
         &self,
         query: impl FnOnce(Query) -> Result<T, QueryError> + Send + 'static,
     ) -> Result<(T, Position), Refused> {
-        self.shared
-            .status()
-            .why_stale(Instant::now())
-            .map_or(Ok(()), |why| Err(unavailable(why)))?;
+        let status = self.shared.status();
+        status.why_stale(Instant::now()).map_or(Ok(()), |why| Err(unavailable(why)))?;
         let _admitted = self
             .admitted
             .try_acquire()
@@ -315,7 +319,8 @@ impl Api {
         let engine = Arc::clone(&self.shared.engine);
         let found = tokio::task::spawn_blocking(move || {
             let (_running, engine) = (running, engine.read());
-            query(engine.query_applied()).map(|found| (found, engine.query_applied().position()))
+            let (events, time) = engine.query_applied().position();
+            query(engine.query_applied()).map(|found| (found, (events, time, status)))
         });
         let failed = |_| Refused(StatusCode::INTERNAL_SERVER_ERROR, "the query failed".into());
         found

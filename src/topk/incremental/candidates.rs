@@ -94,8 +94,8 @@ impl Candidates {
         self.entries[slot as usize].common = common;
     }
 
-    /// Raises a pair by `step`, which is due to `gained` if that is a new common neighbour.
-    pub fn raise(&mut self, slot: Slot, step: u16, gained: Option<Node>) {
+    /// Raises a pair by `gain`, which is due to `gained` if that is a new common neighbour.
+    pub fn raise(&mut self, slot: Slot, gain: u16, gained: Option<Node>) {
         // Where both ends linked to it in one cycle, both report it.
         if let Some(z) = gained.filter(|_| self.bound(slot) >= CLOSE)
             && let Some(common) = &mut self.entries[slot as usize].common
@@ -103,7 +103,7 @@ impl Candidates {
         {
             common.push(z);
         }
-        self.set_bound(slot, self.bound(slot).saturating_add(step));
+        self.set_bound(slot, self.bound(slot).saturating_add(gain));
     }
 
     /// Removes a pair, unless that was just done.

@@ -1,14 +1,15 @@
 //! The tracker: it keeps exact top lists current by looking only at what a change touches.
 //!
 //! A million links can make hundreds of millions of pairs, too many to store. But a new link (u, z)
-//! can only *raise* the pairs (u, x) where x is a neighbour of z, and likewise with u and z swapped.
-//! Its other effects lower scores, as higher degrees weigh less. So the tracker keeps upper bounds,
-//! which stay valid when a score falls.
+//! can only *raise* the pairs (u, x) where x is a neighbour of z, and likewise with u and z
+//! swapped. Its other effects lower scores, as higher degrees weigh less. So the tracker keeps
+//! upper bounds, which stay valid when a score falls. A removal lowers two degrees, and so can
+//! raise the pairs around those nodes; [`weights`] reports that like a new link.
 //!
-//! Each list has a *threshold* just under its k-th score, and a *floor* at half of that or more. A
-//! node's *max score* is the score that it would have with a copy of itself, which no pair at it can
-//! exceed. A node is *heavy* once that reaches a threshold, and *light* until then. The closer a pair
-//! is to the threshold, the more is stored about it:
+//! Each list has a *threshold* at or just under its k-th score, and a *floor* at half the threshold
+//! or more. A node's *max score* is the score that it would have with a copy of itself, which no
+//! pair at it can exceed. A node is *heavy* once that reaches a threshold, and *light* until then.
+//! The closer a pair is to the threshold, the more is stored about it:
 //!
 //! | A pair | is bounded by | in |
 //! |---|---|---|
@@ -21,7 +22,8 @@
 //!
 //! # An example
 //!
-//! Keep the one best pair by the count of common neighbours. The threshold is 3 and the floor 1.5.
+//! Keep the one best pair by the count of common neighbours, with a threshold of 3 and a floor of
+//! 1.5. (With scores so low, the real caller would also [sample the ties](super::ties).)
 //!
 //! ```text
 //! a — x y z      heavy: a b x y (max score 3)
@@ -33,13 +35,14 @@
 //!
 //! 1. **Link c and z.** Both now have a max score of 3 and become heavy. Their two-hop neighbours are
 //!    scanned once, which makes (a, c), (b, c), (x, z) and (y, z) candidates with a bound of 3.
-//! 2. **Unlink c and x.** Scores fall, so the bounds remain valid. Rescoring finds that (a, c) now
-//!    scores 2 and lowers its bound, so later cycles skip it until a link raises it again. The pair
-//!    (c, x) is eligible again. It scores 0, which is under the floor, so it is not stored.
-//! 3. **Link x and y.** Now (c, x) gains the common neighbour y. That gain goes to a slack counter at
-//!    x, which may hold half the gap from floor to threshold: 0.75. A gain of 1 does not fit, so this
-//!    one pair is measured. It is still under the floor. On a real graph thresholds are far higher,
-//!    and most gains cost only the addition to a counter.
+//! 2. **Unlink c and x.** Scores fall, so the bounds remain valid. Rescoring finds that the four
+//!    other candidates at c or x now score 2 and lowers their bounds, so later cycles skip them until
+//!    a link raises them again. The pair (c, x) is eligible again. It scores 0, which is under the
+//!    floor, so it is not stored.
+//! 3. **Link x and y.** That pair leaves the candidates, and (c, x) gains the common neighbour y. The
+//!    gain goes to a slack counter at x, which may hold half the gap from floor to threshold: 0.75. A
+//!    gain of 1 does not fit, so this one pair is measured. It is still under the floor. On a real
+//!    graph thresholds are far higher, and most gains cost only the addition to a counter.
 //!
 //! If removals leave too few pairs at the threshold, or the bounds become [`Invalid`], the
 //! [caller](super::TopLists) builds a new tracker with lower thresholds, or searches the graph.
@@ -81,7 +84,7 @@ const LINKS_PER_CANDIDATE: usize = 8;
 
 /// Why the tracker cannot guarantee exact lists. It must be dropped after any of these.
 pub enum Invalid {
-    /// T or α_g left the band that the weights allow for.
+    /// A [measure's](crate::measure::Scorer) T or α_g left the band that the weights allow for.
     OutOfBand,
     /// Too many pairs lie near the thresholds.
     TooManyCandidates,
@@ -97,7 +100,8 @@ pub struct Tracker {
     first_unscanned: Option<HeavyIndex>,
     candidates: Candidates,
     capacity: usize,
-    /// Bounds only ever loosen, so after this many more changes it pays to start over.
+    /// Weights and the set of heavy nodes go stale, so after this many more changes it pays to
+    /// start over.
     lifetime: u64,
     scratch: ThreadLocal<RefCell<Scratch>>,
 }
@@ -155,7 +159,7 @@ impl Tracker {
         self.first_unscanned = (to < all).then_some(to);
         Ok(self.slack[from as usize..to as usize]
             .iter()
-            .map(|counters| 1 + counters.allowance)
+            .map(|counters| 1 + counters.steps_until_rescan)
             .sum())
     }
 
@@ -218,14 +222,14 @@ impl Tracker {
         for neighbour in changes.linked.iter().chain(&changes.unlinked).flat_map(|link| link.ends())
         {
             if let Some(rise) = weights.follow(neighbour, graph.degree(neighbour)) {
-                let trigger = Trigger::Reweighed { neighbour, step: rise.by.max().div_ceil(2) };
+                let trigger = Trigger::Reweighed { neighbour, gain: rise.by.max().div_ceil(2) };
                 let trigger = rise.had_pairs.then_some(trigger);
                 graph.neighbours(neighbour).for_each(|node| raise(node, rise.by, trigger));
             }
         }
         for (node, neighbour) in changes.linked.iter().flat_map(|link| link.both_ways()) {
             let weight = weights.of(neighbour);
-            raise(node, weight, Some(Trigger::Linked { neighbour, step: weight.max() }));
+            raise(node, weight, Some(Trigger::Linked { neighbour, gain: weight.max() }));
         }
 
         if !changes.unlinked.is_empty() {
@@ -280,7 +284,7 @@ impl Tracker {
         for (index, findings) in all_findings() {
             match &findings.raised {
                 Some(raised) => {
-                    raised.iter().for_each(|&(slot, step, z)| candidates.raise(slot, step, z))
+                    raised.iter().for_each(|&(slot, gain, z)| candidates.raise(slot, gain, z))
                 }
                 None => candidates.forget_all_at(index),
             }

@@ -18,7 +18,7 @@ use crate::processor::{prefetch_list, prefetched};
 use crate::topk::hubs::{self, Neighbour};
 
 const COUNTERS_PER_LINK: usize = 4;
-/// Counters count in steps of this size, so that each fits in one byte.
+/// Counters count in units of this size, so that each fits in one byte.
 const UNIT: u16 = 32;
 /// Skipped hubs may weigh this share of the floor before a scan verifies the pairs that it finds.
 const FREE_SHARE: f64 = 0.25;
@@ -36,10 +36,10 @@ const CANDIDATE: u32 = 2;
 pub enum Trigger {
     /// It has just become heavy, or has been hidden or unhidden.
     NeedsScan,
-    /// It linked to `neighbour`, whose highest weight is `step`.
-    Linked { neighbour: Node, step: u16 },
-    /// Its neighbour `neighbour` weighs more, and `step` is this end's half of that.
-    Reweighed { neighbour: Node, step: u16 },
+    /// It linked to `neighbour`, whose highest weight is `gain`.
+    Linked { neighbour: Node, gain: u16 },
+    /// Its neighbour `neighbour` weighs more, and `gain` is this end's half of that.
+    Reweighed { neighbour: Node, gain: u16 },
     /// Its pair with this node is eligible again.
     Eligible(HeavyIndex),
 }
@@ -47,8 +47,8 @@ pub enum Trigger {
 impl Trigger {
     fn gain(&self) -> Option<(Node, u16)> {
         match *self {
-            Trigger::Linked { neighbour, step } | Trigger::Reweighed { neighbour, step } => {
-                Some((neighbour, step))
+            Trigger::Linked { neighbour, gain } | Trigger::Reweighed { neighbour, gain } => {
+                Some((neighbour, gain))
             }
             Trigger::NeedsScan | Trigger::Eligible(_) => None,
         }
@@ -59,7 +59,7 @@ impl Trigger {
 pub struct SlackCounters {
     counters: Box<[u8]>,
     /// The steps that the last scan took, less those spent on single pairs since.
-    pub allowance: usize,
+    pub steps_until_rescan: usize,
 }
 
 /// What one node's update found, to be merged into the candidates.
@@ -116,9 +116,9 @@ impl SlackCounters {
         let lists = gains.map(|(neighbour, _)| context.heavy.next_to(neighbour));
         let steps: usize = lists.inspect(|list| prefetch_list(list)).map(<[_]>::len).sum();
         if triggers.clone().any(|trigger| trigger == Trigger::NeedsScan) {
-            self.allowance = 0;
+            self.steps_until_rescan = 0;
         }
-        if steps >= self.allowance {
+        if steps >= self.steps_until_rescan {
             return self.scan(context, index, HeavyIndex::MAX, scratch);
         }
         let counted = self.count(context, index, triggers, scratch);
@@ -168,8 +168,8 @@ impl SlackCounters {
             if let Trigger::Eligible(other) = trigger {
                 overflowed.push(other);
             }
-            let Some((neighbour, step)) = trigger.gain() else { continue };
-            let units = step.div_ceil(UNIT);
+            let Some((neighbour, gain)) = trigger.gain() else { continue };
+            let units = gain.div_ceil(UNIT);
             let gained = matches!(trigger, Trigger::Linked { .. }).then_some(neighbour);
             let linked = gained.and_then(|neighbour| heavy.index(neighbour));
             dropped.extend(linked.and_then(|x| roles[x as usize].checked_sub(CANDIDATE)));
@@ -177,7 +177,7 @@ impl SlackCounters {
                 let (role, counter) = (roles[x as usize], &mut counters[x as usize & mask]);
                 let sum = u16::from(*counter) + units * u16::from(role == UNTRACKED);
                 if role >= CANDIDATE {
-                    raised.push((role - CANDIDATE, step, gained));
+                    raised.push((role - CANDIDATE, gain, gained));
                 } else if sum <= budget {
                     *counter = sum as u8;
                 } else {
@@ -189,7 +189,7 @@ impl SlackCounters {
         Findings { raised: Some(raised.clone()), dropped, ..Findings::default() }
     }
 
-    /// Measures the overflowed pairs one by one. None if the allowance runs out.
+    /// Measures the overflowed pairs one by one. None if a rescan would be cheaper.
     fn measure_overflowed(
         &mut self,
         context: &Context,
@@ -206,7 +206,7 @@ impl SlackCounters {
                 .filter(|&&x| !context.graph.policy().is_excluded(context.heavy.pair([index, x])))
         {
             let steps = intersector.with(context.heavy.node(x), shared);
-            self.allowance = self.allowance.checked_sub(steps)?;
+            self.steps_until_rescan = self.steps_until_rescan.checked_sub(steps)?;
             let bounds = context.weights.sum(shared.iter().copied());
             if bounds.reaches(context.floor) {
                 measured.push((x, bounds.max()));
@@ -294,7 +294,7 @@ impl SlackCounters {
         let steps = walked.iter().map(|neighbour| neighbour.list.len() + STEPS_PER_LIST);
         *self = SlackCounters {
             counters: Box::default(),
-            allowance: steps.sum::<usize>() + skipped.len(),
+            steps_until_rescan: steps.sum::<usize>() + skipped.len(),
         };
         findings
     }
