@@ -67,6 +67,39 @@ pub fn r_mat(scale: u32, events: usize) -> Result<PathBuf> {
     write(&format!("r-mat-{scale}-{events}"), || Ok((START..).take(events).map(link)))
 }
 
+/// Each of so many fans links to 10 of 40 celebrities, and to nobody else.
+pub fn fans(count: usize) -> Result<PathBuf> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let links = (0..count).flat_map(move |fan| {
+        rng.choose_multiple(0..40, 10).into_iter().map(move |it| (Op::Add, [40 + fan, it]))
+    });
+    write(&format!("fans-{count}"), || Ok(each_second(links)))
+}
+
+/// Everyone links to everyone, in random order.
+pub fn clique(count: usize) -> Result<PathBuf> {
+    let mut links: Vec<_> =
+        (0..count).flat_map(|a| (0..a).map(move |b| (Op::Add, [a, b]))).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut links);
+    write(&format!("clique-{count}"), || Ok(each_second(links.into_iter())))
+}
+
+/// Ever new users, of whom only the last thousand are not yet erased.
+pub fn erased(count: usize) -> Result<PathBuf> {
+    let events = (0..count).flat_map(|user| {
+        let erasure = user.checked_sub(1000).map(|old| (Op::Erase, [old; 2]));
+        [1, 2].map(|step| (Op::Add, [user, user + step])).into_iter().chain(erasure)
+    });
+    write(&format!("erased-{count}"), || Ok(each_second(events)))
+}
+
+fn each_second(events: impl Iterator<Item = (Op, [usize; 2])>) -> impl Iterator<Item = Event> {
+    events.zip(START..).map(|((op, [src, dst]), second)| Event {
+        op,
+        ..Event::add(src.to_string(), dst.to_string(), Time::from_seconds(second))
+    })
+}
+
 /// As many events as `log` has, of which every third removes a link that is drawn at random.
 pub fn with_removals(log: &Path) -> Result<PathBuf> {
     write(&format!("{}-removals", log.file_name().unwrap_or_default().display()), || {
@@ -90,7 +123,11 @@ fn write<I: Iterator<Item = Event>>(
         let mut file = BufWriter::new(file);
         for Event { src, dst, time, op } in events()? {
             let time = time.map_or(String::new(), |time| time.seconds().to_string());
-            let op = if name.ends_with("removals") { op.name() } else { "" };
+            let op = if name.ends_with("removals") || name.starts_with("erased") {
+                op.name()
+            } else {
+                ""
+            };
             writeln!(file, "{}", format!("{src} {dst} {time} {op}").trim_end())?;
         }
         Ok(file.flush()?)

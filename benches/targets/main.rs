@@ -3,7 +3,7 @@
 //! Usage: `cargo bench --bench targets -- FOLDER [PART...]`, with `KAFKA_TEST_BROKERS` set, after
 //! `pip install python-graphblas`. The folder holds `facebook-friends`, `mathoverflow` and
 //! `com-dblp`, with any extension. The parts are `lists`, `ra`, `predict`, `churn`, `threads`,
-//! `scale`, `catch-up` and `latency`; by default all.
+//! `scale`, `shapes`, `catch-up` and `latency`; by default all.
 //!
 //! The two sides of a ratio run in turns. Where they compute the same, they must agree.
 
@@ -26,13 +26,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Part = fn(&Logs, &mut Table) -> Result<()>;
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("lists", peers::lists),
     ("ra", peers::ra),
     ("predict", peers::predict),
     ("churn", replays::churn),
     ("threads", replays::threads),
     ("scale", replays::scale),
+    ("shapes", replays::shapes),
     ("catch-up", broker::catch_up),
     ("latency", broker::latency),
 ];

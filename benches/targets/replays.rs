@@ -144,3 +144,26 @@ pub fn scale(_: &Logs, table: &mut Table) -> Result<()> {
     );
     Ok(())
 }
+
+pub fn shapes(_: &Logs, table: &mut Table) -> Result<()> {
+    let generated = logs::generated(MILLION)?;
+    for (name, log, millions) in [
+        ("100,000 fans", logs::fans(100_000)?, 1.0),
+        ("a clique of 2,000", logs::clique(2000)?, 1.999),
+    ] {
+        let [plain, seconds] = in_turns(3, || {
+            Ok([
+                Run::linkcast("replay", &generated)?.seconds,
+                Run::linkcast("replay", &log)?.seconds,
+            ])
+        })?;
+        let measured = format!("{seconds:.1} s; generated 1M {plain:.1} s");
+        let ratio = seconds / millions / plain;
+        table.add(&format!("Time an event, {name}"), &measured, ratio, Target::AtMost(5.0));
+    }
+    let peak = |users| anyhow::Ok(Run::linkcast("replay", &logs::erased(users)?)?.peak_bytes);
+    let (fewer, more) = (peak(MILLION)?, peak(4 * MILLION)?);
+    let measured = format!("{:.0} MB at 4M; {:.0} MB at 1M", more / 1e6, fewer / 1e6);
+    table.add("Peak bytes an erased user", &measured, (more - fewer) / 3e6, Target::AtMost(40.0));
+    Ok(())
+}

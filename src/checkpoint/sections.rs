@@ -72,10 +72,10 @@ pub fn encode(Checkpoint { origin, inputs, snapshot }: &Checkpoint) -> Vec<u8> {
     );
     file.add("origin", 1, &origin);
 
-    let place =
+    let state =
         |at: &PartitionState| (at.next, at.fingerprint.map(|it| (it.offset, it.recorded.nanos())));
     let offsets =
-        inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(place))));
+        inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(state))));
     file.add("offsets", 1, &Each(offsets));
     let times = |PartitionState { times, .. }: &PartitionState| {
         [times.trusted, times.ahead, times.protected].map(Time::nanos)
@@ -93,6 +93,7 @@ pub fn encode(Checkpoint { origin, inputs, snapshot }: &Checkpoint) -> Vec<u8> {
     let erasures =
         graph.erasures.iter().map(|it| (it.node, it.digest, it.time.nanos(), it.row as u8));
     file.add("erasures", 2, &(graph.erasure_key, Each(erasures)));
+    file.add("tombstones", 1, &Each(graph.tombstones.iter().map(|it| (it.0, it.1.nanos()))));
     let tables = graph.rows.tables.iter().map(|StoredTable { name, ops, rows, lacks_keys }| {
         let rows = rows.iter().map(|(id, row)| (id, row.ends, row.meets));
         (name, lacks_keys, Each(ops.iter().map(|ops| [ops.enter, ops.leave])), Each(rows))
@@ -159,6 +160,10 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
                 (snapshot.graph.erasure_key, snapshot.graph.erasures) =
                     erasures_v2(contents(bytes)?)?
             }
+            ("tombstones", 1) => {
+                snapshot.graph.tombstones =
+                    map(contents(bytes)?, |(digest, time)| (digest, Time::from_nanos(time)))
+            }
             ("rows", 1) => snapshot.graph.rows = rows_v1(contents(bytes)?)?,
             ("stamps", 1) => snapshot.graph.stamps = map(contents(bytes)?, Stamp),
             ("habits", 1) => snapshot.model.activity = user_features_v1(contents(bytes)?),
@@ -183,8 +188,8 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
         // Any of its records may have been ahead of the clock.
         let times = snapshot.graph.links.iter().map(|link| link.1);
         let ahead = times.chain(snapshot.graph.exclusions.iter().map(|fact| fact.time)).max();
-        for place in inputs.iter_mut().flat_map(|input| &mut input.partitions) {
-            place.times.ahead = ahead.unwrap_or(Time::MIN);
+        for state in inputs.iter_mut().flat_map(|input| &mut input.partitions) {
+            state.times.ahead = ahead.unwrap_or(Time::MIN);
         }
     }
     snapshot.is_valid().then_some((checkpoint, sections)).ok_or(NONSENSE)
@@ -209,14 +214,14 @@ fn origin_v1(stored: OriginV1) -> Result<Origin, Unreadable> {
 
 fn offsets_v1(stored: OffsetsV1) -> Result<Vec<TopicState>, Unreadable> {
     let fingerprint = |(offset, time)| Fingerprint { offset, recorded: Time::from_nanos(time) };
-    let place = |(next, last): (i64, Option<_>)| PartitionState {
+    let state = |(next, last): (i64, Option<_>)| PartitionState {
         next,
         fingerprint: last.map(fingerprint),
         ..PartitionState::default()
     };
     let inputs =
-        map(stored, |(topic, at)| TopicState { topic: topic.into(), partitions: map(at, place) });
-    let is_valid = inputs.iter().flat_map(|input| &input.partitions).all(|place| place.next >= 0);
+        map(stored, |(topic, at)| TopicState { topic: topic.into(), partitions: map(at, state) });
+    let is_valid = inputs.iter().flat_map(|input| &input.partitions).all(|state| state.next >= 0);
     is_valid.then_some(inputs).ok_or(NONSENSE)
 }
 
@@ -231,9 +236,9 @@ fn exclusions_v1(stored: ExclusionsV1) -> Result<Vec<Fact>, Unreadable> {
 fn times_v1(stored: TimesV1, inputs: &mut [TopicState]) -> Result<(), Unreadable> {
     for (topic, times) in stored {
         let input = inputs.iter_mut().find(|input| input.topic == topic).ok_or(NONSENSE)?;
-        for (place, times) in input.partitions.iter_mut().zip(times) {
+        for (state, times) in input.partitions.iter_mut().zip(times) {
             let [trusted, ahead, protected] = times.map(Time::from_nanos);
-            place.times = PartitionTimes { trusted, ahead, protected };
+            state.times = PartitionTimes { trusted, ahead, protected };
         }
     }
     Ok(())

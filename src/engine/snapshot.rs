@@ -83,9 +83,9 @@ impl Snapshot {
 
     /// How many facts there are of each kind that occurs. Links count as [`Op::Add`].
     pub fn census(&self) -> Vec<(Op, usize)> {
-        let GraphSnapshot { links, erasures, .. } = &self.graph;
-        let others =
-            self.exclusions().map(|fact| fact.op).chain(erasures.iter().map(|_| Op::Erase));
+        let GraphSnapshot { links, erasures, tombstones, .. } = &self.graph;
+        let erasures = std::iter::repeat_n(Op::Erase, erasures.len() + tombstones.len());
+        let others = self.exclusions().map(|fact| fact.op).chain(erasures);
         others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
     }
 

@@ -1,11 +1,13 @@
 //! Users who asked to be forgotten, known only by a keyed hash of their id.
 //!
-//! Such a user keeps a node, without a name for as long as it has no link. So an `add` that arrives
-//! late still finds the erasure that outranks it, and others' blocks hold if the user comes back.
+//! While anything refers to such a user, as another's block does, they keep a node without an id. After
+//! that only the hash and the time are left. Either way, an `add` that arrives late still finds the
+//! erasure that outranks it.
 
 use hashbrown::HashMap;
 use siphasher::sip128::SipHasher24;
 
+use super::tombstones::Tombstones;
 use crate::event::{Node, Pair, Time};
 
 /// The key of the hash.
@@ -36,6 +38,8 @@ pub struct Erasures {
     pub key: ErasureKey,
     nodes: HashMap<u128, Node>,
     latest: HashMap<Node, (Time, UserRow)>,
+    /// The erasures that have no node.
+    pub tombstones: Tombstones,
 }
 
 impl Erasures {
@@ -73,9 +77,27 @@ impl Erasures {
         self.latest.get(&node).map(|it| it.1)
     }
 
-    /// The node that `id` had when it was erased.
-    pub fn find(&self, id: &str) -> Option<Node> {
-        if self.is_empty() { None } else { self.nodes.get(&self.digest(id)).copied() }
+    /// If `id` was erased, the node that its erasure has, or else gets from `vacancy`.
+    pub fn node_of(&mut self, id: &str, vacancy: impl FnOnce() -> Node) -> Option<Node> {
+        let digest = (!self.is_empty()).then(|| self.digest(id))?;
+        self.nodes.get(&digest).copied().or_else(|| {
+            let (time, node) = (self.tombstones.remove(digest)?, vacancy());
+            self.insert(node, Some(digest), time, UserRow::Unknown);
+            Some(node)
+        })
+    }
+
+    /// Turns the erasures whose nodes are `unused` into tombstones, and returns those nodes in no order.
+    pub fn release_nodes(&mut self, is_unused: impl Fn(Node) -> bool) -> Vec<Node> {
+        let Erasures { nodes, latest, tombstones, .. } = self;
+        let unused =
+            nodes.extract_if(|_, node| is_unused(*node) && latest[node].1 == UserRow::Unknown);
+        let unused: Vec<(u128, Node)> = unused.collect();
+        let release = |(digest, node)| {
+            tombstones.insert(digest, latest.remove(&node).expect("it was erased").0);
+            node
+        };
+        unused.into_iter().map(release).collect()
     }
 
     pub fn contains(&self, node: Node) -> bool {
@@ -83,11 +105,11 @@ impl Erasures {
     }
 
     pub fn len(&self) -> usize {
-        self.nodes.len()
+        self.nodes.len() + self.tombstones.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.nodes.is_empty()
+        self.len() == 0
     }
 
     /// Whether an end was erased at `time` or later. In a log without times, row order decides.
@@ -112,11 +134,11 @@ impl Erasures {
         self.at_ends(pair).map(|(erased, _)| erased.next()).fold(time, Ord::max)
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> {
         self.latest.keys().copied()
     }
 
-    /// In no order.
+    /// Those that have a node, in no order.
     pub fn iter(&self) -> impl Iterator<Item = Erasure> {
         self.nodes.iter().map(|(&digest, &node)| {
             let (time, row) = self.latest[&node];

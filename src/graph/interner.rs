@@ -82,8 +82,9 @@ impl Interner {
         self.index.len()
     }
 
-    /// Forgets every id whose node is not `needed`.
-    pub fn retain(&mut self, needed: &[bool]) {
+    /// Forgets every id whose node is not `needed`, and releases the `unreserved` nodes too.
+    pub fn retain(&mut self, needed: &[bool], unreserved: Vec<Node>) {
+        self.released.extend(unreserved);
         self.index.retain(|&mut node| {
             if !needed[node as usize] {
                 self.ids[node as usize] = Id::default();

@@ -17,6 +17,7 @@ mod links;
 mod rows;
 mod snapshot;
 mod stamp;
+mod tombstones;
 mod topology;
 
 pub use apply::{Effect, Precedence};
@@ -48,7 +49,7 @@ const FEW_IDS: usize = 64;
 
 pub struct Graph {
     interner: Interner,
-    /// How many ids without a link the last sweep had to leave.
+    /// How many idle nodes the last sweep had to leave.
     unswept: usize,
     links: Links,
     dormant: DormantLinks,
@@ -92,7 +93,7 @@ impl Graph {
         if let Some(node) = self.interner.find(id) {
             return node;
         }
-        let erased = self.erasures.find(id);
+        let erased = self.erasures.node_of(id, || self.interner.vacancy());
         self.newly_erased.extend(erased);
         let node = erased.unwrap_or_else(|| self.interner.vacancy());
         self.interner.name(node, id);
@@ -244,7 +245,7 @@ impl Graph {
         std::mem::take(&mut self.changes).net(self)
     }
 
-    /// Forgets erased users' ids. Frees the nodes of other departed users for reuse, once they are
+    /// Forgets erased users' ids. Frees the nodes of all departed users for reuse, once they are
     /// many, except those in `held`.
     ///
     /// Such a node has no link and no pending change, so no score or bound depends on it.
@@ -255,19 +256,26 @@ impl Graph {
                 self.interner.unname(node);
             }
         }
-        let linked = self.totals().nodes() as usize;
-        if self.interner.len() - linked < linked + 2 * self.unswept + FEW_IDS {
+        if self.idle_nodes() < self.totals().nodes() as usize + 2 * self.unswept + FEW_IDS {
             return;
         }
+        self.forget_obsolete_removals();
         let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
         let facts = self.policy.facts().chain(self.policy.exclusions.facts(true));
         let pairs = held.map(Pair::ends).chain(facts.map(|fact| fact.ends));
         let pairs = pairs.chain(self.dormant.iter().map(|link| link.0));
-        for node in pairs.flatten().chain(self.rows.nodes()).chain(self.erasures.nodes()) {
-            needed[node as usize] = true;
-        }
-        self.interner.retain(&needed);
-        self.unswept = self.interner.len() - linked;
+        pairs.flatten().chain(self.rows.nodes()).for_each(|node| needed[node as usize] = true);
+        let erased = self
+            .erasures
+            .release_nodes(|it| !needed[it as usize] && self.interner.id(it).is_empty());
+        self.erasures.nodes().for_each(|node| needed[node as usize] = true);
+        self.interner.retain(&needed, erased);
+        self.unswept = self.idle_nodes();
+    }
+
+    /// About how many nodes are taken, but have no link.
+    fn idle_nodes(&self) -> usize {
+        self.interner.len() + self.erasures.nodes().len() - self.totals().nodes() as usize
     }
 }
 
@@ -336,5 +344,33 @@ mod tests {
         }
         assert_eq!(graph.totals().nodes(), 20);
         assert!(graph.node_bound() < 200, "{} nodes", graph.node_bound());
+    }
+
+    #[test]
+    fn erased_users_give_their_nodes_up_and_still_outrank_a_late_add() {
+        let mut graph = Graph::new(None, Duration::ZERO);
+        let apply = |graph: &mut Graph, op, ids: [&str; 2], second| {
+            let ends = ids.map(|id| graph.node(&id.into()));
+            let effect = graph.apply(Fact { op, ends, time: Time::from_seconds(second) });
+            graph.take_changes();
+            graph.sweep(std::iter::empty());
+            effect
+        };
+        apply(&mut graph, Op::Block, ["hub", "0"], 0);
+        for user in 0..5000 {
+            apply(&mut graph, Op::Add, [&user.to_string(), "hub"], 1);
+            apply(&mut graph, Op::Erase, [&user.to_string(); 2], 2);
+        }
+        assert!(graph.node_bound() < 200, "{} nodes", graph.node_bound());
+
+        let mut restored = Graph::new(None, Duration::ZERO);
+        restored.fill(graph.snapshot());
+        for graph in [&mut graph, &mut restored] {
+            assert_eq!(apply(graph, Op::Add, ["7", "hub"], 2), Effect::Nothing);
+            assert_eq!(graph.find("7"), None);
+            assert!(matches!(apply(graph, Op::Add, ["7", "hub"], 3), Effect::Linked(_)));
+            let blocked = ["hub", "0"].map(|id| graph.node(&id.into()));
+            assert!(graph.is_in_force(Op::Block, blocked));
+        }
     }
 }

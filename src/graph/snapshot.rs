@@ -22,6 +22,8 @@ pub struct GraphSnapshot {
     /// The facts of rules that rows hold.
     pub held: Vec<Fact>,
     pub erasures: Vec<Erasure>,
+    /// The digest and time of each erasure that has no node.
+    pub tombstones: Vec<(u128, Time)>,
     pub erasure_key: ErasureKey,
     pub rows: RowsSnapshot,
 }
@@ -47,6 +49,7 @@ impl Graph {
             exclusions: self.policy.facts().sorted_unstable().collect(),
             held: self.policy.exclusions.facts(true).sorted_unstable().collect(),
             erasures: self.erasures.iter().sorted_unstable().collect(),
+            tombstones: self.erasures.tombstones.iter().collect(),
             erasure_key: self.erasures.key,
         }
     }
@@ -62,8 +65,11 @@ impl Graph {
         }
         snapshot.held.into_iter().for_each(|fact| self.policy.exclusions.set_by_row(fact, false));
         for Erasure { node, digest, time, row } in snapshot.erasures {
-            self.erasures.key = snapshot.erasure_key;
             self.erasures.insert(node, Some(digest), time, row);
+        }
+        snapshot.tombstones.into_iter().for_each(|it| self.erasures.tombstones.insert(it.0, it.1));
+        if !self.erasures.is_empty() {
+            self.erasures.key = snapshot.erasure_key;
         }
         if !snapshot.rows.tables.is_empty() {
             self.rows = snapshot.rows.into();

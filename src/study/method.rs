@@ -112,7 +112,7 @@ impl Method {
             Ok(Vec::new())
         } else if measure.reach() == Reach::Tracked && ties == TieBreak::ByNode {
             let scorer = Scorer::new(graph.totals(), self.parameters);
-            Ok(search(graph, &scorer, measure, length, std::iter::empty()))
+            Ok(search(graph, &scorer, measure, length, std::iter::empty()).list)
         } else {
             let predictor = self.predictor(graph, measure, Demand::Best)?;
             Ok(best::pairs(graph, &*predictor, length, ties))

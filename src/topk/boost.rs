@@ -79,7 +79,7 @@ impl Boost {
                 return;
             }
         }
-        self.list = Some(search(&boosted, &scorer, second, length, self.pairs()));
+        self.list = Some(search(&boosted, &scorer, second, length, self.pairs()).list);
     }
 
     /// Drops the listed pairs that have been linked, excluded or erased.

@@ -72,6 +72,8 @@ pub(crate) struct TopLists {
     floor_index: usize,
     pause: u32,
     next_pause: u32,
+    /// Whether the last search found the graph too dense to be tracked.
+    is_dense: bool,
     work: RankingWork,
 }
 
@@ -89,6 +91,7 @@ impl TopLists {
             floor_index: 0,
             pause: 0,
             next_pause: 1,
+            is_dense: false,
             work: RankingWork::default(),
         }
     }
@@ -138,7 +141,7 @@ impl TopLists {
             Some(_) if is_gradual => {
                 self.successor = Some(self.new_tracker(graph, &scorer, thresholds))
             }
-            _ if is_bulk_change => {}
+            _ if is_bulk_change || self.is_dense => {}
             _ if self.pause > 0 => self.pause -= 1,
             _ => self.rebuild(graph, &scorer, thresholds),
         }
@@ -225,17 +228,18 @@ impl TopLists {
 
     fn search(&mut self, graph: &Graph, scorer: &Scorer) {
         // Side by side, so that one search's serial stretches overlap with another's.
-        self.lists.0.par_iter_mut().zip(Measure::TRACKED).with_max_len(1).for_each(
-            |(list, measure)| {
-                let length = match self.lengths[measure] {
-                    0 => return,
-                    length if measure == Measure::Cn => TiedPairs::with_spares(length),
-                    length => length,
-                };
-                *list =
-                    search(graph, scorer, measure, length, list.iter().map(|scored| scored.pair));
-            },
-        );
+        let lists = self.lists.0.par_iter_mut().zip(Measure::TRACKED).with_max_len(1);
+        let searches = lists.map(|(list, measure)| {
+            let length = match self.lengths[measure] {
+                0 => return false,
+                length if measure == Measure::Cn => TiedPairs::with_spares(length),
+                length => length,
+            };
+            let found = search(graph, scorer, measure, length, list.iter().map(|it| it.pair));
+            *list = found.list;
+            found.is_dense
+        });
+        self.is_dense = searches.reduce(|| false, |a, b| a || b);
         self.work.searched += 1;
     }
 

@@ -80,10 +80,53 @@ fn the_bounds_name_every_pair_that_reaches_a_threshold_on_the_boost_graph() {
             else {
                 return;
             };
-            let all = search(&boosted, &scorer, second, 10 * LENGTH, std::iter::empty());
+            let all = search(&boosted, &scorer, second, 10 * LENGTH, std::iter::empty()).list;
             assert!(all.iter().all(|it| it.score < threshold || pairs.contains(&it.pair)));
             answered += 1;
         });
     }
     assert!(answered > 300, "{answered} cycles");
+}
+
+/// Fans of a few celebrities, or a clique, with some removals and blocks. Some users have friends besides.
+fn dense_graph(rng: &mut fastrand::Rng) -> Graph {
+    let (celebrities, users) = if rng.bool() { (rng.u32(3..90), 330) } else { (170, 170) };
+    let (share, friends) = (0.3 + 0.6 * rng.f64(), [0, 200, 1500][rng.usize(..3)]);
+    let pairs =
+        (0..celebrities).flat_map(|a| (a.max(celebrities % users)..users).map(move |b| [a, b]));
+    let is_uneven = rng.bool();
+    let chance = |a: u32| if is_uneven { share / (1.0 + f64::from(a) / 20.0) } else { share };
+    let mut facts =
+        pairs.filter(|it| rng.f64() < chance(it[0])).map(|it| (Op::Add, it)).collect_vec();
+    for (op, count) in [(Op::Add, friends), (Op::Remove, 50), (Op::Block, 300), (Op::Hide, 3)] {
+        facts.extend((0..count).map(|_| (op, [rng.u32(..users), rng.u32(..users)])));
+    }
+    let mut graph = Graph::new(None, Duration::from_secs(50));
+    for (op, ids) in facts.into_iter().filter(|it| it.1[0] != it.1[1]) {
+        let [src, dst] = ids.map(|id| graph.node(&id.to_string().into()));
+        let ends = if op.has_dst() { [src, dst] } else { [src, src] };
+        graph.apply(Fact { op, ends, time: Time::from_seconds(1) });
+    }
+    graph
+}
+
+#[test]
+fn a_search_by_bit_rows_finds_the_best_pairs_of_fans_and_cliques() {
+    let searches = (0..24).into_par_iter().flat_map_iter(|seed| {
+        let graph = dense_graph(&mut fastrand::Rng::with_seed(seed));
+        let scorer = Scorer::new(graph.totals(), Parameters::default());
+        Measure::TRACKED.map(|measure| {
+            let found = search(&graph, &scorer, measure, LENGTH, std::iter::empty());
+            assert_eq!(scores(&found.list), best_of_all(&graph, measure), "{seed} {measure}");
+            assert!(found.list.iter().map(|it| it.pair).all_unique());
+            let hints = found.list.iter().step_by(2).map(|it| it.pair);
+            assert_eq!(
+                scores(&search(&graph, &scorer, measure, LENGTH, hints).list),
+                scores(&found.list)
+            );
+            found.is_dense
+        })
+    });
+    let dense = searches.filter(|&is_dense| is_dense).count();
+    assert!(dense > 40, "{dense} searches");
 }

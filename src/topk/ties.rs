@@ -61,7 +61,7 @@ impl TiedPairs {
         let wanted = length - list.len();
         if self.keep_ties(graph, wanted) < wanted {
             let hints = list.iter().map(|scored| scored.pair).chain(self.pairs.iter().copied());
-            let found = search(graph, scorer, Measure::Cn, REFILL * length, hints);
+            let found = search(graph, scorer, Measure::Cn, REFILL * length, hints).list;
             self.pairs =
                 found.iter().filter(|it| it.score == self.score).map(|it| it.pair).collect();
         }

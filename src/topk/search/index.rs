@@ -55,12 +55,18 @@ impl Directory {
         graph: &impl Topology,
         order: &[Node],
         positions: Range<usize>,
+        is_indexed: impl Fn(Node) -> bool,
     ) -> Batch {
         let (mut neighbours, mut rows) = (Vec::new(), Vec::new());
         for &node in prefetched(&order[positions.clone()], |&node| graph.prefetch_neighbours(node))
         {
             let start = neighbours.len();
-            neighbours.extend(graph.neighbours(node).inspect(|&z| prefetch(&self.0, z as usize)));
+            neighbours.extend(
+                graph
+                    .neighbours(node)
+                    .filter(|&z| is_indexed(z))
+                    .inspect(|&z| prefetch(&self.0, z as usize)),
+            );
             rows.push(start..neighbours.len());
         }
         let earlier = neighbours.into_iter().map(|z| {

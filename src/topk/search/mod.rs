@@ -5,9 +5,15 @@
 //! search ends when no max score exceeds the k-th score so far. Only a pair that *exceeds* that
 //! score matters, so a large set of tied pairs is dropped as soon as it has filled the list.
 //!
+//! Where many nodes share a few neighbours, those bounds rule out little. A search that grows long
+//! then turns such neighbours into [bits], finds the pairs that score by them alone in a [join], and
+//! walks only the other neighbours' lists.
+//!
 //! Nodes are scanned in batches of fixed sizes, so the result is the same at any thread count.
 
+mod bits;
 mod index;
+mod join;
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -22,12 +28,24 @@ use crate::event::{Node, Pair};
 use crate::graph::{Intersector, Marks, Topology};
 use crate::measure::{Measure, Scorer, Tally};
 use crate::processor::{prefetch, prefetch_list, prefetched};
+use bits::BitRows;
 use index::{Batch, Earlier, Index};
+use join::Join;
 
 const TABLED_DEGREES: u32 = 4096;
 const LARGEST_BATCH: usize = 1024;
 /// The share of the k-th score that skipped hubs may weigh.
 const FREE_SHARE: f64 = 0.25;
+
+/// After so many steps for each link, a search looks for dense neighbours.
+const LONG_SEARCH: u64 = 1;
+
+/// The result of a search.
+pub struct Found {
+    pub list: Vec<Scored>,
+    /// Whether it took bit rows. On such a graph, tracking costs more than searching.
+    pub is_dense: bool,
+}
 
 /// The best `length` candidates by `measure`. `hints` are pairs that may be among them.
 pub fn search(
@@ -36,47 +54,64 @@ pub fn search(
     measure: Measure,
     length: usize,
     hints: impl Iterator<Item = Pair>,
-) -> Vec<Scored> {
+) -> Found {
     let ceiling = |degree| if degree > 1 { scorer.ceilings(degree)[measure] } else { 0.0 };
     let degrees = (0..graph.node_bound() as Node).map(|node| graph.degree(node));
     let hubs = degrees.filter(|&degree| degree >= TABLED_DEGREES);
-    let search = Search {
+    let mut search = Search {
         graph,
         scorer,
         measure,
         length,
         weights: (0..TABLED_DEGREES.min(graph.node_bound() as u32)).map(ceiling).collect(),
         hub_weights: hubs.map(|degree| (degree, ceiling(degree))).collect(),
-        hints: hints.collect(),
+        scored: hints.collect(),
+        bits: None,
         scratch: ThreadLocal::new(),
     };
     let mut best =
-        best_among(graph, scorer, measure, length, search.hints.iter().copied().collect());
+        best_among(graph, scorer, measure, length, search.scored.iter().copied().collect());
     let (max_scores, order) = search.by_falling_max_score(kth_score(&best, length));
     let (mut directory, mut index) = index::new(graph, order.len());
     let mut batch = Batch::default();
+    let mut steps_left = Some(LONG_SEARCH * graph.totals().links());
     loop {
+        if steps_left.take_if(|left| *left == 0).is_some() {
+            search.join_dense(&order, &max_scores, &mut best);
+        }
         let (kth_score, done) = (kth_score(&best, length), batch.positions.end);
         let promising = max_scores.partition_point(|&max_score| max_score > kth_score);
-        let next = done..promising.clamp(done, done + (4 + done / 4).min(LARGEST_BATCH));
+        let next = done..promising.clamp(done, done + batch_size(done));
         index.enter(&batch);
         let rows =
             batch.rows().take_while(|&(position, _)| position < promising).collect::<Vec<_>>();
         let scan =
             |(position, earlier)| search.scan(&order[..=position], earlier, &index, kth_score);
         // Reserving is serial, so it runs beside the scan of the previous batch.
-        let (next, found): (_, Vec<Scored>) = rayon::join(
-            || directory.reserve(graph, &order, next),
-            || rows.into_par_iter().flat_map_iter(scan).collect(),
+        let (next, found): (_, Vec<_>) = rayon::join(
+            || directory.reserve(graph, &order, next, |z| !search.is_dense(z)),
+            || rows.into_par_iter().map(scan).collect(),
         );
-        if !found.is_empty() {
-            best.extend(found);
-            keep_best(&mut best, length);
-        }
+        let steps: u64 = found.iter().map(|it: &(_, u64)| it.1).sum();
+        steps_left = steps_left.map(|left| left.saturating_sub(steps));
+        merge(&mut best, found.into_iter().flat_map(|it| it.0), length);
         if next.positions.is_empty() {
-            return best;
+            return Found { list: best, is_dense: search.bits.is_some() };
         }
         batch = next;
+    }
+}
+
+/// Batches start small, so that the k-th score rises early.
+fn batch_size(done: usize) -> usize {
+    (4 + done / 4).min(LARGEST_BATCH)
+}
+
+fn merge(best: &mut Vec<Scored>, found: impl Iterator<Item = Scored>, length: usize) {
+    let before = best.len();
+    best.extend(found);
+    if best.len() > before {
+        keep_best(best, length);
     }
 }
 
@@ -127,7 +162,10 @@ struct Search<'a, G> {
     weights: Vec<f64>,
     /// The same for the few higher degrees that occur.
     hub_weights: HashMap<u32, f64>,
-    hints: HashSet<Pair>,
+    /// Pairs that were scored before, and so must not be found again.
+    scored: HashSet<Pair>,
+    /// A row for each position in the order, once there are any.
+    bits: Option<BitRows>,
     scratch: ThreadLocal<RefCell<Scratch>>,
 }
 
@@ -143,6 +181,11 @@ impl<G: Topology> Search<'_, G> {
     fn weight(&self, degree: u32) -> f64 {
         let untabled = || self.hub_weights[&degree];
         self.weights.get(degree as usize).copied().unwrap_or_else(untabled)
+    }
+
+    #[inline]
+    fn is_dense(&self, node: Node) -> bool {
+        self.bits.as_ref().is_some_and(|bits| bits.column(node).is_some())
     }
 
     /// The neighbours through which `node` can score.
@@ -178,14 +221,50 @@ impl<G: Topology> Search<'_, G> {
         promising.into_iter().unzip()
     }
 
-    /// The pairs that beat `kth_score`, of the last node in `order` with those before it.
+    /// If there are dense neighbours, adds to `best` the pairs that could enter it by those alone.
+    fn join_dense(&mut self, order: &[Node], max_scores: &[f64], best: &mut Vec<Scored>) {
+        let least = kth_score(best, self.length);
+        let nodes = &order[..max_scores.partition_point(|&max_score| max_score > least)];
+        let weight = |z| self.weight(self.graph.degree(z));
+        let Some(bits) = BitRows::new(self.graph, nodes, weight) else { return };
+        self.scored.extend(best.iter().map(|scored| scored.pair));
+        let (join, mut done) = (Join::new(&bits, nodes, max_scores, least), 0);
+        while done < join.leaves.len() {
+            let least = kth_score(best, self.length);
+            let leaves = &join.leaves[done..join.leaves.len().min(done + batch_size(done))];
+            let found =
+                leaves.par_iter().map(|&leaf| self.score_all(join.pairs(leaf, least), least));
+            merge(best, found.collect::<Vec<_>>().into_iter().flatten(), self.length);
+            done += leaves.len();
+        }
+        self.scored.extend(best.iter().map(|scored| scored.pair));
+        self.bits = Some(bits);
+    }
+
+    /// The best of `pairs` that are new, and beat `kth_score`.
+    fn score_all(&self, mut pairs: Vec<Pair>, kth_score: f64) -> Vec<Scored> {
+        let Scratch { marks, shared, .. } = &mut *self.scratch.get_or_default().borrow_mut();
+        let Search { graph, scorer, measure, .. } = *self;
+        pairs.retain(|&pair| !self.scored.contains(&pair) && graph.is_eligible(pair));
+        let scored = pairs.into_iter().map(|pair| {
+            let [a, b] = pair.ends();
+            let intersector = &mut Intersector::of(a, graph, marks);
+            Scored { pair, score: score(graph, scorer, measure, intersector, b, shared) }
+        });
+        let mut found = scored.filter(|scored| scored.score > kth_score).collect();
+        keep_best(&mut found, self.length);
+        found
+    }
+
+    /// The pairs that beat `kth_score`, of the last node in `order` with those before it, and the
+    /// steps that it took.
     fn scan(
         &self,
         order: &[Node],
         lists: &[Earlier],
         index: &Index,
         kth_score: f64,
-    ) -> Vec<Scored> {
+    ) -> (Vec<Scored>, u64) {
         let Scratch { bounds, marks, shared } = &mut *self.scratch.get_or_default().borrow_mut();
         let (&node, earlier) = order.split_last().expect("the node to scan");
         lists.iter().for_each(|&(_, postings)| prefetch(index.list(postings), 0));
@@ -198,14 +277,21 @@ impl<G: Topology> Search<'_, G> {
         neighbours.extend(
             lists
                 .iter()
-                .filter(|it| !index.list(it.1).is_empty())
+                .filter(|it| !index.list(it.1).is_empty() && !self.is_dense(it.0))
                 .map(neighbour)
                 .filter(|it| it.weight > 0.0),
         );
-        let fall_short =
-            |hubs: &[Neighbour<f64>]| self.most(hubs.iter().map(|z| z.node), shared) <= kth_score;
+        let dense_weight =
+            self.bits.as_ref().map_or(0.0, |bits| bits.row_weight(earlier.len() as u32));
+        // A pair without a walked neighbour is not found here, so the skipped hubs must fall short
+        // even together with the dense neighbours.
+        let fall_short = |hubs: &[Neighbour<f64>]| match dense_weight {
+            0.0 => self.most(hubs.iter().map(|z| z.node), shared) <= kth_score,
+            _ => dense_weight + hubs.iter().map(|z| z.weight).sum::<f64>() <= kth_score,
+        };
+        let free_share = FREE_SHARE - dense_weight / kth_score;
         let (skipped, walked) =
-            hubs::split(&mut neighbours, FREE_SHARE, |weight| weight / kth_score, fall_short);
+            hubs::split(&mut neighbours, free_share, |weight| weight / kth_score, fall_short);
 
         bounds.make_room(order.len());
         for neighbour in prefetched(walked, |neighbour| prefetch_list(neighbour.list)) {
@@ -215,10 +301,14 @@ impl<G: Topology> Search<'_, G> {
         let mut intersector = Intersector::of(node, self.graph, marks);
         let mut found = Vec::new();
         bounds.drain(|position, bound| {
-            if bound + skipped_weight > kth_score {
+            let rows = |bits| [earlier.len() as u32, position].map(|it| BitRows::row(bits, it));
+            let lacking = kth_score - bound - skipped_weight;
+            if dense_weight > lacking
+                && self.bits.as_ref().is_none_or(|bits| bits.share_more_than(rows(bits), lacking))
+            {
                 let other = earlier[position as usize];
                 let pair = Pair::new(node, other);
-                if self.graph.is_eligible(pair) && !self.hints.contains(&pair) {
+                if self.graph.is_eligible(pair) && !self.scored.contains(&pair) {
                     let score = score(
                         self.graph,
                         self.scorer,
@@ -234,6 +324,6 @@ impl<G: Topology> Search<'_, G> {
         found.retain(|scored| scored.score > kth_score);
         keep_best(&mut found, self.length);
         found.shrink_to_fit();
-        found
+        (found, walked.iter().map(|it| it.list.len() as u64).sum())
     }
 }
