@@ -20,7 +20,11 @@ pub struct Cycle {
 impl Cycle {
     /// Brings the lists up to date.
     pub fn rank(&mut self, Engine { settings, graph, .. }: &Engine) {
-        self.top_lists.refresh(graph, &self.changes);
+        // Without changes, a refresh only sets up the tracker. That takes long, so it is left to a
+        // cycle that rebuilds the boost graph, and does not delay one that only publishes.
+        if !self.changes.is_empty() || self.rebuilds_boost {
+            self.top_lists.refresh(graph, &self.changes);
+        }
         match &mut self.boost {
             Some(boost) if self.rebuilds_boost => {
                 boost.rebuild(graph, &self.top_lists, settings.boost_links(), settings.top)

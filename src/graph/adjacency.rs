@@ -10,6 +10,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use itertools::{Either, Itertools};
 
 use crate::event::Node;
+use crate::processor::prefetch;
 
 /// A list with room for more neighbours than this is indexed.
 const SHORT: usize = 256;
@@ -70,6 +71,12 @@ impl Adjacency {
 
     pub fn find(&self, neighbour: Node) -> Option<Number> {
         self.place(neighbour).map(|place| self.numbers()[place])
+    }
+
+    /// Prefetches where the next neighbour will go.
+    pub fn prefetch_end(&self) {
+        prefetch(self.neighbours(), self.len as usize);
+        prefetch(self.numbers(), self.len as usize);
     }
 
     /// Adds a neighbour that it does not have.

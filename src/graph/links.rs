@@ -3,12 +3,16 @@
 //! A link takes 28 bytes: a neighbour and its number at each end, and under that number the time and
 //! the stamp. There is no table of all links, to fill memory or to stall while it is rehashed.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Stamp;
 use super::adjacency::{Adjacency, Number};
 use crate::event::{Node, Pair, Time};
 use crate::processor::{PREFETCH_BATCH, prefetch, prefetch_list};
+
+/// Each reads all links, so more would gain little.
+const MOST_FILLING_THREADS: usize = 8;
 
 #[derive(Default)]
 pub struct Links {
@@ -29,27 +33,21 @@ impl Links {
         }
     }
 
-    /// Builds from what [`Links::to_vecs`] gave.
+    /// Builds from what [`Links::to_vecs`] gave, with a stamp for each link.
     pub fn in_bulk(nodes: usize, given: &[([Node; 2], Time)], stamps: &[Stamp]) -> Links {
-        let mut degrees = vec![0u32; nodes];
-        given.iter().flat_map(|link| link.0).for_each(|end| degrees[end as usize] += 1);
-        let lists = degrees.into_iter().map(|degree| Adjacency::with_room(degree as usize));
-        let mut links = Links { lists: lists.collect(), ..Links::default() };
-        let mut stamps = stamps.iter();
-        for run in given.chunks(PREFETCH_BATCH) {
-            run.iter().flat_map(|link| link.0).for_each(|end| links.prefetch_list(end));
-            run.iter().for_each(|&([a, b], _)| links.prefetch(Pair::new(a, b)));
-            for &([a, b], time) in run {
-                links.insert(Pair::new(a, b), time);
-                links.stamp([a, b], stamps.next().copied().unwrap_or_default());
-            }
-        }
+        let times: Vec<Time> = given.iter().map(|link| link.1).collect();
+        let stamps = given.iter().zip(stamps).map(|(link, &stamp)| seen(link.0, stamp)).collect();
+        // Each thread reads all links, and fills the lists of its own share of the nodes.
+        let threads = rayon::current_num_threads().min(MOST_FILLING_THREADS).next_power_of_two();
+        let parts = (0..threads).into_par_iter().map(|part| fill(nodes, given, part, threads));
+        let mut parts: Vec<_> = parts.map(Vec::into_iter).collect();
+        let mut lists: Vec<Adjacency> =
+            (0..nodes).filter_map(|node| parts[node % threads].next()).collect();
         // Numbers are reused after removals, so their order is not that of age.
-        let Links { lists, times, .. } = &mut links;
         if !times.is_sorted() {
             lists.par_iter_mut().for_each(|list| list.sort_by_key(|link| times[link as usize]));
         }
-        links
+        Links { lists, times, stamps, ..Links::default() }
     }
 
     /// The links by their numbers, and their stamps as the lower ends saw them.
@@ -99,10 +97,7 @@ impl Links {
     /// first.
     pub fn prefetch(&self, pair: Pair) {
         prefetch_list(self.shorter(pair).0.neighbours());
-        for list in pair.ends().map(|end| self.of(end)) {
-            prefetch(list.neighbours(), list.neighbours().len());
-            prefetch(list.numbers(), list.numbers().len());
-        }
+        pair.ends().into_iter().for_each(|end| self.of(end).prefetch_end());
     }
 
     /// The list of the end with fewer links, and the other end.
@@ -158,7 +153,59 @@ impl Links {
     }
 }
 
+/// The lists of the nodes that are `part` modulo `parts`, which is a power of two.
+fn fill(nodes: usize, links: &[([Node; 2], Time)], part: usize, parts: usize) -> Vec<Adjacency> {
+    let own_ends = || {
+        let ends =
+            (0..).zip(links).flat_map(|(number, &([a, b], _))| [(a, b, number), (b, a, number)]);
+        let own = ends.filter(|end| end.0 as usize & (parts - 1) == part);
+        own.map(|(node, other, number)| (node as usize >> parts.ilog2(), other, number))
+    };
+    let mut degrees = vec![0u32; nodes.div_ceil(parts)];
+    own_ends().for_each(|end| degrees[end.0] += 1);
+    let mut lists: Vec<_> =
+        degrees.into_iter().map(|it| Adjacency::with_room(it as usize)).collect();
+    let (mut ends, mut batch) = (own_ends().peekable(), Vec::new());
+    while ends.peek().is_some() {
+        batch.extend(ends.by_ref().take(PREFETCH_BATCH).inspect(|end| prefetch(&lists, end.0)));
+        batch.iter().for_each(|end| lists[end.0].prefetch_end());
+        batch.drain(..).for_each(|(at, other, number)| lists[at].push(other, number));
+    }
+    // Only a file that was tampered with has a link twice. Both its ends then keep the first.
+    let mut last_seen_in = vec![u32::MAX; nodes];
+    for (at, list) in (0..).zip(&mut lists) {
+        if list
+            .neighbours()
+            .iter()
+            .any(|&it| std::mem::replace(&mut last_seen_in[it as usize], at) == at)
+        {
+            let links = list.newest(usize::MAX).unique_by(|link| link.0).collect_vec();
+            *list = Adjacency::default();
+            links.into_iter().for_each(|(other, number)| list.push(other, number));
+        }
+    }
+    lists
+}
+
 /// Turns a stamp as the lower end saw it into the same as `node` did, and back.
 fn seen([node, other]: [Node; 2], stamp: Stamp) -> Stamp {
     std::hint::select_unpredictable(node < other, stamp, stamp.reversed())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_in_bulk_are_those_of_one_insert_after_another() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let ends = (0..4000).map(|_| [rng.u32(..5), rng.u32(5..701)]).collect_vec();
+        let given = ends.into_iter().map(|ends| (ends, Time::from_seconds(1))).collect_vec();
+        let mut twin = Links::default();
+        twin.make_room_for(700);
+        given.iter().for_each(|&([a, b], time)| _ = twin.insert(Pair::new(a, b), time));
+        let links = Links::in_bulk(701, &given, &vec![Stamp::default(); given.len()]);
+        assert!((0..701).all(|node| links.of(node).neighbours() == twin.of(node).neighbours()));
+        assert_eq!(links.to_vecs(), twin.to_vecs());
+    }
 }

@@ -80,10 +80,13 @@ impl Graph {
             }
         }
         self.take_dormant(&mut snapshot.links, &mut snapshot.stamps);
-        self.links = Links::in_bulk(nodes, &snapshot.links, &snapshot.stamps);
+        let (users, is_erased) = (snapshot.users, |node| self.erasures.contains(node));
+        (self.links, self.interner) = rayon::join(
+            || Links::in_bulk(nodes, &snapshot.links, &snapshot.stamps),
+            || Interner::from_ids(users, is_erased),
+        );
         let degrees = (0..nodes as Node).map(|node| self.links.of(node).neighbours().len() as u32);
         self.degrees = Degrees::from_each(degrees.collect());
-        self.interner = Interner::from_ids(snapshot.users, |node| self.erasures.contains(node));
         self.changes.filled = snapshot.links.len();
     }
 

@@ -4,6 +4,7 @@
 //! so those have to be asked for.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -27,13 +28,20 @@ const REPLICAS: usize = 3;
 pub struct Admin {
     cluster: Cluster,
     client: BaseConsumer<Context>,
+    /// Made on first use and then kept, since closing one takes a tenth of a second.
+    admin: OnceLock<AdminClient<Context>>,
 }
 
 impl Admin {
     pub fn new(cluster: &Cluster) -> Result<Admin, Error> {
         let client =
             cluster.client(&[("isolation.level", "read_committed")], Context::default())?;
-        Ok(Admin { cluster: cluster.clone(), client })
+        Ok(Admin { cluster: cluster.clone(), client, admin: OnceLock::new() })
+    }
+
+    fn admin(&self) -> Result<&AdminClient<Context>, Error> {
+        let new = || self.cluster.client(&[], Context::default());
+        self.admin.get().map_or_else(|| new().map(|new| self.admin.get_or_init(|| new)), Ok)
     }
 
     /// One whose [ends](Admin::ends) are the high watermarks, which include open transactions.
@@ -86,7 +94,7 @@ impl Admin {
         }
         let mut new = NewTopic::new(topic, partitions, TopicReplication::Fixed(replicas as i32));
         new.config = with.to_vec();
-        let admin: AdminClient<Context> = self.cluster.client(&[], Context::default())?;
+        let admin = self.admin()?;
         let options = AdminOptions::new().request_timeout(Some(2 * TIMEOUT));
         let options = options.operation_timeout(Some(TIMEOUT));
         let results = futures_executor::block_on(admin.create_topics([&new], &options));
@@ -101,7 +109,7 @@ impl Admin {
     /// The topic's settings. Empty only if the broker has no call for them, and so has no settings.
     pub fn settings(&self, topic: &str) -> Result<HashMap<String, String>, Error> {
         let unknown = |cause: String| Error::UnknownSettings { topic: topic.into(), cause };
-        let admin: AdminClient<Context> = self.cluster.client(&[], Context::default())?;
+        let admin = self.admin()?;
         patiently(|| {
             // Any broker can tell, even while there is no controller.
             let broker = self.metadata(Some(topic))?.brokers().first().map(|it| it.id());

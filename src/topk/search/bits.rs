@@ -35,6 +35,9 @@ impl BitRows {
         nodes: &[Node],
         weight: impl Fn(Node) -> f64,
     ) -> Option<BitRows> {
+        if (graph.totals().max_degree() as usize) * DENSE < nodes.len() {
+            return None;
+        }
         let mut counts = vec![0u32; graph.node_bound()];
         nodes.iter().for_each(|&it| graph.neighbours(it).for_each(|z| counts[z as usize] += 1));
         let count = |z: &Node| counts[*z as usize] as usize;
