@@ -13,7 +13,7 @@ use super::bits::BitRows;
 use crate::event::{Node, Pair};
 use crate::processor::vectorised;
 
-const LEAF_ROWS: usize = 24;
+const LEAF_ROWS: usize = 48;
 
 struct Row {
     first_word: u64,
