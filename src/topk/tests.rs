@@ -8,12 +8,15 @@ use crate::event::{Fact, Node, Op, Pair, Time};
 const LENGTH: usize = 12;
 
 fn best_of_all(graph: &impl Topology, measure: Measure) -> Vec<f64> {
+    let nodes = 0..graph.node_bound() as Node;
+    let has_link = |a| nodes.clone().map(|z| graph.has_neighbour(a, z)).collect_vec();
+    let matrix = nodes.clone().map(has_link).collect_vec();
     let scorer = Scorer::new(graph.totals(), Parameters::default());
     let score = |[a, b]: [Node; 2]| {
-        let shared = graph.neighbours(a).filter(|&z| z != b && graph.is_linked(Pair::new(z, b)));
+        let shared = graph.neighbours(a).filter(|&z| matrix[b as usize][z as usize]);
         scorer.of_pair(graph, measure, [a, b], &shared.collect_vec())
     };
-    let pairs = (0..graph.node_bound() as Node).array_combinations();
+    let pairs = nodes.array_combinations();
     let scores = pairs.filter(|&[a, b]| graph.is_eligible(Pair::new(a, b))).map(score);
     scores.filter(|&score| score > 0.0).k_largest_by(LENGTH, f64::total_cmp).collect()
 }
@@ -90,12 +93,12 @@ fn the_bounds_name_every_pair_that_reaches_a_threshold_on_the_boost_graph() {
 
 /// Fans of a few celebrities, or a clique, with some removals and blocks. Some users have friends besides.
 fn dense_graph(rng: &mut fastrand::Rng) -> Graph {
-    let (celebrities, users) = if rng.bool() { (rng.u32(3..90), 330) } else { (170, 170) };
-    let (share, friends) = (0.3 + 0.6 * rng.f64(), [0, 200, 1500][rng.usize(..3)]);
+    let (celebrities, users) = if rng.bool() { (rng.u32(10..80), 600) } else { (260, 260) };
+    let (share, friends) = (0.5 + 0.4 * rng.f64(), [0, 200, 1500][rng.usize(..3)]);
     let pairs =
         (0..celebrities).flat_map(|a| (a.max(celebrities % users)..users).map(move |b| [a, b]));
     let is_uneven = rng.bool();
-    let chance = |a: u32| if is_uneven { share / (1.0 + f64::from(a) / 20.0) } else { share };
+    let chance = |a: u32| if is_uneven { share / (1.0 + f64::from(a) / 60.0) } else { share };
     let mut facts =
         pairs.filter(|it| rng.f64() < chance(it[0])).map(|it| (Op::Add, it)).collect_vec();
     for (op, count) in [(Op::Add, friends), (Op::Remove, 50), (Op::Block, 300), (Op::Hide, 3)] {
@@ -112,7 +115,7 @@ fn dense_graph(rng: &mut fastrand::Rng) -> Graph {
 
 #[test]
 fn a_search_by_bit_rows_finds_the_best_pairs_of_fans_and_cliques() {
-    let searches = (0..24).into_par_iter().flat_map_iter(|seed| {
+    let searches = (0..48).into_par_iter().flat_map_iter(|seed| {
         let graph = dense_graph(&mut fastrand::Rng::with_seed(seed));
         let scorer = Scorer::new(graph.totals(), Parameters::default());
         Measure::TRACKED.map(|measure| {
