@@ -12,8 +12,10 @@ use crate::graph::Topology;
 
 /// A neighbour is dense if one in so many of the nodes has it.
 const DENSE: usize = 16;
-/// Bits are used if walking the dense neighbours' lists would take so many steps for each link.
+/// Bits are used if walking the dense neighbours' lists would take so many steps for each link, and
+/// so many in all.
 const STEPS_PER_LINK: u64 = 32;
+const LEAST_STEPS: u64 = 1_000_000;
 const NO_COLUMN: u32 = u32::MAX;
 
 pub struct BitRows {
@@ -45,7 +47,9 @@ impl BitRows {
         let (mut dense, sparse): (Vec<_>, Vec<_>) =
             shared.partition(|z| count(z) * DENSE >= nodes.len());
         let steps = |list: &[Node]| list.iter().map(|z| (count(z) as u64).pow(2) / 2).sum::<u64>();
-        if steps(&dense) <= steps(&sparse).max(STEPS_PER_LINK * graph.totals().links()) {
+        if steps(&dense)
+            <= steps(&sparse).max(STEPS_PER_LINK * graph.totals().links()).max(LEAST_STEPS)
+        {
             return None;
         }
 
