@@ -116,8 +116,9 @@ fn an_outage_is_waited_out() {
     [1, 2].into_iter().for_each(|broker| mock.cluster.broker_up(broker).unwrap());
     send(&mock.brokers, ("edges", 0), [edge("a", "b", 1)]);
     service.await_events(101);
+    // The producer reconnects on a backoff of its own, which can outlast a stop's wait for Kafka.
+    service.until(|_| latest(&mock.brokers, PREDICTIONS)["stats"]["events"] == 101);
     service.stop();
-    assert_eq!(latest(&mock.brokers, PREDICTIONS)["stats"]["events"], 101);
 }
 
 #[test]
