@@ -1,5 +1,7 @@
 //! The service says how current it is, and shows no user while it is too far behind.
 
+use std::collections::BTreeSet;
+
 use futures_executor::block_on;
 use rdkafka::admin::{AlterConfig, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::producer::{BaseProducer, Producer};
@@ -74,7 +76,7 @@ fn an_output_topic_that_is_deleted_makes_it_unready_and_a_new_one_is_filled_agai
     service.await_events(300);
     service.until(|it| it.metric("suggestion_backlog") == Some(0.0));
     for (topic, partitions) in [(real.predictions(), 1), (real.suggestions(), 12)] {
-        let keys = || latest(&real.brokers, &topic).into_keys().collect::<Vec<_>>();
+        let keys = || latest(&real.brokers, &topic).into_keys().collect::<BTreeSet<_>>();
         service.until(|_| keys().len() > 5);
         let before = keys();
         real.delete_topic(&topic);
@@ -82,7 +84,7 @@ fn an_output_topic_that_is_deleted_makes_it_unready_and_a_new_one_is_filled_agai
         let anew = NewTopic::new(&topic, partitions, TopicReplication::Fixed(1));
         real.create_topic(&anew.set("cleanup.policy", "compact"));
         service.until(|it| it.get("/readyz").0 == 200);
-        service.until(|_| before.iter().all(|key| keys().contains(key)));
+        service.until(|_| keys().is_superset(&before));
     }
     real.delete_topic(&real.predictions());
     assert_says(&service.ends_with(1), &real.predictions());
