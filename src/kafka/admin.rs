@@ -14,8 +14,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::metadata::Metadata;
 
-use super::cluster::Context;
-use super::cluster::list;
+use super::cluster::{Context, list};
 use super::{Cluster, Error};
 use crate::event::{Frontier, Offsets};
 
@@ -130,6 +129,10 @@ impl Admin {
                 .filter(|it| !it.is_empty())
                 .ok_or_else(|| unknown("the broker gave none".into()))
         })
+    }
+
+    pub fn is_compacted(&self, topic: &str) -> Result<bool, Error> {
+        Ok(self.settings(topic)?.get("cleanup.policy").is_some_and(|it| it.contains("compact")))
     }
 
     fn metadata(&self, topic: Option<&str>) -> Result<Metadata, Error> {

@@ -5,12 +5,10 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, DeliveryResult, ProducerContext};
-use rdkafka::{ClientConfig, ClientContext, Message};
-
-use rdkafka::{Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList};
 
 use super::Error;
 
@@ -170,4 +168,13 @@ pub fn list(
         list.add_partition_offset(topic, partition, offset).expect("no offset is negative");
     }
     list
+}
+
+pub fn assign(
+    consumer: &BaseConsumer<impl ConsumerContext>,
+    topic: &str,
+    starts: impl IntoIterator<Item = (i32, Offset)>,
+) -> Result<(), Error> {
+    let assigned = consumer.incremental_assign(&list(topic, starts));
+    assigned.map_err(|cause| Error::CannotRead { topic: topic.into(), cause })
 }

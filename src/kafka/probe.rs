@@ -13,7 +13,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientContext, Offset, Statistics};
 
 use super::admin::Admin;
-use super::cluster::list;
+use super::cluster::assign;
 use super::{Cluster, Error};
 
 /// A partition that should have a record, and has shown none for so long, is probed.
@@ -64,8 +64,7 @@ impl Probe {
         let mut cluster = cluster.clone();
         cluster.properties.remove("client.rack");
         let consumer = cluster.consumer(group, &tuning, Fetches::default())?;
-        let assigned = consumer.assign(&list(topic, [(partition, from)]));
-        assigned.map_err(|cause| Error::CannotRead { topic: topic.into(), cause })?;
+        assign(&consumer, topic, [(partition, from)])?;
         let (group, topic) = (group.into(), topic.into());
         Ok(Probe { cluster, group, topic, partition, from, consumer })
     }
@@ -82,13 +81,8 @@ impl Probe {
         if self.from == Offset::Offset(next) {
             // Only compaction is trusted to explain a gap. Tiered storage, for one, answers a fetch
             // with nothing when it times out.
-            let settings = || Admin::new(&self.cluster)?.settings(&self.topic);
-            let is_compacted = || {
-                settings().is_ok_and(|it| {
-                    it.get("cleanup.policy").is_some_and(|it| it.contains("compact"))
-                })
-            };
-            let is_empty = next >= end || is_compacted();
+            let is_compacted = || Admin::new(&self.cluster)?.is_compacted(&self.topic);
+            let is_empty = next >= end || is_compacted().unwrap_or(false);
             return Ok(Some(if is_empty {
                 Answer::EmptyUntil(end)
             } else {

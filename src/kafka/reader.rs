@@ -16,9 +16,9 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::OwnedMessage;
 use rdkafka::{Message, Offset};
 
-use super::cluster::Context;
+use super::cluster::{Context, assign};
 use super::probe::{Answer, Probe, STALLED};
-use super::scanner::{assign, halted, parts, tolerate};
+use super::scanner::{halted, parts, tolerate};
 use super::{Cluster, Error};
 use crate::checkpoint::{Fingerprint, PartitionState, TopicState};
 use crate::event::{Frontier, Id, Time, Update};

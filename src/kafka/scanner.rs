@@ -8,7 +8,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset};
 
-use super::cluster::{Context, list};
+use super::cluster::{Context, assign, list};
 use super::probe::{Answer, Probe, STALLED};
 use super::{Cluster, Error};
 use crate::event::Time;
@@ -119,15 +119,6 @@ pub fn halted(message: &impl Message, cause: Halt) -> Error {
     let (topic, partition, offset) =
         (message.topic().into(), message.partition(), message.offset());
     Error::Halted { topic, partition, offset, cause }
-}
-
-pub fn assign(
-    consumer: &BaseConsumer<Context>,
-    topic: &str,
-    starts: impl IntoIterator<Item = (i32, Offset)>,
-) -> Result<(), Error> {
-    let assigned = consumer.incremental_assign(&list(topic, starts));
-    assigned.map_err(|cause| Error::CannotRead { topic: topic.into(), cause })
 }
 
 /// Ignores the errors that librdkafka recovers from by itself, with nothing skipped.

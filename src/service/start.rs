@@ -68,10 +68,7 @@ pub fn prepare(config: &Config, engine: &mut Engine) -> Result<Prepared, Error> 
 
 /// Compaction keeps one message for each key, but a pair has several facts.
 pub fn check_not_compacted(admin: &Admin, topic: &str) -> Result<(), Error> {
-    match admin.settings(topic)?.get("cleanup.policy") {
-        Some(policy) if policy.contains("compact") => Err(Refusal::Compacted(topic.into()).into()),
-        _ => Ok(()),
-    }
+    if admin.is_compacted(topic)? { Err(Refusal::Compacted(topic.into()).into()) } else { Ok(()) }
 }
 
 impl Start {

@@ -7,14 +7,14 @@ use std::process::{Command, Stdio};
 use futures_executor::block_on;
 use rdkafka::Offset;
 use rdkafka::admin::{NewPartitions, NewTopic, ResourceSpecifier, TopicReplication};
-use rdkafka::producer::{BaseProducer, Producer};
+use rdkafka::producer::Producer;
 use serde_json::Value;
 
 use crate::harness::{
     Process, Running, assert_says, eventually, get, of_type, stdout, top_scores, without_watermark,
 };
 use crate::real::{Real, patiently};
-use crate::topics::{TIMEOUT, config, edge, latest, partitions, queue, send};
+use crate::topics::{TIMEOUT, edge, latest, partitions, queue, send, transactional};
 
 const DASHBOARD: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/grafana/dashboards/linkcast.json");
@@ -132,9 +132,7 @@ fn a_topic_without_its_beginning_is_refused_unless_that_is_accepted() {
 #[ignore = "needs a broker"]
 fn aborted_events_are_ignored_and_transaction_markers_are_no_lag() {
     let real = Real::new().with_events(10);
-    let producer: BaseProducer =
-        config(&real.brokers).set("transactional.id", &real.topic).create().unwrap();
-    producer.init_transactions(TIMEOUT).unwrap();
+    let producer = transactional(&real.brokers, &real.topic);
     for (src, commits) in [("kept", true), ("aborted", false)] {
         producer.begin_transaction().unwrap();
         queue(&producer, (&real.topic, 0), [edge(src, "b", 1)]);

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use futures_executor::block_on;
 use rdkafka::admin::{AlterConfig, NewTopic, ResourceSpecifier, TopicReplication};
-use rdkafka::producer::{BaseProducer, Producer};
+use rdkafka::producer::Producer;
 use serde_json::Value;
 
 use crate::harness::{assert_says, eventually};
 use crate::mock::Mock;
 use crate::real::{OwnBroker, Real, patiently};
-use crate::topics::{Keyed, TIMEOUT, config, edge, latest, op_message, queue, send, send_keyed};
+use crate::topics::{
+    Keyed, TIMEOUT, edge, latest, op_message, queue, send, send_keyed, transactional,
+};
 
 #[test]
 fn past_the_most_lag_no_user_is_shown_unless_the_limit_is_off() {
@@ -53,9 +55,7 @@ fn events_behind_an_open_transaction_count_as_lag_and_age() {
     let real = Real::new().with_events(100);
     let service = real.start("--max-lag 2s");
     service.await_events(100);
-    let producer: BaseProducer =
-        config(&real.brokers).set("transactional.id", &real.topic).create().unwrap();
-    producer.init_transactions(TIMEOUT).unwrap();
+    let producer = transactional(&real.brokers, &real.topic);
     producer.begin_transaction().unwrap();
     queue(&producer, (&real.topic, 0), [edge("a", "b", 1)]);
     send(&real.brokers, (&real.topic, 0), [op_message("erase", "1", "")]);

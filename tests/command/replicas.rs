@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::harness::{Running, assert_says, eventually, watermark};
 use crate::real::{Real, patiently};
-use crate::topics::{history, latest, op_message, send};
+use crate::topics::{history, latest, op_message, send, transactional};
 
 const ENGINE: &str = "--suggest-by ra --judge 0 --boost off --top 100";
 /// Twelve of users, and the lead.
@@ -125,14 +125,10 @@ fn a_replica_has_its_shards_back_without_a_session_but_not_beside_a_duplicate_or
 #[test]
 #[ignore = "needs the broker that KAFKA_TEST_BROKERS names"]
 fn a_writer_that_is_fenced_by_mistake_claims_its_shard_anew() {
-    use rdkafka::producer::{BaseProducer, Producer};
     let real = Real::new().with_events(1000);
     let replica = start(&real, "a", "");
     replica.await_events(1000);
-    let mut config = crate::topics::config(&real.brokers);
-    let intruder: BaseProducer =
-        config.set("transactional.id", real.predictions() + "-0").create().unwrap();
-    intruder.init_transactions(crate::topics::TIMEOUT).unwrap();
+    let _intruder = transactional(&real.brokers, &(real.predictions() + "-0"));
     send(&real.brokers, (&real.topic, 0), [op_message("add", "x", "y")]);
     replica.until(|_| latest(&real.brokers, &real.predictions())["stats"]["events"] == 1001);
     assert_says(&replica.log(), "claimed anew");

@@ -34,6 +34,13 @@ pub fn partitions(brokers: &str, topic: &str) -> usize {
     client.fetch_metadata(Some(topic), TIMEOUT).unwrap().topics()[0].partitions().len()
 }
 
+/// A producer that has fenced every earlier one with this `id`.
+pub fn transactional(brokers: &str, id: &str) -> BaseProducer {
+    let producer: BaseProducer = config(brokers).set("transactional.id", id).create().unwrap();
+    producer.init_transactions(TIMEOUT).unwrap();
+    producer
+}
+
 pub fn queue(
     producer: &BaseProducer,
     (topic, partition): (&str, i32),

@@ -52,22 +52,22 @@ pub fn stream(rng: &mut Rng, shape: Shape, noise: Noise, length: usize) -> Vec<E
         let delay = if rng.f64() < noise.late { rng.i64(0..300) } else { 0 };
         let time = Time::from_seconds(second - delay);
         let removes = rng.f64() < noise.removal;
-        let op_message = rng.choice(EXCLUSIONS).filter(|_| rng.f64() < noise.exclusion);
+        let other_op = rng.choice(EXCLUSIONS).filter(|_| rng.f64() < noise.exclusion);
         // The graph forgets an `add` once its link is gone, so it could not end a late request.
-        let time = if op_message == Some(Op::Request) { Time::from_seconds(second) } else { time };
+        let time = if other_op == Some(Op::Request) { Time::from_seconds(second) } else { time };
         let departure = rng.choice([Op::Erase, Op::Erase, Op::Suspend, Op::Restore]);
-        let op_message = departure.filter(|_| rng.f64() < 2.0 * noise.erasure).or(op_message);
+        let other_op = departure.filter(|_| rng.f64() < 2.0 * noise.erasure).or(other_op);
         let revisits = rng.f64() < if removes { 0.9 } else { noise.repeat };
         let ends = match rng.choice(&past[past.len().saturating_sub(500)..]) {
             Some(&ends) if revisits => ends,
             _ => fresh(rng, shape, at),
         };
         past.push(ends);
-        suspended.extend((op_message == Some(Op::Suspend)).then_some(ends[0]));
+        suspended.extend((other_op == Some(Op::Suspend)).then_some(ends[0]));
         let restored =
-            rng.choice(suspended.iter().rev().take(3)).filter(|_| op_message == Some(Op::Restore));
+            rng.choice(suspended.iter().rev().take(3)).filter(|_| other_op == Some(Op::Restore));
         let [src, dst] = [*restored.unwrap_or(&ends[0]), ends[1]].map(|user| user.to_string());
-        match op_message {
+        match other_op {
             Some(op) if op.has_dst() => Event { op, ..Event::add(src, dst, time) },
             Some(op) => Event { op, ..Event::add(src, "", time) },
             None if removes => Event::remove(src, dst, time),

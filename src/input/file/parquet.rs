@@ -12,8 +12,7 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::dialect::Reading;
 use super::error::Fault;
-use super::layout::RowKind;
-use super::layout::{self, Ambiguity, Layout, SAMPLE_ROWS};
+use super::layout::{self, Ambiguity, Layout, RowKind, SAMPLE_ROWS};
 use crate::event::{Time, TimeUnit};
 use crate::input::Decoder;
 use crate::input::decoder::Draft;
