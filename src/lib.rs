@@ -41,7 +41,10 @@ mod event;
 mod processor;
 mod sampler;
 
+mod cow;
+
 mod policy;
+mod store;
 
 mod graph;
 

@@ -3,8 +3,12 @@
 //! The magic and the closing checksum are the same in every format, present and future. So a
 //! damaged file is never mistaken for a newer one.
 
+use std::io::{self, BufWriter, Write};
+
 use bincode::config::{Configuration, Fixint, LittleEndian, legacy};
-use serde::{Deserialize, Serialize};
+use bincode::enc::write::SizeWriter;
+use bincode::error::EncodeError;
+use serde::{Deserialize, Serialize, Serializer};
 
 const MAGIC: &[u8; 8] = b"LINKCAST";
 const FORMAT: u32 = 1;
@@ -32,32 +36,55 @@ pub struct Section {
     pub bytes: usize,
 }
 
-/// Builds a file, section by section.
-pub struct EnvelopeWriter(Vec<u8>);
+/// Writes an iterator as a sequence, without collecting it.
+pub struct Each<I>(pub I);
 
-impl EnvelopeWriter {
-    pub fn new(capacity: usize) -> EnvelopeWriter {
-        let mut sealer = EnvelopeWriter(Vec::with_capacity(capacity));
-        sealer.put(&(MAGIC, FORMAT));
-        sealer
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+/// Writes a file section by section, without holding any of it in memory.
+pub struct EnvelopeWriter<W: Write>(BufWriter<Checksummed<W>>);
+
+struct Checksummed<W>(W, crc32fast::Hasher);
+
+impl<W: Write> EnvelopeWriter<W> {
+    pub fn new(out: W) -> io::Result<Self> {
+        let out = Checksummed(out, crc32fast::Hasher::new());
+        let mut file = EnvelopeWriter(BufWriter::with_capacity(1 << 18, out));
+        file.put(&(MAGIC, FORMAT)).map(|()| file)
     }
 
-    pub fn add(&mut self, name: &str, version: u32, contents: &impl Serialize) {
-        self.put(&(name, version, 0u64));
-        let start = self.0.len();
-        self.put(contents);
-        let length = (self.0.len() - start) as u64;
-        self.0[start - size_of::<u64>()..start].copy_from_slice(&length.to_le_bytes());
+    /// It goes through the contents twice, since their length comes first.
+    pub fn add(&mut self, name: &str, version: u32, contents: &impl Serialize) -> io::Result<()> {
+        let mut size = SizeWriter::default();
+        bincode::serde::encode_into_writer(contents, &mut size, ENCODING)
+            .map_err(io::Error::other)?;
+        self.put(&(name, version, size.bytes_written as u64, contents))
     }
 
-    pub fn seal(mut self) -> Vec<u8> {
-        self.put(&crc32fast::hash(&self.0));
-        self.0
+    pub fn seal(self) -> io::Result<()> {
+        let Checksummed(mut out, checksum) = self.0.into_inner()?;
+        out.write_all(&checksum.finalize().to_le_bytes())
     }
 
-    fn put(&mut self, value: &impl Serialize) {
-        bincode::serde::encode_into_std_write(value, &mut self.0, ENCODING)
-            .expect("memory takes it");
+    fn put(&mut self, value: &impl Serialize) -> io::Result<()> {
+        match bincode::serde::encode_into_std_write(value, &mut self.0, ENCODING) {
+            Err(EncodeError::Io { inner, .. }) => Err(inner),
+            outcome => outcome.map(drop).map_err(io::Error::other),
+        }
+    }
+}
+
+impl<W: Write> Write for Checksummed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&written| self.1.update(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 

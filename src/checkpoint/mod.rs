@@ -4,6 +4,7 @@
 //! once. `docs/checkpoints.md` gives the format.
 
 mod envelope;
+mod links;
 #[cfg_attr(not(feature = "s3"), path = "no_remote.rs")]
 mod remote;
 mod sections;
@@ -96,7 +97,9 @@ impl Checkpoint {
 
     /// The bytes of its file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        sections::encode(self)
+        let mut bytes = Vec::new();
+        sections::encode(self, &mut bytes).expect("memory takes it");
+        bytes
     }
 
     /// Reads a file's bytes, and also tells which sections they hold.

@@ -24,7 +24,7 @@ impl Remote {
         match *self {}
     }
 
-    pub fn put(&self, _: u64, _: &[u8]) -> Result<(), Error> {
+    pub fn put(&self, _: u64, _: &std::fs::File) -> Result<(), Error> {
         match *self {}
     }
 }

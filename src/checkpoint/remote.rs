@@ -3,6 +3,8 @@
 //! An object's name begins with how far its checkpoint has read, so the last name is the best
 //! start. Whoever adds one deletes all but the last two, whichever replica wrote them.
 
+use std::fs::File;
+use std::io::Read;
 use std::time::SystemTime;
 
 use itertools::Itertools;
@@ -80,7 +82,7 @@ impl Remote {
     }
 
     /// Adds a checkpoint, unless there is one that has read further.
-    pub fn put(&self, progress: u64, bytes: &[u8]) -> Result<(), Error> {
+    pub fn put(&self, progress: u64, file: &File) -> Result<(), Error> {
         if self.list()?.first().is_some_and(|best| best.0 > progress) {
             return Ok(());
         }
@@ -91,13 +93,17 @@ impl Remote {
                 self.bucket.put_multipart(&path).await?,
                 PART_BYTES,
             );
-            for part in bytes.chunks(PART_BYTES) {
-                if let Err(error) = upload.wait_for_capacity(PARTS_AT_ONCE).await {
-                    return upload.abort().await.and(Err(error));
+            loop {
+                let mut part = Vec::new();
+                let read = file.take(PART_BYTES as u64).read_to_end(&mut part).map_err(|cause| {
+                    object_store::Error::Generic { store: "state", source: cause.into() }
+                });
+                match upload.wait_for_capacity(PARTS_AT_ONCE).await.and(read) {
+                    Ok(0) => return upload.finish().await,
+                    Ok(_) => upload.put(part.into()),
+                    Err(error) => return upload.abort().await.and(Err(error)),
                 }
-                upload.write(part);
             }
-            upload.finish().await
         })?;
         self.list()?
             .iter()

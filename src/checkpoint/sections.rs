@@ -2,19 +2,21 @@
 //!
 //! A released layout never changes. A new one gets the next version, and its own arm in `decode`.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 use itertools::Itertools;
-use serde::{Serialize, Serializer};
 
-use super::envelope::{self, EnvelopeWriter, Section, Unreadable, contents};
+use super::envelope::{self, Each, EnvelopeWriter, Section, Unreadable, contents};
+use super::links::{add_links_v1, lists_v1, to_lists_v1};
 use super::{Checkpoint, Fingerprint, Origin, PartitionState, TopicState};
 use crate::engine::Counts;
 use crate::evaluate::{Forecast, Outcome};
 use crate::event::{Fact, Id, Op, Pair, PartitionTimes, Position, RowOps, Time, TimeUnit};
-use crate::graph::{Erasure, ErasureKey, RowsSnapshot, Stamp, StoredRow, StoredTable, UserRow};
+use crate::graph::{Erasure, ErasureKey, RowsState, StoredRow, StoredTable, UserRow};
 use crate::recommend::{Activity, Model, UserFeatures};
 use crate::record::Ranking;
+use crate::store::Stamp;
 use crate::topk::Scored;
 
 const NONSENSE: Unreadable = Unreadable::Damaged("its contents make no sense");
@@ -32,7 +34,6 @@ type OriginV1<'a> = (
 type OffsetsV1<'a> = Vec<(&'a str, Vec<(i64, Option<(i64, Nanos)>)>)>;
 type TimesV1<'a> = Vec<(&'a str, Vec<[Nanos; 3]>)>;
 type CountsV1 = (u64, u64, u64, Option<Nanos>);
-type LinksV1 = Vec<([u32; 2], Nanos)>;
 type ExclusionsV1<'a> = Vec<(&'a str, [u32; 2], Nanos)>;
 type ErasuresV1 = (ErasureKey, Vec<(u32, u128, Nanos)>);
 type ErasuresV2 = (ErasureKey, Vec<(u32, u128, Nanos, u8)>);
@@ -45,21 +46,12 @@ type ListV1<'a> = (&'a str, Vec<([u32; 2], f64)>);
 type ForecastsV1<'a> = Vec<(u64, Nanos, Vec<ListV1<'a>>)>;
 type OutcomesV1<'a> = Vec<(&'a str, Option<f64>, Option<f64>)>;
 
-/// Writes an iterator as a sequence, without collecting it.
-struct Each<I>(I);
-
-impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.clone())
-    }
-}
-
-pub fn encode(Checkpoint { origin, inputs, snapshot }: &Checkpoint) -> Vec<u8> {
+pub fn encode(
+    Checkpoint { origin, inputs, snapshot }: &Checkpoint,
+    out: impl Write,
+) -> io::Result<()> {
     let (graph, Activity { clock, user_features }) = (&snapshot.graph, &snapshot.model.activity);
-    let of_links = size_of_val(&graph.links[..]) + size_of_val(&graph.stamps[..]);
-    let mut file = EnvelopeWriter::new(
-        of_links + size_of_val(&graph.users[..]) + size_of_val(&user_features[..]),
-    );
+    let mut file = EnvelopeWriter::new(out)?;
     let nanos = |time: Option<Time>| time.map(Time::nanos);
     let origin: OriginV1 = (
         nanos(origin.saved),
@@ -70,50 +62,50 @@ pub fn encode(Checkpoint { origin, inputs, snapshot }: &Checkpoint) -> Vec<u8> {
         nanos(origin.bootstrap),
         origin.is_partial,
     );
-    file.add("origin", 1, &origin);
+    file.add("origin", 1, &origin)?;
 
     let state =
         |at: &PartitionState| (at.next, at.fingerprint.map(|it| (it.offset, it.recorded.nanos())));
     let offsets =
         inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(state))));
-    file.add("offsets", 1, &Each(offsets));
+    file.add("offsets", 1, &Each(offsets))?;
     let times = |PartitionState { times, .. }: &PartitionState| {
         [times.trusted, times.ahead, times.protected].map(Time::nanos)
     };
     let times = inputs.iter().map(|input| (&input.topic, Each(input.partitions.iter().map(times))));
-    file.add("times", 1, &Each(times));
+    file.add("times", 1, &Each(times))?;
 
     let Counts { events, self_loops, rejected } = snapshot.counts;
-    file.add("counts", 1, &(events, self_loops, rejected, nanos(snapshot.time)));
-    file.add("users", 1, &graph.users);
-    file.add("links", 1, &Each(graph.links.iter().map(|(ends, time)| (ends, time.nanos()))));
+    file.add("counts", 1, &(events, self_loops, rejected, nanos(snapshot.time)))?;
+    file.add("users", 1, &Each(graph.users.iter()))?;
+    file.add("lists", 1, &to_lists_v1(&graph.links))?;
+    file.add("dormant", 1, &to_lists_v1(&graph.dormant))?;
     let fact = |fact: &Fact| (fact.op, fact.ends, fact.time.nanos());
-    file.add("exclusions", 2, &Each(graph.exclusions.iter().map(fact)));
-    file.add("held", 1, &Each(graph.held.iter().map(fact)));
+    file.add("exclusions", 2, &Each(graph.exclusions.iter().map(fact)))?;
+    file.add("held", 1, &Each(graph.held.iter().map(fact)))?;
     let erasures =
         graph.erasures.iter().map(|it| (it.node, it.digest, it.time.nanos(), it.row as u8));
-    file.add("erasures", 2, &(graph.erasure_key, Each(erasures)));
-    file.add("tombstones", 1, &Each(graph.tombstones.iter().map(|it| (it.0, it.1.nanos()))));
+    file.add("erasures", 2, &(graph.erasure_key, Each(erasures)))?;
+    file.add("tombstones", 1, &Each(graph.tombstones.iter().map(|it| (it.0, it.1.nanos()))))?;
     let tables = graph.rows.tables.iter().map(|StoredTable { name, ops, rows, lacks_keys }| {
         let rows = rows.iter().map(|(id, row)| (id, row.ends, row.meets));
         (name, lacks_keys, Each(ops.iter().map(|ops| [ops.enter, ops.leave])), Each(rows))
     });
-    file.add("rows", 1, &(graph.rows.key, Each(tables), &graph.rows.vacated));
+    file.add("rows", 1, &(graph.rows.key, Each(tables), &graph.rows.vacated))?;
 
-    file.add("stamps", 1, &Each(graph.stamps.iter().map(|stamp| stamp.0)));
     let user_features = user_features.iter().map(|it| -> UserFeaturesV1 {
         (it.joined.0, it.last.map(|stamp| stamp.0), it.counts, it.second, it.decayed_counts)
     });
-    file.add("habits", 1, &(clock, Each(user_features)));
+    file.add("habits", 1, &(clock, Each(user_features)))?;
     if let Some(Model { training_steps, weights, moments }) = &snapshot.model.model {
-        file.add("model", 1, &(training_steps, weights, moments));
+        file.add("model", 1, &(training_steps, weights, moments))?;
     }
     if let Some(flagged) = &snapshot.model.flagged {
-        file.add("flagged", 1, flagged);
+        file.add("flagged", 1, flagged)?;
     }
 
-    file.add("activity", 1, &snapshot.evaluator.activity);
-    file.add("windows", 1, &snapshot.evaluator.windows);
+    file.add("activity", 1, &Each(snapshot.evaluator.activity.iter()))?;
+    file.add("windows", 1, &snapshot.evaluator.windows)?;
 
     let forecasts = snapshot.forecasts.waiting.iter().map(|Forecast { made, lists }| {
         let pair = |scored: &Scored| (scored.pair.ends(), scored.score);
@@ -121,10 +113,10 @@ pub fn encode(Checkpoint { origin, inputs, snapshot }: &Checkpoint) -> Vec<u8> {
             lists.iter().map(move |(name, list)| (name.to_string(), Each(list.iter().map(pair))));
         (made.events, made.time.nanos(), Each(lists))
     });
-    file.add("forecasts", 1, &Each(forecasts));
+    file.add("forecasts", 1, &Each(forecasts))?;
     let outcomes = snapshot.forecasts.outcomes.iter();
     let outcomes = outcomes.map(|(name, it)| (name.to_string(), it.precision, it.top_auc));
-    file.add("outcomes", 1, &Each(outcomes));
+    file.add("outcomes", 1, &Each(outcomes))?;
     file.seal()
 }
 
@@ -132,6 +124,7 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
     let mut checkpoint = Checkpoint::default();
     let Checkpoint { origin, inputs, snapshot } = &mut checkpoint;
     let sections = envelope::open(file)?;
+    let (mut links, mut stamps) = (Vec::new(), Vec::new());
     for &(Section { ref name, version, .. }, bytes) in &sections {
         match (name.as_str(), version) {
             ("origin", 1) => *origin = origin_v1(contents(bytes)?)?,
@@ -142,11 +135,15 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
                 snapshot.counts = Counts { events, self_loops, rejected };
                 snapshot.time = time.map(Time::from_nanos);
             }
-            ("users", 1) => snapshot.graph.users = map(contents::<Vec<&str>>(bytes)?, Id::from),
-            ("links", 1) => {
-                let links: LinksV1 = contents(bytes)?;
-                snapshot.graph.links = map(links, |(ends, time)| (ends, Time::from_nanos(time)));
+            ("users", 1) => {
+                snapshot.graph.users =
+                    contents::<Vec<&str>>(bytes)?.into_iter().map(Id::from).collect()
             }
+            ("lists", 1) => snapshot.graph.links = lists_v1(contents(bytes)?).ok_or(NONSENSE)?,
+            ("dormant", 1) => {
+                snapshot.graph.dormant = lists_v1(contents(bytes)?).ok_or(NONSENSE)?
+            }
+            ("links", 1) => links = contents(bytes)?,
             // The second version only has more ops.
             ("exclusions", 1 | 2) => snapshot.graph.exclusions = exclusions_v1(contents(bytes)?)?,
             ("held", 1) => snapshot.graph.held = exclusions_v1(contents(bytes)?)?,
@@ -165,14 +162,16 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
                     map(contents(bytes)?, |(digest, time)| (digest, Time::from_nanos(time)))
             }
             ("rows", 1) => snapshot.graph.rows = rows_v1(contents(bytes)?)?,
-            ("stamps", 1) => snapshot.graph.stamps = map(contents(bytes)?, Stamp),
+            ("stamps", 1) => stamps = contents(bytes)?,
             ("habits", 1) => snapshot.model.activity = user_features_v1(contents(bytes)?),
             ("model", 1) => {
                 let (training_steps, weights, moments): ModelV1 = contents(bytes)?;
                 snapshot.model.model = Some(Model { training_steps, weights, moments });
             }
             ("flagged", 1) => snapshot.model.flagged = Some(contents(bytes)?),
-            ("activity", 1) => snapshot.evaluator.activity = contents(bytes)?,
+            ("activity", 1) => {
+                snapshot.evaluator.activity = contents::<Vec<u32>>(bytes)?.into_iter().collect()
+            }
             ("windows", 1) => {
                 let windows: WindowsV1 = contents(bytes)?;
                 snapshot.evaluator.windows = map(windows, |(name, shares)| (name.into(), shares));
@@ -186,12 +185,13 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
     let sections = map(sections, |(section, _)| section);
     if !sections.iter().any(|section| section.name == "times") {
         // Any of its records may have been ahead of the clock.
-        let times = snapshot.graph.links.iter().map(|link| link.1);
+        let times = links.iter().map(|link: &(_, _)| Time::from_nanos(link.1));
         let ahead = times.chain(snapshot.graph.exclusions.iter().map(|fact| fact.time)).max();
         for state in inputs.iter_mut().flat_map(|input| &mut input.partitions) {
             state.times.ahead = ahead.unwrap_or(Time::MIN);
         }
     }
+    add_links_v1(links, stamps, &mut snapshot.graph).ok_or(NONSENSE)?;
     snapshot.is_valid().then_some((checkpoint, sections)).ok_or(NONSENSE)
 }
 
@@ -253,7 +253,7 @@ fn erasures_v2((key, stored): ErasuresV2) -> Result<(ErasureKey, Vec<Erasure>), 
     Ok((key, stored.into_iter().map(erasure).try_collect()?))
 }
 
-fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsSnapshot, Unreadable> {
+fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsState, Unreadable> {
     let op = |name| Op::named(name).ok_or(NONSENSE);
     let ops = |ops: [Option<_>; 2]| {
         let [enter, leave] = ops.map(|name| name.map(op).transpose());
@@ -265,19 +265,19 @@ fn rows_v1((key, tables, vacated): RowsV1) -> Result<RowsSnapshot, Unreadable> {
         Ok(StoredTable { name: name.into(), ops, rows: rows.collect(), lacks_keys })
     });
     let vacated = vacated.into_iter().map(|(name, ends)| Ok((op(name)?, ends)));
-    Ok(RowsSnapshot { key, tables: tables.try_collect()?, vacated: vacated.try_collect()? })
+    Ok(RowsState { key, tables: tables.try_collect()?, vacated: vacated.try_collect()? })
 }
 
 fn user_features_v1((clock, stored): (f64, Vec<UserFeaturesV1>)) -> Activity {
     let user_features =
-        map(stored, |(joined, last, counts, second, decayed_counts)| UserFeatures {
+        stored.into_iter().map(|(joined, last, counts, second, decayed_counts)| UserFeatures {
             joined: Stamp(joined),
             last: last.map(Stamp),
             counts,
             second,
             decayed_counts,
         });
-    Activity { clock, user_features }
+    Activity { clock, user_features: user_features.collect() }
 }
 
 fn forecasts_v1(stored: ForecastsV1) -> Result<Vec<Forecast>, Unreadable> {

@@ -4,12 +4,12 @@
 //! holds either the new checkpoint or the last one.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::remote::Remote;
-use super::{Checkpoint, Section, Unreadable};
+use super::{Checkpoint, Section, Unreadable, sections};
 
 const NEWEST: &str = "checkpoint";
 const PREVIOUS: &str = "checkpoint.previous";
@@ -135,27 +135,32 @@ impl Store {
 
     /// Makes `checkpoint` the newest, and returns its size in bytes.
     pub fn save(&self, checkpoint: Checkpoint) -> Result<usize, Error> {
-        let (bytes, progress) = (checkpoint.to_bytes(), checkpoint.progress());
-        drop(checkpoint);
-        self.write(&bytes, |_| Ok(())).map_err(|cause| {
+        let progress = checkpoint.progress();
+        let written = self.write(move |file| sections::encode(&checkpoint, file), |_| Ok(()));
+        let (file, size) = written.map_err(|cause| {
             // On a full disk, give back what room there was.
             let _ = fs::remove_file(self.folder.join(UNFINISHED));
             Error::CannotWrite { folder: self.folder.clone(), cause }
         })?;
-        self.remote.iter().try_for_each(|remote| remote.put(progress, &bytes))?;
-        Ok(bytes.len())
+        self.remote.iter().try_for_each(|remote| remote.put(progress, &file))?;
+        Ok(size as usize)
     }
 
-    /// `before` lets a test fail any step.
-    fn write(&self, bytes: &[u8], before: impl Fn(Step) -> io::Result<()>) -> io::Result<()> {
+    /// Returns the file, open for reading, and its size. `before` lets a test fail any step.
+    fn write(
+        &self,
+        contents: impl FnOnce(&File) -> io::Result<()>,
+        before: impl Fn(Step) -> io::Result<()>,
+    ) -> io::Result<(File, u64)> {
         let [unfinished, newest, previous] =
             [UNFINISHED, NEWEST, PREVIOUS].map(|f| self.folder.join(f));
-        let mut file = before(Step::Create).and_then(|()| create_private(&unfinished))?;
-        before(Step::Write).and_then(|()| file.write_all(bytes))?;
+        let file = before(Step::Create).and_then(|()| create_private(&unfinished))?;
+        before(Step::Write).and_then(|()| contents(&file))?;
         before(Step::Sync).and_then(|()| file.sync_all())?;
         before(Step::KeepPrevious).and_then(|()| absent_is_fine(fs::rename(&newest, previous)))?;
-        before(Step::Name).and_then(|()| fs::rename(unfinished, newest))?;
-        before(Step::SyncFolder).and_then(|()| File::open(&self.folder)?.sync_all())
+        before(Step::Name).and_then(|()| fs::rename(unfinished, &newest))?;
+        before(Step::SyncFolder).and_then(|()| File::open(&self.folder)?.sync_all())?;
+        Ok((File::open(newest)?, file.metadata()?.len()))
     }
 }
 
@@ -205,6 +210,7 @@ fn absent_is_fine<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
@@ -231,13 +237,20 @@ mod tests {
             let mut wanted = (earlier > 0).then_some(earlier);
             for (number, failing) in [(10, first), (11, second)] {
                 let bytes = numbered(number).to_bytes();
-                let outcome = store.write(&bytes, |step| {
-                    // What was not yet synced may be only partly there.
-                    if step == failing && matches!(step, Step::Write | Step::Sync) {
-                        fs::write(folder.path().join(UNFINISHED), &bytes[..bytes.len() / 2])?;
-                    }
-                    if step == failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
-                });
+                let outcome = store.write(
+                    |mut file| file.write_all(&bytes),
+                    |step| {
+                        // What was not yet synced may be only partly there.
+                        if step == failing && matches!(step, Step::Write | Step::Sync) {
+                            fs::write(folder.path().join(UNFINISHED), &bytes[..bytes.len() / 2])?;
+                        }
+                        if step == failing {
+                            Err(io::ErrorKind::StorageFull.into())
+                        } else {
+                            Ok(())
+                        }
+                    },
+                );
                 assert!(outcome.is_err());
                 wanted = if failing == Step::SyncFolder { Some(number) } else { wanted };
                 assert_eq!(loaded(&store), wanted, "{earlier} saves, {first:?}, {second:?}");

@@ -2,16 +2,16 @@
 
 use smallvec::SmallVec;
 
-use super::{Engine, MAX_SIZE, RowError};
+use super::{Engine, RowError};
 use crate::event::{Event, Fact, Id, Op, Pair, Position, RowChange, Time, Update};
-use crate::graph::{Effect, Graph, Precedence, Topology};
+use crate::graph::{Effect, Graph, Precedence};
 use crate::processor::PREFETCH_BATCH;
+use crate::store::Stamp;
 
 /// The graph has outgrown a limit.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "the graph has over {max_users} users or {MAX_SIZE} links; raise `max_users`, or let old links \
-     expire with `keep`"
+    "the graph has over {max_users} users; raise `max_users`, or let old links expire with `keep`"
 )]
 pub struct TooLarge {
     max_users: u64,
@@ -20,8 +20,8 @@ pub struct TooLarge {
 impl Engine {
     /// Takes events, in their order of arrival. One with an empty id is counted as rejected.
     ///
-    /// It stops with an error a few events after the graph has passed [`Settings::max_users`](super::Settings::max_users)
-    /// or [`MAX_SIZE`] links. The engine can still be queried and saved then.
+    /// It stops with an error a few events after the graph has passed [`Settings::max_users`](super::Settings::max_users).
+    /// The engine can still be queried and saved then.
     pub fn apply<'a>(
         &mut self,
         events: impl IntoIterator<Item = &'a Event>,
@@ -86,16 +86,14 @@ impl Engine {
             if let &[Some(src), Some(dst)] = ends
                 && src != dst
             {
-                self.graph.prefetch_link(Pair::new(src, dst));
+                self.graph.prefetch_link([src, dst]);
             }
         }
     }
 
     pub(crate) fn check_size(&self) -> Result<(), TooLarge> {
         let max_users = self.settings.max_users;
-        let fits =
-            self.graph.users() as u64 <= max_users && self.graph.totals().links() <= MAX_SIZE;
-        fits.then_some(()).ok_or(TooLarge { max_users })
+        (self.graph.users() as u64 <= max_users).then_some(()).ok_or(TooLarge { max_users })
     }
 
     pub(super) fn take(&mut self, event: &Event, precedence: Precedence) {
@@ -136,7 +134,7 @@ impl Engine {
     /// Applies a fact from before the stream, which is neither evaluated nor taken as activity.
     pub(super) fn load_fact(&mut self, fact: Fact, precedence: Precedence) {
         self.apply_pending();
-        self.apply_fact(fact, precedence);
+        self.apply_fact(fact, precedence, Stamp::default());
         if fact.op == Op::Add {
             self.learned.note_loaded(&self.graph, fact.ends);
         }
@@ -174,15 +172,15 @@ impl Engine {
     pub(super) fn apply_pending(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
         for (fact, precedence) in pending.drain(..) {
-            let effect = self.apply_fact(fact, precedence);
+            let (stamp, clock) = self.learned.next_stamp(&self.graph);
+            let effect = self.apply_fact(fact, precedence, stamp);
             let is_in_force = matches!(effect, Effect::Linked(_) | Effect::Renewed);
             if fact.op == Op::Add {
                 self.pending_links.remove(&Pair::new(fact.ends[0], fact.ends[1]));
             }
             if is_in_force {
                 self.evaluator.note_add(fact.ends);
-                let stamp = self.learned.note_add(&self.graph, fact.ends, self.graph.now());
-                self.graph.stamp(fact.ends, stamp);
+                self.learned.note_add(&self.graph, fact.ends, clock);
             }
             if let Effect::Linked(_) = effect {
                 self.learned.screen_link(&self.graph, fact.ends);
@@ -193,8 +191,8 @@ impl Engine {
         (self.pending, self.pending_time, self.applied) = (pending, None, self.counts.events);
     }
 
-    fn apply_fact(&mut self, fact: Fact, precedence: Precedence) -> Effect {
-        let effect = self.change_graph(|graph| graph.apply_with(fact, precedence));
+    fn apply_fact(&mut self, fact: Fact, precedence: Precedence, stamp: Stamp) -> Effect {
+        let effect = self.change_graph(|graph| graph.apply_with(fact, precedence, stamp));
         self.partial_erasures += u64::from(effect == Effect::LeftLinks);
         effect
     }

@@ -20,7 +20,7 @@ pub use replay::Replay;
 pub(crate) use report::{pages, stats};
 pub use settings::{MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
 pub(crate) use snapshot::Counts;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, UnfinishedSnapshot};
 pub use tables::RowError;
 
 use hashbrown::HashSet;

@@ -50,7 +50,7 @@ impl Engine {
     /// The graph's size and degrees, as of the last event.
     pub fn stats(&mut self) -> Stats {
         self.flush();
-        report::stats(self.graph.degrees(), self.settings.parameters.markov_p, self.counts)
+        report::stats(self.graph.histogram(), self.settings.parameters.markov_p, self.counts)
     }
 
     /// How well each ranking has predicted the latest new links.

@@ -1,17 +1,15 @@
 //! Turns nodes and scores into the records that users read.
 
 use super::Counts;
-use crate::event::Id;
-use crate::graph::Degrees;
-use crate::processor::prefetch;
+use crate::graph::{Histogram, Ids};
 use crate::record::{PAGE_SIZE, Page, Prediction, Ranking, Stats};
 use crate::topk::Scored;
 
-pub fn pages(ids: &[Id], measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
+pub fn pages(ids: &Ids, measure: Ranking, list: &[Scored]) -> impl Iterator<Item = Page> {
     let pages = list.len().div_ceil(PAGE_SIZE).max(1);
     (0..pages).map(move |page| {
         let listed = list.chunks(PAGE_SIZE).nth(page).unwrap_or_default();
-        listed.iter().flat_map(|it| it.pair.ends()).for_each(|end| prefetch(ids, end as usize));
+        listed.iter().flat_map(|it| it.pair.ends()).for_each(|end| ids.prefetch(end as usize));
         let pairs = listed.iter().map(|scored| {
             let [a, b] = scored.pair.ends().map(|end| &ids[end as usize]);
             let (a, b) = if a.bytes().le(b.bytes()) { (a, b) } else { (b, a) };
@@ -21,14 +19,14 @@ pub fn pages(ids: &[Id], measure: Ranking, list: &[Scored]) -> impl Iterator<Ite
     })
 }
 
-pub fn stats(degrees: &Degrees, markov_p: f64, counts: Counts) -> Stats {
+pub fn stats(degrees: &Histogram, markov_p: f64, counts: Counts) -> Stats {
     let totals = degrees.totals();
     Stats {
         nodes: totals.nodes(),
         edges: totals.links(),
         alpha_g: totals.alpha_g(),
         threshold: totals.threshold(markov_p),
-        degrees: degrees.histogram().collect(),
+        degrees: degrees.iter().collect(),
         self_loops: counts.self_loops,
         rejected: counts.rejected,
         watermark: None,

@@ -15,7 +15,7 @@ pub const MAX_TOP: usize = 10_000_000;
 /// The longest list that is published for, or served to, one user.
 pub const MAX_SUGGESTIONS: usize = 100;
 
-/// The most users, and the most links.
+/// The most users. Links have no limit.
 pub const MAX_SIZE: u64 = 4_000_000_000;
 
 /// An [`Engine`](super::Engine)'s settings. Start from the default, and change fields.

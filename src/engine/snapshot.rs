@@ -1,12 +1,14 @@
 //! What an engine knows that cannot be worked out again: the contents of a checkpoint.
 
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::{Engine, Settings};
 use crate::evaluate::{EvaluatorState, ForecastState};
 use crate::event::{Event, Fact, Id, MAX_ROW_OPS, Node, Op, Time};
-use crate::graph::{GraphSnapshot, StoredTable, Topology, UserRow};
+use crate::graph::{Graph, GraphState, StoredTable, Topology, UserRow};
 use crate::measure::InvalidSetting;
 use crate::recommend::ModelState;
 
@@ -15,10 +17,22 @@ use crate::recommend::ModelState;
 pub struct Snapshot {
     pub(crate) counts: Counts,
     pub(crate) time: Option<Time>,
-    pub(crate) graph: GraphSnapshot,
+    pub(crate) graph: GraphState,
     pub(crate) model: ModelState,
     pub(crate) evaluator: EvaluatorState,
     pub(crate) forecasts: ForecastState,
+}
+
+/// A [`Snapshot`] whose slow part is left to another thread.
+pub struct UnfinishedSnapshot {
+    graph: Arc<Graph>,
+    rest: Snapshot,
+}
+
+impl UnfinishedSnapshot {
+    pub fn finish(self) -> Snapshot {
+        Snapshot { graph: self.graph.state(), ..self.rest }
+    }
 }
 
 /// How many events and other messages there have been.
@@ -42,14 +56,12 @@ impl Snapshot {
 
     /// Users who have a link. A suspended user's links do not count.
     pub fn nodes(&self) -> usize {
-        let mut is_linked = vec![false; self.graph.users.len()];
-        self.active_links().flatten().for_each(|end| is_linked[end as usize] = true);
-        is_linked.into_iter().filter(|&is_linked| is_linked).count()
+        self.degrees().filter(|&degree| degree > 0).count()
     }
 
     /// The links that count.
     pub fn edges(&self) -> usize {
-        self.active_links().count()
+        self.degrees().sum::<usize>() / 2
     }
 
     /// Each table's topic, with the number of its rows that are known by their keys.
@@ -65,15 +77,8 @@ impl Snapshot {
         others.chain(&self.graph.held).copied()
     }
 
-    fn active_links(&self) -> impl Iterator<Item = [Node; 2]> {
-        let GraphSnapshot { links, erasures, .. } = &self.graph;
-        let deleted = erasures.iter().filter(|it| it.row == UserRow::Deleted).map(|it| it.node);
-        let suspended = self.exclusions().filter(|it| it.op == Op::Suspend).map(|it| it.ends[0]);
-        let inactive: HashSet<Node> = deleted.chain(suspended).collect();
-        links
-            .iter()
-            .map(|link| link.0)
-            .filter(move |ends| !ends.iter().any(|it| inactive.contains(it)))
+    fn degrees(&self) -> impl Iterator<Item = usize> {
+        (0..self.graph.users.len() as Node).map(|node| self.graph.links.of(node).len())
     }
 
     /// How many links `learned` has learned from.
@@ -83,19 +88,26 @@ impl Snapshot {
 
     /// How many facts there are of each kind that occurs. Links count as [`Op::Add`].
     pub fn census(&self) -> Vec<(Op, usize)> {
-        let GraphSnapshot { links, erasures, tombstones, .. } = &self.graph;
+        let GraphState { dormant, erasures, tombstones, .. } = &self.graph;
         let erasures = std::iter::repeat_n(Op::Erase, erasures.len() + tombstones.len());
         let others = self.exclusions().map(|fact| fact.op).chain(erasures);
-        others.counts().into_iter().chain([(Op::Add, links.len())]).sorted().collect()
+        others
+            .counts()
+            .into_iter()
+            .chain([(Op::Add, self.edges() + dormant.iter().count())])
+            .sorted()
+            .collect()
     }
 
     /// Events that build this graph again, less every fact about a user who is erased.
     pub fn to_events(&self) -> impl Iterator<Item = Event> {
-        let GraphSnapshot { users, links, erasures, .. } = &self.graph;
+        let GraphState { users, links, dormant, erasures, .. } = &self.graph;
         let erasures = erasures.iter().filter(|it| it.row != UserRow::Reinserted);
         let erasures = erasures.map(|it| Fact { op: Op::Erase, ends: [it.node; 2], time: it.time });
         // Links come last: one that has the same time as its pair's removal came after it.
-        let links = links.iter().map(|&(ends, time)| Fact { op: Op::Add, ends, time });
+        let links = links.iter().chain(dormant.iter());
+        let links = links.map(|(node, it)| (it.time, [node, it.neighbour])).sorted_unstable();
+        let links = links.map(|(time, ends)| Fact { op: Op::Add, ends, time });
         erasures.chain(self.exclusions()).chain(links).filter_map(|Fact { op, ends, time }| {
             let [src, dst] = ends.map(|end| Some(&users[end as usize]).filter(|id| !id.is_empty()));
             let (src, dst) =
@@ -111,7 +123,7 @@ impl Snapshot {
 
     /// Whether it is consistent, and so is safe to restore.
     pub(crate) fn is_valid(&self) -> bool {
-        let GraphSnapshot { users, links, stamps, exclusions, held, erasures, rows, .. } =
+        let GraphState { users, links, dormant, exclusions, held, erasures, rows, .. } =
             &self.graph;
         let named: Vec<bool> = users.iter().map(|id| !id.is_empty()).collect();
         let erased: HashSet<Node> = erasures.iter().map(|erasure| erasure.node).collect();
@@ -121,15 +133,19 @@ impl Snapshot {
         let is_fact =
             |op: Op, [a, b]: [Node; 2]| (a != b) == op.has_dst() && is_known(&a) && is_known(&b);
         let is_table = |table: &StoredTable| {
-            let mut rows = table.rows.values().filter(|row| row.meets != 0);
+            let mut rows = table.rows.iter().map(|it| it.1).filter(|row| row.meets != 0);
             table.ops.len() <= MAX_ROW_OPS && rows.all(|row| row.ends.iter().all(is_known))
         };
+        let nodes = 0..users.len() as Node;
         let mut ids = HashSet::with_capacity(users.len());
         let Counts { events, self_loops, rejected } = self.counts;
         [events, self_loops, rejected].iter().all(|&count| count <= i64::MAX as u64)
             && users.iter().all(|id| id.is_empty() || ids.insert(id))
-            && links.iter().all(|link| is_fact(Op::Add, link.0))
-            && stamps.len() <= links.len()
+            && [links, dormant].iter().all(|it| it.are_valid(users.len()))
+            && nodes
+                .filter(|it| !is_known(it))
+                .all(|it| links.of(it).len() + dormant.of(it).len() == 0)
+            && self.graph.suspended().into_iter().all(|user| links.of(user).len() == 0)
             && exclusions.iter().chain(held).all(|fact| is_fact(fact.op, fact.ends))
             && held.iter().all(|fact| fact.op.undo().is_some())
             && rows.tables.iter().all(is_table)
@@ -142,10 +158,9 @@ impl Snapshot {
 }
 
 impl Engine {
-    /// A copy of what it knows, which takes one pass over the links.
+    /// A copy of what it knows. The two share their links until the engine changes them.
     pub fn snapshot(&mut self) -> Snapshot {
-        self.prepare_snapshot();
-        self.copy_state()
+        self.begin_snapshot().finish()
     }
 
     /// An engine that goes on from a `snapshot`, which may have been made with any other settings.
@@ -156,18 +171,19 @@ impl Engine {
         Ok(engine)
     }
 
-    pub(crate) fn prepare_snapshot(&mut self) {
+    /// Takes a time that does not depend on the number of links, users or exclusions.
+    pub(crate) fn begin_snapshot(&mut self) -> UnfinishedSnapshot {
         self.flush();
         self.drop_erased_from_forecasts();
-        self.graph.forget_obsolete_removals();
-    }
-
-    /// It must be [prepared](Engine::prepare_snapshot), or in a cycle.
-    pub(crate) fn copy_state(&self) -> Snapshot {
-        debug_assert!(self.pending.is_empty());
-        let (graph, model) = rayon::join(|| self.graph.snapshot(), || self.learned.state());
-        let (evaluator, forecasts) = (self.evaluator.state(), self.forecasts.state());
-        Snapshot { counts: self.counts, time: self.time(), graph, model, evaluator, forecasts }
+        let rest = Snapshot {
+            counts: self.counts,
+            time: self.time(),
+            graph: GraphState::default(),
+            model: self.learned.state(),
+            evaluator: self.evaluator.state(),
+            forecasts: self.forecasts.state(),
+        };
+        UnfinishedSnapshot { graph: self.graph.snapshot(), rest }
     }
 
     /// Gives a snapshot to a new engine.

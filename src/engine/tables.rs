@@ -50,7 +50,7 @@ impl Engine {
             self.graph.rows.set_lacks_keys(table, true);
         }
         let stored = &self.graph.rows.tables()[table];
-        let known = id.and_then(|id| stored.rows.get(&id).copied());
+        let known = id.and_then(|id| stored.rows.get(id).copied());
         let lacks_keys = id.is_none() || stored.lacks_keys;
         let has_vacancies =
             change.table.ops.iter().any(|it| matches!(it.derived(), Some(Derived::WhileNone(_))));
@@ -182,7 +182,7 @@ impl Engine {
 
     /// Whether the change shows that the row which is stored under its key has other ends.
     fn contradicts(&self, change: &RowChange, table: usize, id: RowId) -> bool {
-        let stored = self.graph.rows.tables()[table].rows.get(&id).filter(|row| row.meets != 0);
+        let stored = self.graph.rows.tables()[table].rows.get(id).filter(|row| row.meets != 0);
         let shown = match &change.old {
             OldRow::Whole(row) => Some(row),
             OldRow::Absent => change.new.as_ref(),

@@ -1,13 +1,12 @@
 //! Prequential evaluation: each sampled link is ranked before the graph or the model has seen it.
 
 use super::forecasts::{Forecasts, Outcome};
-use super::recency::Recency;
+use super::recency::{Recency, Stamps};
 use super::target::{Ranks, TargetRanker};
 use super::window::Window;
 use crate::event::Node;
-use crate::graph::{Graph, Topology};
+use crate::graph::Graph;
 use crate::measure::{Measure, Parameters};
-use crate::processor::prefetch;
 use crate::recommend::ScoredCandidates;
 use crate::record::{Figures, Quality, Ranking};
 use crate::sampler::{Sampler, Sampling};
@@ -31,7 +30,7 @@ pub struct EvaluatorState {
     /// Each window's shares, oldest first, by a name such as `cold` or `ra/auc`.
     pub windows: Vec<(String, Vec<Option<f64>>)>,
     /// For each node, a number that is higher the later it was active, and 0 if never.
-    pub activity: Vec<u32>,
+    pub activity: Stamps,
 }
 
 impl EvaluatorState {
@@ -80,7 +79,7 @@ impl Evaluator {
 
     /// Prefetches what an `add` of `user` touches.
     pub fn prefetch(&self, user: Node) {
-        prefetch(self.recency.stamps(), user as usize);
+        self.recency.stamps().prefetch(user as usize);
     }
 
     /// Ranks `ends[1]` for `ends[0]` by every measure and baseline. None if the window is empty.
@@ -120,16 +119,12 @@ impl Evaluator {
     pub fn state(&self) -> EvaluatorState {
         let windows = self.figures.iter().flat_map(|it| &it.1).chain([&self.reachable, &self.cold]);
         let windows = self.window_names().into_iter().zip(windows.map(Window::shares)).collect();
-        EvaluatorState { windows, activity: self.recency.stamps().to_vec() }
+        EvaluatorState { windows, activity: self.recency.stamps().clone() }
     }
 
     /// Restores the windows that it also has. With evaluation off it restores none, as they would
     /// go stale.
-    pub fn restore(
-        &mut self,
-        graph: &Graph,
-        EvaluatorState { windows, mut activity }: EvaluatorState,
-    ) {
+    pub fn restore(&mut self, graph: &Graph, EvaluatorState { windows, activity }: EvaluatorState) {
         if self.sampler.is_off() {
             return;
         }
@@ -141,10 +136,8 @@ impl Evaluator {
             let shares = windows.iter().filter(|saved| saved.0 == name).flat_map(|saved| &saved.1);
             shares.for_each(|&share| window.push(share, size));
         }
-        (0..)
-            .zip(&mut activity)
-            .for_each(|(node, stamp)| *stamp *= u32::from(graph.degree(node) > 0));
-        self.recency = Recency::from_stamps(activity);
+        let stamps = activity.iter().zip(graph.degrees());
+        self.recency = Recency::from_stamps(stamps.map(|it| it.0 * u32::from(*it.1 > 0)).collect());
     }
 
     fn window_names(&self) -> Vec<String> {

@@ -3,27 +3,31 @@
 //! Each `add` stamps its two ends with the next number. Counts by stamp and by block of stamps tell
 //! how many users were active later than a given one, without a pass over all users.
 
+use crate::cow::CowVec;
 use crate::event::Node;
 
 const BLOCK: usize = 1024;
 /// The stamp of a user without a link, or whose links all come from a bootstrap.
 const NEVER: u32 = 0;
 
+/// A stamp for each node.
+pub type Stamps = CowVec<u32, 510>;
+
 pub struct Recency {
-    stamps: Vec<u32>,
+    stamps: Stamps,
     holders: Vec<u8>,
     holders_by_block: Vec<u32>,
 }
 
 impl Default for Recency {
     fn default() -> Recency {
-        Recency { stamps: Vec::new(), holders: vec![0], holders_by_block: vec![0] }
+        Recency { stamps: Stamps::default(), holders: vec![0], holders_by_block: vec![0] }
     }
 }
 
 impl Recency {
     /// Takes over the order of `stamps`, as [`Recency::stamps`] gave them.
-    pub fn from_stamps(mut stamps: Vec<u32>) -> Recency {
+    pub fn from_stamps(mut stamps: Stamps) -> Recency {
         let mut recency = Recency::default();
         let active = (0..stamps.len()).filter(|&node| stamps[node] != NEVER);
         let mut active: Vec<_> = active.map(|node| (stamps[node], node as Node)).collect();
@@ -35,7 +39,7 @@ impl Recency {
         Recency { stamps, ..recency }
     }
 
-    pub fn stamps(&self) -> &[u32] {
+    pub fn stamps(&self) -> &Stamps {
         &self.stamps
     }
 
@@ -46,7 +50,7 @@ impl Recency {
 
     pub fn touch(&mut self, ends: [Node; 2]) {
         for end in ends {
-            self.stamps.resize(self.stamps.len().max(end as usize + 1), NEVER);
+            self.stamps.grow(end as usize + 1);
             self.forget(end);
         }
         if self.holders.len() > 4 * self.stamps.len() {
@@ -85,11 +89,10 @@ impl Recency {
 
     /// Closes the gaps left by stamps that nobody holds any more.
     fn renumber(&mut self) {
-        let Recency { mut stamps, holders, .. } = std::mem::take(self);
+        let Recency { stamps, holders, .. } = std::mem::take(self);
         let reissue = |&count: &u8| if count > 0 { self.issue(count) } else { NEVER };
         let renumbered: Vec<u32> = holders.iter().map(reissue).collect();
-        stamps.iter_mut().for_each(|stamp| *stamp = renumbered[*stamp as usize]);
-        self.stamps = stamps;
+        self.stamps = stamps.iter().map(|&stamp| renumbered[stamp as usize]).collect();
     }
 }
 
@@ -114,7 +117,7 @@ mod tests {
             let at = last.iter().filter(|&&other| other == last[node]).count() as u64;
             assert_eq!(recency.after_and_at(recency.stamp(node as Node), 900), (after, at));
             if position % 5000 == 0 {
-                recency = Recency::from_stamps(recency.stamps().to_vec());
+                recency = Recency::from_stamps(recency.stamps().clone());
             }
         }
     }

@@ -86,7 +86,7 @@ impl TargetRanker {
             among_near: count(hard.iter().copied(), dst, value),
             is_miss: false,
         };
-        let (below, at) = graph.degrees().below_and_at(graph.degree(dst));
+        let (below, at) = graph.histogram().below_and_at(graph.degree(dst));
         let degree = baseline(users - below - at, at, &|node| graph.degree(node));
         let (after, at) = recency.after_and_at(recency.stamp(dst), users);
         let recency = baseline(after, at, &|node| recency.stamp(node));

@@ -5,8 +5,9 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::erasures::UserRow;
-use super::{Graph, Stamp, Topology};
+use super::{Graph, Topology};
 use crate::event::{Fact, Node, Op, Pair, Time, Until};
+use crate::store::{Link, Stamp};
 
 /// A snapshot's row carries the time at which it was read. The snapshot may be this much older.
 const LONGEST_SNAPSHOT: Duration = Duration::from_hours(24);
@@ -42,14 +43,15 @@ pub enum Effect {
 impl Graph {
     /// Applies a fact by its own time.
     pub fn apply(&mut self, fact: Fact) -> Effect {
-        self.apply_with(fact, Precedence::Time)
+        self.apply_with(fact, Precedence::Time, Stamp::default())
     }
 
+    /// If the fact is an `add`, its link gets the `stamp`, as `src` sees it.
     #[inline]
-    pub fn apply_with(&mut self, fact: Fact, precedence: Precedence) -> Effect {
+    pub fn apply_with(&mut self, fact: Fact, precedence: Precedence, stamp: Stamp) -> Effect {
         let Fact { op, ends: [src, dst], time } = fact;
         match op {
-            Op::Add => self.add(Pair::new(src, dst), time, precedence),
+            Op::Add => self.add([src, dst], time, precedence, stamp),
             Op::Remove => self.remove(Pair::new(src, dst), time, precedence),
             Op::Erase => self.erase(src, time, precedence),
             _ => {
@@ -145,7 +147,7 @@ impl Graph {
     }
 
     fn all_neighbours(&self, user: Node) -> impl Iterator<Item = Node> {
-        self.neighbours(user).chain(self.dormant.neighbours(user))
+        self.neighbours(user).chain(self.dormant.of(user).neighbours())
     }
 
     fn has_expired(&self, time: Time) -> bool {
@@ -153,7 +155,14 @@ impl Graph {
     }
 
     #[inline]
-    fn add(&mut self, pair: Pair, mut time: Time, precedence: Precedence) -> Effect {
+    fn add(
+        &mut self,
+        ends: [Node; 2],
+        mut time: Time,
+        precedence: Precedence,
+        stamp: Stamp,
+    ) -> Effect {
+        let pair = Pair::new(ends[0], ends[1]);
         if self.policy.exclusions.end_requests(pair, time) {
             self.changes.reconsidered.push(pair);
         }
@@ -178,8 +187,8 @@ impl Graph {
         }
         let is_dormant = self.has_suspended_end(pair);
         let is_new = match is_dormant {
-            true => self.dormant.insert(pair, time, Stamp::default()),
-            false => self.link(pair, time),
+            true => self.dormant.insert(ends, time, Stamp::default()),
+            false => self.link(ends, time, stamp),
         };
         if let Some(keep) = self.keep
             && is_new
@@ -247,7 +256,8 @@ impl Graph {
             self.cut(link);
             // The user's row may be inserted again, and then the graph must equal the tables again.
             if row == UserRow::Deleted && self.rows.hold(Op::Add, link.ends()) {
-                self.add(link, added, Precedence::Row { is_snapshot: false, lacks_keys: false });
+                let by_row = Precedence::Row { is_snapshot: false, lacks_keys: false };
+                self.add(link.ends(), added, by_row, Stamp::default());
             }
         }
         self.follow_suspension(user);
@@ -260,36 +270,36 @@ impl Graph {
     /// Makes the user's links dormant, or brings them back, as their suspension calls for.
     fn follow_suspension(&mut self, user: Node) {
         if self.is_suspended(user) {
-            for (friend, stamp) in self.newest(user, usize::MAX).collect_vec().into_iter().rev() {
-                let pair = Pair::new(user, friend);
-                let time = self.links.time(pair).expect("the link exists");
-                self.dormant.insert(
-                    pair,
-                    time,
-                    if user < friend { stamp } else { stamp.reversed() },
-                );
-                self.unlink(pair);
-            }
-            return;
+            // The newest are the cheapest to remove.
+            let links = self.list(user).links().collect_vec();
+            links
+                .iter()
+                .for_each(|it| _ = self.dormant.insert([user, it.neighbour], it.time, it.stamp));
+            return links.iter().rev().for_each(|it| self.unlink(Pair::new(user, it.neighbour)));
         }
-        let links = self.dormant.neighbours(user).map(|friend| Pair::new(user, friend));
-        let links = links.filter(|&link| !self.has_suspended_end(link));
-        for link in links.sorted_by_key(|&link| self.dormant.time(link)) {
-            let (time, stamp) = self.dormant.remove(link).expect("the link is dormant");
-            self.link(link, time);
-            self.stamp(link.ends(), stamp);
+        let links = self.dormant.of(user).links().filter(|it| !self.is_suspended(it.neighbour));
+        for Link { neighbour, stamp, time } in links.sorted_by_key(|it| (it.time, it.neighbour)) {
+            self.dormant.remove([user, neighbour]);
+            self.link([user, neighbour], time, stamp);
         }
     }
 
     /// Adds a link that counts, or renews it, and tells whether it is new.
     #[inline]
-    fn link(&mut self, pair: Pair, time: Time) -> bool {
-        let is_new = self.links.insert(pair, time);
+    fn link(&mut self, ends: [Node; 2], time: Time, stamp: Stamp) -> bool {
+        let is_new = self.links.insert(ends, time, stamp);
         if is_new {
-            pair.ends().into_iter().for_each(|end| self.degrees.step(end, 1));
-            self.changes.linked.push(pair);
+            ends.into_iter().for_each(|end| self.change_degree(end, 1));
+            self.changes.linked.push(Pair::new(ends[0], ends[1]));
         }
         is_new
+    }
+
+    #[inline]
+    fn change_degree(&mut self, node: Node, by: i32) {
+        let degree = &mut self.degrees[node as usize];
+        let before = std::mem::replace(degree, degree.strict_add_signed(by));
+        self.histogram.shift(before, *degree);
     }
 
     /// Drops a link before it has expired.
@@ -299,7 +309,7 @@ impl Graph {
     }
 
     fn drop_link(&mut self, pair: Pair) {
-        if self.dormant.remove(pair).is_none() {
+        if self.dormant.remove(pair.ends()).is_none() {
             self.unlink(pair);
         }
         for end in pair.ends() {
@@ -308,9 +318,9 @@ impl Graph {
     }
 
     fn unlink(&mut self, pair: Pair) {
-        self.links.remove(pair);
+        self.links.remove(pair.ends());
         for end in pair.ends() {
-            self.degrees.step(end, -1);
+            self.change_degree(end, -1);
             self.changes.departed.extend((self.degree(end) == 0).then_some(end));
         }
         self.changes.unlinked.push(pair);

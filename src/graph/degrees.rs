@@ -1,11 +1,11 @@
-//! Each node's degree, their histogram, and the figures that follow from it: α_g and T.
+//! The histogram of degrees, and the figures that follow from it: α_g and T.
 //!
 //! A change costs constant time. Σ ln d is kept in fixed point, so a removal undoes an insert
 //! exactly and nothing drifts.
 
 use std::sync::LazyLock;
 
-use crate::event::Node;
+use crate::cow::CowVec;
 
 /// The fixed-point scale of Σ ln d.
 const ONE: f64 = (1u64 << 52) as f64;
@@ -63,49 +63,35 @@ impl Totals {
 }
 
 #[derive(Clone, Default)]
-pub struct Degrees {
-    by_node: Vec<u32>,
-    /// `counts[d - 1]` nodes have degree d. The last count is never zero.
-    counts: Vec<u32>,
+pub struct Histogram {
+    /// `counts[d]` nodes have degree d, if that is above 0.
+    counts: CowVec<u32, 510>,
     totals: Totals,
 }
 
-impl Degrees {
-    pub fn from_each(by_node: Vec<u32>) -> Degrees {
-        let mut totals = Totals::default();
-        by_node.iter().for_each(|&degree| totals.shift(0, degree));
-        let mut counts = vec![0; totals.max_degree as usize];
-        by_node.iter().filter(|&&d| d > 0).for_each(|&degree| counts[degree as usize - 1] += 1);
-        Degrees { by_node, counts, totals }
+impl FromIterator<u32> for Histogram {
+    fn from_iter<I: IntoIterator<Item = u32>>(degrees: I) -> Histogram {
+        let mut histogram = Histogram::default();
+        degrees.into_iter().for_each(|degree| histogram.shift(0, degree));
+        histogram
     }
+}
 
-    pub(super) fn make_room_for(&mut self, node: Node) {
-        if node as usize >= self.by_node.len() {
-            self.by_node.resize(node as usize + 1, 0);
-        }
-    }
-
-    /// Moves a node's degree one up or one down.
-    pub(super) fn step(&mut self, node: Node, by: i32) {
-        let from = self.by_node[node as usize];
-        let to = from.strict_add_signed(by);
-        self.by_node[node as usize] = to;
-        if to as usize > self.counts.len() {
-            self.counts.push(0);
-        }
+impl Histogram {
+    /// Accounts for a node whose degree changes. It may fall only by one.
+    #[inline]
+    pub(super) fn shift(&mut self, from: u32, to: u32) {
+        self.counts.grow(to as usize + 1);
         for (degree, change) in [(from, -1), (to, 1)] {
             if degree > 0 {
-                let count = &mut self.counts[degree as usize - 1];
+                let count = &mut self.counts[degree as usize];
                 *count = count.strict_add_signed(change);
             }
         }
-        self.counts.pop_if(|count| *count == 0);
         self.totals.shift(from, to);
-        self.totals.max_degree = self.counts.len() as u32;
-    }
-
-    pub fn by_node(&self) -> &[u32] {
-        &self.by_node
+        if to < from && from == self.totals.max_degree && self.counts[from as usize] == 0 {
+            self.totals.max_degree = to;
+        }
     }
 
     pub fn totals(&self) -> Totals {
@@ -114,22 +100,23 @@ impl Degrees {
 
     /// How many nodes have a link and a degree below `degree`, and how many have exactly that.
     pub fn below_and_at(&self, degree: u32) -> (u64, u64) {
-        let (&at, below) = self.counts[..degree as usize].split_last().expect("a degree above 0");
-        (below.iter().map(|&count| u64::from(count)).sum(), at.into())
+        let below = self.counts.leaves().flatten().take(degree as usize);
+        (below.map(|&count| u64::from(count)).sum(), self.counts[degree as usize].into())
     }
 
     /// The highest degree that `count` nodes reach, or else 1.
     pub fn reached_by(&self, count: usize) -> u32 {
         let mut nodes = 0;
-        let is_enough = |&at_degree: &u32| {
-            nodes += at_degree as usize;
+        let is_enough = |&degree: &u32| {
+            nodes += self.counts[degree as usize] as usize;
             nodes >= count
         };
-        self.counts.iter().rposition(is_enough).map_or(1, |at| at as u32 + 1)
+        (1..=self.totals.max_degree).rfind(is_enough).unwrap_or(1)
     }
 
     /// Each degree that occurs, ascending, with its number of nodes.
-    pub fn histogram(&self) -> impl Iterator<Item = (u32, u32)> {
-        (1..).zip(self.counts.iter().copied()).filter(|&(_, count)| count > 0)
+    pub fn iter(&self) -> impl Iterator<Item = (u32, u32)> {
+        let counts = self.counts.leaves().flatten().copied();
+        (0..=self.totals.max_degree).zip(counts).filter(|&(_, count)| count > 0)
     }
 }

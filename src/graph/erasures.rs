@@ -4,11 +4,12 @@
 //! that only the hash and the time are left. Either way, an `add` that arrives late still finds the
 //! erasure that outranks it.
 
-use hashbrown::HashMap;
 use siphasher::sip128::SipHasher24;
 
 use super::tombstones::Tombstones;
+use crate::cow::CowMap;
 use crate::event::{Node, Pair, Time};
+use crate::policy::Policy;
 
 /// The key of the hash.
 pub type ErasureKey = [u8; 16];
@@ -33,11 +34,11 @@ pub struct Erasure {
     pub row: UserRow,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Erasures {
     pub key: ErasureKey,
-    nodes: HashMap<u128, Node>,
-    latest: HashMap<Node, (Time, UserRow)>,
+    nodes: CowMap<u128, Node>,
+    latest: CowMap<Node, (Time, UserRow)>,
     /// The erasures that have no node.
     pub tombstones: Tombstones,
 }
@@ -53,20 +54,20 @@ impl Erasures {
     }
 
     pub fn insert(&mut self, node: Node, digest: Option<u128>, time: Time, row: UserRow) {
-        self.nodes.extend(digest.map(|digest| (digest, node)));
-        let latest = self.latest.entry(node).or_insert((time, row));
+        digest.into_iter().for_each(|digest| _ = self.nodes.insert(digest, node));
+        let latest = self.latest.get_or_insert(node, (time, row));
         *latest = (time.max(latest.0), if latest.1 == UserRow::Deleted { latest.1 } else { row });
     }
 
     /// Notes that a user's row is back, and tells whether it was deleted.
     pub fn reinstate(&mut self, node: Node) -> bool {
-        let deleted = self.latest.get_mut(&node).filter(|it| it.1 == UserRow::Deleted);
+        let deleted = self.latest.get_mut(node).filter(|it| it.1 == UserRow::Deleted);
         deleted.map(|it| it.1 = UserRow::Reinserted).is_some()
     }
 
     /// Notes that no table has to do with an erasure any more. Returns its time, if one had.
     pub fn release(&mut self, node: Node) -> Option<Time> {
-        let deleted = self.latest.get_mut(&node).filter(|it| it.1 == UserRow::Deleted)?;
+        let deleted = self.latest.get_mut(node).filter(|it| it.1 == UserRow::Deleted)?;
         deleted.1 = UserRow::Unknown;
         Some(deleted.0)
     }
@@ -74,13 +75,13 @@ impl Erasures {
     /// None for a user who was never erased.
     #[inline]
     pub fn row(&self, node: Node) -> Option<UserRow> {
-        self.latest.get(&node).map(|it| it.1)
+        self.latest.get(node).map(|it| it.1)
     }
 
     /// If `id` was erased, the node that its erasure has, or else gets from `vacancy`.
     pub fn node_of(&mut self, id: &str, vacancy: impl FnOnce() -> Node) -> Option<Node> {
         let digest = (!self.is_empty()).then(|| self.digest(id))?;
-        self.nodes.get(&digest).copied().or_else(|| {
+        self.nodes.get(digest).copied().or_else(|| {
             let (time, node) = (self.tombstones.remove(digest)?, vacancy());
             self.insert(node, Some(digest), time, UserRow::Unknown);
             Some(node)
@@ -90,18 +91,17 @@ impl Erasures {
     /// Turns the erasures whose nodes are `unused` into tombstones, and returns those nodes in no order.
     pub fn release_nodes(&mut self, is_unused: impl Fn(Node) -> bool) -> Vec<Node> {
         let Erasures { nodes, latest, tombstones, .. } = self;
-        let unused =
-            nodes.extract_if(|_, node| is_unused(*node) && latest[node].1 == UserRow::Unknown);
-        let unused: Vec<(u128, Node)> = unused.collect();
+        let is_final = |node| latest.get(node).is_some_and(|it| it.1 == UserRow::Unknown);
+        let unused = nodes.extract(|_, &node| is_unused(node) && is_final(node));
         let release = |(digest, node)| {
-            tombstones.insert(digest, latest.remove(&node).expect("it was erased").0);
+            tombstones.insert(digest, latest.remove(node).expect("it was erased").0);
             node
         };
         unused.into_iter().map(release).collect()
     }
 
     pub fn contains(&self, node: Node) -> bool {
-        self.latest.contains_key(&node)
+        self.latest.contains(node)
     }
 
     pub fn len(&self) -> usize {
@@ -129,25 +129,36 @@ impl Erasures {
         self.at_ends(pair).any(|(erased, row)| erased.covering() >= time && row == UserRow::Unknown)
     }
 
+    /// Forgets erased users' removals, where those no longer decide anything.
+    pub fn forget_obsolete_removals(&self, policy: &mut Policy, now: Time) {
+        if !self.is_empty() {
+            policy.removals.forget(now, |pair, time| self.outranks(pair, time));
+        }
+    }
+
     /// The earliest time from `time` on that no erasure of either end outranks.
     pub fn after(&self, pair: Pair, time: Time) -> Time {
         self.at_ends(pair).map(|(erased, _)| erased.next()).fold(time, Ord::max)
     }
 
-    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> {
-        self.latest.keys().copied()
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.latest.iter().map(|it| it.0)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.latest.len()
     }
 
     /// Those that have a node, in no order.
     pub fn iter(&self) -> impl Iterator<Item = Erasure> {
-        self.nodes.iter().map(|(&digest, &node)| {
-            let (time, row) = self.latest[&node];
+        self.nodes.iter().map(|(digest, &node)| {
+            let (time, row) = *self.latest.get(node).expect("it was erased");
             Erasure { node, digest, time, row }
         })
     }
 
     #[inline]
     fn at_ends(&self, pair: Pair) -> impl Iterator<Item = (Time, UserRow)> {
-        pair.ends().into_iter().filter_map(|end| self.latest.get(&end).copied())
+        pair.ends().into_iter().filter_map(|end| self.latest.get(end).copied())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Degrees, ExtraLinks, Topology, Totals};
+use super::{ExtraLinks, Histogram, Topology, Totals};
 use crate::event::{Node, Pair};
 use crate::policy::Policy;
 use crate::processor::prefetch_list;
@@ -17,7 +17,8 @@ pub struct FrozenGraph {
     starts: Vec<usize>,
     neighbours: Vec<Node>,
     weights: Vec<u32>,
-    pub degrees: Degrees,
+    pub degrees: Vec<u32>,
+    pub histogram: Histogram,
     /// The links that only phase one added, which may still be predicted.
     extra: ExtraLinks,
     policy: Arc<Policy>,
@@ -43,8 +44,8 @@ impl FrozenGraph {
                 *at += 1;
             }
         }
-        let degrees = Degrees::from_each(degrees);
-        FrozenGraph { starts, neighbours, weights, degrees, extra: ExtraLinks::default(), policy }
+        let (histogram, extra) = (degrees.iter().copied().collect(), ExtraLinks::default());
+        FrozenGraph { starts, neighbours, weights, degrees, histogram, extra, policy }
     }
 
     /// A copy with `extra` links, for the measures that cannot work on a [view](ExtraLinks::over).
@@ -83,7 +84,7 @@ impl FrozenGraph {
 
     /// Σ d², which is what scanning every row costs.
     pub fn wedges(&self) -> f64 {
-        self.degrees.by_node().iter().map(|&degree| f64::from(degree).powi(2)).sum()
+        self.degrees.iter().map(|&degree| f64::from(degree).powi(2)).sum()
     }
 
     /// Visits the nodes around `source` level by level, from level 0, while `visit` returns true.
@@ -131,7 +132,7 @@ impl Topology for FrozenGraph {
     }
 
     fn degree(&self, node: Node) -> u32 {
-        self.degrees.by_node()[node as usize]
+        self.degrees[node as usize]
     }
 
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
@@ -157,6 +158,6 @@ impl Topology for FrozenGraph {
     }
 
     fn totals(&self) -> Totals {
-        self.degrees.totals()
+        self.histogram.totals()
     }
 }

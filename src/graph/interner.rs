@@ -2,32 +2,47 @@
 
 use std::hash::BuildHasher;
 
-use hashbrown::{DefaultHashBuilder, HashTable};
+use hashbrown::DefaultHashBuilder;
 
+use crate::cow::{CowTable, CowVec};
 use crate::event::{Id, Node};
+
+/// Each node's id. With its reference count, a leaf just fills one of the allocator's size classes.
+pub type Ids = CowVec<Id, 63>;
 
 #[derive(Default)]
 pub struct Interner {
-    ids: Vec<Id>,
-    index: HashTable<Node>,
+    ids: Ids,
+    index: CowTable<Node>,
     hasher: DefaultHashBuilder,
     released: Vec<Node>,
 }
 
 impl Interner {
     /// `ids` are distinct or empty. A node without an id is released, unless it `is_reserved`.
-    pub fn from_ids(ids: Vec<Id>, is_reserved: impl Fn(Node) -> bool) -> Interner {
+    pub fn from_ids(ids: Ids, is_reserved: impl Fn(Node) -> bool) -> Interner {
         let (mut index, hasher) =
-            (HashTable::with_capacity(ids.len()), DefaultHashBuilder::default());
+            (CowTable::with_capacity(ids.len()), DefaultHashBuilder::default());
         let hash = |&node: &Node| hasher.hash_one(ids[node as usize].as_str());
         let (mut released, named): (Vec<Node>, Vec<Node>) =
             (0..ids.len() as Node).rev().partition(|&node| ids[node as usize].is_empty());
-        named.into_iter().for_each(|node| _ = index.insert_unique(hash(&node), node, hash));
+        named.into_iter().for_each(|node| _ = index.insert(hash(&node), node, hash));
         released.retain(|&node| !is_reserved(node));
         Interner { ids, index, hasher, released }
     }
 
-    pub fn ids(&self) -> &[Id] {
+    /// A copy to read.
+    pub fn snapshot(&self) -> Interner {
+        let Interner { ids, index, hasher, .. } = self;
+        Interner {
+            ids: ids.clone(),
+            index: index.clone(),
+            hasher: hasher.clone(),
+            released: vec![],
+        }
+    }
+
+    pub fn ids(&self) -> &Ids {
         &self.ids
     }
 
@@ -62,15 +77,13 @@ impl Interner {
         let Interner { ids, index, hasher, .. } = self;
         ids[node as usize] = id.clone();
         let hash = |&node: &Node| hasher.hash_one(ids[node as usize].as_str());
-        index.insert_unique(hash(&node), node, hash);
+        index.insert(hash(&node), node, hash);
     }
 
     /// Forgets a node's id, and keeps the node reserved.
     pub fn unname(&mut self, node: Node) {
         let hash = self.hasher.hash_one(std::mem::take(&mut self.ids[node as usize]).as_str());
-        if let Ok(entry) = self.index.find_entry(hash, |&other| other == node) {
-            entry.remove();
-        }
+        self.index.remove(hash, |&other| other == node);
     }
 
     pub fn id(&self, node: Node) -> &Id {
@@ -85,13 +98,10 @@ impl Interner {
     /// Forgets every id whose node is not `needed`, and releases the `unreserved` nodes too.
     pub fn retain(&mut self, needed: &[bool], unreserved: Vec<Node>) {
         self.released.extend(unreserved);
-        self.index.retain(|&mut node| {
-            if !needed[node as usize] {
-                self.ids[node as usize] = Id::default();
-                self.released.push(node);
-            }
-            needed[node as usize]
-        });
+        for node in self.index.extract(|&node| !needed[node as usize]) {
+            self.ids[node as usize] = Id::default();
+            self.released.push(node);
+        }
         // The table's order is random, and node numbers break ties between scores.
         self.released.sort_unstable_by(|a, b| b.cmp(a));
     }

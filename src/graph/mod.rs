@@ -3,46 +3,41 @@
 //! The graph is undirected and simple. Among events the latest timestamp wins, whatever the order
 //! of arrival; on a tie, the later arrival. What a table's [`rows`] call for wins at any time.
 
-mod adjacency;
 mod apply;
 mod boosted;
 mod changes;
 mod degrees;
-mod dormant;
 mod erasures;
 mod frozen;
 mod interner;
 mod intersector;
-mod links;
 mod rows;
-mod snapshot;
-mod stamp;
+mod state;
 mod tombstones;
 mod topology;
 
 pub use apply::{Effect, Precedence};
 pub use boosted::ExtraLinks;
 pub use changes::Changes;
-pub use degrees::{Degrees, Totals};
+pub use degrees::{Histogram, Totals};
 pub use erasures::{Erasure, ErasureKey, UserRow};
 pub use frozen::{FrozenGraph, Weighted};
-pub use interner::Interner;
+pub use interner::{Ids, Interner};
 pub use intersector::{Intersector, Marks};
-pub use rows::{RowId, Rows, RowsSnapshot, StoredRow, StoredTable};
-pub use snapshot::GraphSnapshot;
-pub use stamp::Stamp;
+pub use rows::{RowId, Rows, RowsState, StoredRow, StoredTable};
+pub use state::GraphState;
 pub use topology::Topology;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashSet;
 
+use crate::cow::CowVec;
 use crate::event::{Id, Node, Op, Pair, Time, Timers};
 use crate::policy::Policy;
-use crate::processor::{prefetch, prefetch_list};
-use dormant::DormantLinks;
+use crate::store::{Links, List};
 use erasures::Erasures;
-use links::Links;
 
 /// Fewer unused ids than this are not worth a sweep.
 const FEW_IDS: usize = 64;
@@ -52,9 +47,11 @@ pub struct Graph {
     /// How many idle nodes the last sweep had to leave.
     unswept: usize,
     links: Links,
-    dormant: DormantLinks,
+    /// Links that are kept, but count for nothing while one of their ends is suspended.
+    dormant: Links,
     pub rows: Rows,
-    degrees: Degrees,
+    degrees: CowVec<u32, 512>,
+    histogram: Histogram,
     policy: Policy,
     erasures: Erasures,
     /// Erased users who may have an id but no link. They lose the id at the next sweep.
@@ -74,9 +71,10 @@ impl Graph {
             interner: Interner::default(),
             unswept: 0,
             links: Links::default(),
-            dormant: DormantLinks::default(),
+            dormant: Links::default(),
             rows: Rows::default(),
-            degrees: Degrees::default(),
+            degrees: CowVec::default(),
+            histogram: Histogram::default(),
             policy: Policy::new(cool_down, keep),
             erasures: Erasures::default(),
             newly_erased: Vec::new(),
@@ -88,6 +86,23 @@ impl Graph {
         }
     }
 
+    /// The graph as it is now, to be read while this one changes. It shares all that is large.
+    pub fn snapshot(&self) -> Arc<Graph> {
+        Arc::new(Graph {
+            interner: self.interner.snapshot(),
+            links: self.links.clone(),
+            dormant: self.dormant.clone(),
+            rows: self.rows.clone(),
+            degrees: self.degrees.clone(),
+            histogram: self.histogram.clone(),
+            policy: self.policy.snapshot(),
+            erasures: self.erasures.clone(),
+            newly_erased: self.newly_erased.clone(),
+            now: self.now,
+            ..Graph::new(self.keep, Duration::ZERO)
+        })
+    }
+
     /// The node of `id`, which gets one if it has none.
     pub fn node(&mut self, id: &Id) -> Node {
         if let Some(node) = self.interner.find(id) {
@@ -97,8 +112,7 @@ impl Graph {
         self.newly_erased.extend(erased);
         let node = erased.unwrap_or_else(|| self.interner.vacancy());
         self.interner.name(node, id);
-        self.links.make_room_for(node);
-        self.degrees.make_room_for(node);
+        self.degrees.grow(node as usize + 1);
         node
     }
 
@@ -114,14 +128,14 @@ impl Graph {
 
     /// Prefetches what an event at `node` touches.
     pub fn prefetch(&self, node: Node) {
-        prefetch(self.ids(), node as usize);
-        prefetch(self.degrees.by_node(), node as usize);
-        self.links.prefetch_list(node);
+        self.ids().prefetch(node as usize);
+        self.degrees.prefetch(node as usize);
+        self.links.0.prefetch(node);
     }
 
     /// Prefetches what it takes to link two nodes, which should be prefetched first.
-    pub fn prefetch_link(&self, pair: Pair) {
-        self.links.prefetch(pair);
+    pub fn prefetch_link(&self, ends: [Node; 2]) {
+        self.links.prefetch_insert(ends);
     }
 
     pub fn id(&self, node: Node) -> &Id {
@@ -129,7 +143,7 @@ impl Graph {
     }
 
     /// Each node's id. That of a node which is erased, or free for reuse, is empty.
-    pub fn ids(&self) -> &[Id] {
+    pub fn ids(&self) -> &Ids {
         self.interner.ids()
     }
 
@@ -138,8 +152,13 @@ impl Graph {
         self.interner.len() + self.erasures.len()
     }
 
-    pub fn degrees(&self) -> &Degrees {
-        &self.degrees
+    /// Each node's in turn.
+    pub fn degrees(&self) -> impl Iterator<Item = &u32> {
+        self.degrees.leaves().flatten()
+    }
+
+    pub fn histogram(&self) -> &Histogram {
+        &self.histogram
     }
 
     /// The newest event time so far.
@@ -150,9 +169,7 @@ impl Graph {
     /// Whether the user was erased, and has not come back.
     pub fn is_gone(&self, node: Node) -> bool {
         self.erasures.row(node).is_some_and(|row| match row {
-            UserRow::Unknown => {
-                self.degree(node) == 0 && self.dormant.neighbours(node).next().is_none()
-            }
+            UserRow::Unknown => self.degree(node) == 0 && self.dormant.of(node).len() == 0,
             UserRow::Deleted => true,
             UserRow::Reinserted => false,
         })
@@ -196,38 +213,15 @@ impl Graph {
         !self.erasures.is_empty()
     }
 
-    /// Forgets erased users' removals, where those no longer decide anything.
-    pub fn forget_obsolete_removals(&mut self) {
-        let Graph { policy, erasures, now, .. } = self;
-        if !erasures.is_empty() {
-            policy.removals.forget(*now, |pair, time| erasures.outranks(pair, time));
-        }
-    }
-
     /// Drops the links, and keeps only who may be shown to whom.
     pub fn into_policy(self) -> Policy {
         self.policy
     }
 
-    /// Stamps the link that was just made or renewed, with `stamp` as the first end saw it.
-    pub fn stamp(&mut self, ends: [Node; 2], stamp: Stamp) {
-        self.links.stamp(ends, stamp);
-    }
-
-    /// A node's newest `most` neighbours with their links' stamps, the oldest first.
-    pub fn newest(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
-        self.links.last(node, most)
-    }
-
-    /// Up to `most` of a node's neighbours, evenly spread over its list, with their links' stamps.
-    pub fn sample(&self, node: Node, most: usize) -> impl Iterator<Item = (Node, Stamp)> {
-        self.links.sample(node, most)
-    }
-
-    /// Prefetches the start of a node's neighbours and of their links' numbers.
-    pub fn prefetch_newest(&self, node: Node) {
-        self.prefetch_neighbours(node);
-        prefetch_list(self.links.of(node).numbers());
+    /// A node's links, with their stamps and times.
+    #[inline]
+    pub fn list(&self, node: Node) -> List<'_> {
+        self.links.of(node)
     }
 
     /// The links that have been made since the changes were last taken.
@@ -259,11 +253,11 @@ impl Graph {
         if self.idle_nodes() < self.totals().nodes() as usize + 2 * self.unswept + FEW_IDS {
             return;
         }
-        self.forget_obsolete_removals();
-        let mut needed: Vec<bool> = self.degrees.by_node().iter().map(|&d| d > 0).collect();
+        self.erasures.forget_obsolete_removals(&mut self.policy, self.now);
+        let mut needed: Vec<bool> = self.degrees().map(|&d| d > 0).collect();
         let facts = self.policy.facts().chain(self.policy.exclusions.facts(true));
         let pairs = held.map(Pair::ends).chain(facts.map(|fact| fact.ends));
-        let pairs = pairs.chain(self.dormant.iter().map(|link| link.0));
+        let pairs = pairs.chain(self.dormant.iter().map(|(node, link)| [node, link.neighbour]));
         pairs.flatten().chain(self.rows.nodes()).for_each(|node| needed[node as usize] = true);
         let erased = self
             .erasures
@@ -275,25 +269,28 @@ impl Graph {
 
     /// About how many nodes are taken, but have no link.
     fn idle_nodes(&self) -> usize {
-        self.interner.len() + self.erasures.nodes().len() - self.totals().nodes() as usize
+        self.interner.len() + self.erasures.node_count() - self.totals().nodes() as usize
     }
 }
 
 impl Topology for Graph {
     fn node_bound(&self) -> usize {
-        self.degrees.by_node().len()
+        self.degrees.len()
     }
 
+    #[inline]
     fn degree(&self, node: Node) -> u32 {
-        self.degrees.by_node()[node as usize]
+        self.degrees[node as usize]
     }
 
+    #[inline]
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.links.of(node).neighbours().iter().copied()
+        self.list(node).neighbours()
     }
 
+    #[inline]
     fn prefetch_neighbours(&self, node: Node) {
-        prefetch_list(self.links.of(node).neighbours());
+        self.list(node).prefetch_neighbours();
     }
 
     fn is_linked(&self, pair: Pair) -> bool {
@@ -301,7 +298,7 @@ impl Topology for Graph {
     }
 
     fn has_neighbour(&self, node: Node, other: Node) -> bool {
-        self.links.of(node).contains(other)
+        self.list(node).contains(other)
     }
 
     fn policy(&self) -> &Policy {
@@ -309,7 +306,7 @@ impl Topology for Graph {
     }
 
     fn totals(&self) -> Totals {
-        self.degrees.totals()
+        self.histogram.totals()
     }
 }
 
@@ -364,7 +361,7 @@ mod tests {
         assert!(graph.node_bound() < 200, "{} nodes", graph.node_bound());
 
         let mut restored = Graph::new(None, Duration::ZERO);
-        restored.fill(graph.snapshot());
+        restored.fill(graph.state());
         for graph in [&mut graph, &mut restored] {
             assert_eq!(apply(graph, Op::Add, ["7", "hub"], 2), Effect::Nothing);
             assert_eq!(graph.find("7"), None);

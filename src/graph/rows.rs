@@ -2,11 +2,11 @@
 //!
 //! A row is known by a keyed hash of its key, since a key may be the id of a user who gets erased.
 
-use hashbrown::HashMap;
 use itertools::Itertools;
 use siphasher::sip128::SipHasher24;
 
 use super::ErasureKey;
+use crate::cow::CowMap;
 use crate::event::{Derived, Id, MAX_ROW_OPS, Node, Op, RowOps};
 
 /// 96 bits of a key's hash. Among four billion rows, the chance of any collision is 10⁻¹⁰.
@@ -26,26 +26,26 @@ pub struct StoredTable {
     pub name: Id,
     /// All that its mappings have ever had, so that a row's bits keep their meaning.
     pub ops: Vec<RowOps>,
-    pub rows: HashMap<RowId, StoredRow>,
+    pub rows: CowMap<RowId, StoredRow>,
     /// Whether the graph may hold facts from rows of this table whose keys are not known.
     pub lacks_keys: bool,
 }
 
 /// What [`Rows`] cannot work out again.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct RowsSnapshot {
+pub struct RowsState {
     pub key: ErasureKey,
     pub tables: Vec<StoredTable>,
     /// The facts that hold because their last row is gone.
     pub vacated: Vec<(Op, [Node; 2])>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rows {
     key: ErasureKey,
     tables: Vec<StoredTable>,
     /// The rows that meet each fact's condition. A count of zero is kept only for `WhileNone`.
-    counts: HashMap<(Derived, [Node; 2]), u32>,
+    counts: CowMap<(Derived, [Node; 2]), u32>,
 }
 
 impl Rows {
@@ -93,7 +93,7 @@ impl Rows {
         if !self.tables.iter().all(|table| wanted(&table.name)) {
             let tables = self.tables.drain(..).filter(|table| wanted(&table.name)).collect();
             let vacated = self.vacated().collect();
-            *self = Rows::from(RowsSnapshot { key: self.key, tables, vacated });
+            *self = Rows::from(RowsState { key: self.key, tables, vacated });
         }
     }
 
@@ -103,16 +103,16 @@ impl Rows {
         let StoredTable { ops, rows, .. } = &mut tables[table];
         let old = match row {
             Some(row) => rows.insert(id, row),
-            None => rows.remove(&id),
+            None => rows.remove(id),
         };
         for fact in row.iter().flat_map(|row| row.facts(ops)) {
-            *counts.entry(fact).or_default() += 1;
+            *counts.get_or_insert(fact, 0) += 1;
         }
         for fact in old.iter().flat_map(|row| row.facts(ops)) {
-            let count = counts.get_mut(&fact).expect("the row was counted");
+            let count = counts.get_mut(fact).expect("the row was counted");
             *count -= 1;
             if *count == 0 && matches!(fact.0, Derived::WhileAny(_)) {
-                counts.remove(&fact);
+                counts.remove(fact);
             }
         }
     }
@@ -120,41 +120,42 @@ impl Rows {
     /// Notes that a row for `ends` fails the condition of a `WhileNone` fact, or is deleted.
     /// Tells whether that is the first that is heard of any such row.
     pub fn vacate(&mut self, op: Op, ends: [Node; 2]) -> bool {
-        self.counts.try_insert((Derived::WhileNone(op), ends_for(op, ends)), 0).is_ok()
+        let fact = (Derived::WhileNone(op), ends_for(op, ends));
+        !self.counts.contains(fact) && self.counts.insert(fact, 0).is_none()
     }
 
     /// Whether the rows call for the fact that `op` sets.
     #[inline]
     pub fn hold(&self, op: Op, ends: [Node; 2]) -> bool {
         let ends = ends_for(op, ends);
-        self.counts.contains_key(&(Derived::WhileAny(op), ends))
-            || op != Op::Add && self.counts.get(&(Derived::WhileNone(op), ends)) == Some(&0)
+        self.counts.contains((Derived::WhileAny(op), ends))
+            || op != Op::Add && self.counts.get((Derived::WhileNone(op), ends)) == Some(&0)
     }
 
     /// Every node that a row refers to, some several times.
     pub fn nodes(&self) -> impl Iterator<Item = Node> {
-        let rows = self.tables.iter().flat_map(|table| table.rows.values());
+        let rows = self.tables.iter().flat_map(|table| table.rows.iter()).map(|it| it.1);
         let ends = rows.filter(|row| row.meets != 0).map(|row| row.ends);
         ends.chain(self.vacated().map(|fact| fact.1)).flatten()
     }
 
-    pub fn snapshot(&self) -> RowsSnapshot {
+    pub fn state(&self) -> RowsState {
         let vacated = self.vacated().sorted_unstable().collect();
-        RowsSnapshot { key: self.key, tables: self.tables.clone(), vacated }
+        RowsState { key: self.key, tables: self.tables.clone(), vacated }
     }
 
     fn vacated(&self) -> impl Iterator<Item = (Op, [Node; 2])> {
-        self.counts.iter().filter(|it| *it.1 == 0).map(|(&(fact, ends), _)| (fact.op(), ends))
+        self.counts.iter().filter(|it| *it.1 == 0).map(|((fact, ends), _)| (fact.op(), ends))
     }
 }
 
-impl From<RowsSnapshot> for Rows {
-    fn from(RowsSnapshot { key, tables, vacated }: RowsSnapshot) -> Rows {
+impl From<RowsState> for Rows {
+    fn from(RowsState { key, tables, vacated }: RowsState) -> Rows {
         let vacated = vacated.into_iter().map(|(op, ends)| ((Derived::WhileNone(op), ends), 0));
-        let mut counts: HashMap<_, _> = vacated.collect();
+        let mut counts: CowMap<_, _> = vacated.collect();
         for StoredTable { ops, rows, .. } in &tables {
-            for fact in rows.values().flat_map(|row| row.facts(ops)) {
-                *counts.entry(fact).or_default() += 1;
+            for fact in rows.iter().flat_map(|(_, row)| row.facts(ops)) {
+                *counts.get_or_insert(fact, 0) += 1;
             }
         }
         Rows { key, tables, counts }

@@ -3,6 +3,7 @@
 //! These are kept for ever, so size matters more than speed. Sorted buckets take 24 bytes for each,
 //! where a hash table would take up to twice that, and more while it grows.
 
+use crate::cow::CowVec;
 use crate::event::Time;
 
 const BUCKET_BITS: u32 = 12;
@@ -10,10 +11,10 @@ const BUCKET_BITS: u32 = 12;
 /// Two halves, since a `u128` would be padded.
 type Digest = [u64; 2];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tombstones {
     /// By the digest's highest bits. Empty until the first is inserted.
-    buckets: Vec<Vec<(Digest, Time)>>,
+    buckets: CowVec<Vec<(Digest, Time)>, 1>,
     len: usize,
 }
 
@@ -23,7 +24,7 @@ impl Tombstones {
     }
 
     pub fn insert(&mut self, digest: u128, time: Time) {
-        self.buckets.resize(1 << BUCKET_BITS, Vec::new());
+        self.buckets.grow(1 << BUCKET_BITS);
         let (bucket, digest) = split(digest);
         let bucket = &mut self.buckets[bucket];
         match bucket.binary_search_by_key(&digest, |it| it.0) {
@@ -40,10 +41,9 @@ impl Tombstones {
 
     pub fn remove(&mut self, digest: u128) -> Option<Time> {
         let (bucket, digest) = split(digest);
-        let bucket = self.buckets.get_mut(bucket)?;
-        let at = bucket.binary_search_by_key(&digest, |it| it.0).ok()?;
+        let at = self.buckets.get(bucket)?.binary_search_by_key(&digest, |it| it.0).ok()?;
         self.len -= 1;
-        Some(bucket.remove(at).1)
+        Some(self.buckets[bucket].remove(at).1)
     }
 
     /// In the order of the digests.

@@ -6,9 +6,9 @@
 
 use std::time::Duration;
 
-use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use crate::cow::CowMap;
 use crate::event::{Fact, Node, Op, Pair, RULES, Time, Timers, Until, Visibility};
 
 /// The latest op of one rule and one `src`.
@@ -23,7 +23,7 @@ struct Entry {
 }
 
 /// Entries by their ends, the lower first. A user's own have that user at both ends.
-type Entries = HashMap<[Node; 2], SmallVec<[Entry; 1]>>;
+type Entries = CowMap<[Node; 2], SmallVec<[Entry; 1]>>;
 
 #[derive(Default)]
 pub struct Exclusions {
@@ -36,6 +36,12 @@ pub struct Exclusions {
 impl Exclusions {
     pub fn new(cool_down: Duration) -> Exclusions {
         Exclusions { cool_down, ..Exclusions::default() }
+    }
+
+    /// A copy to read, without the timers.
+    pub fn snapshot(&self) -> Exclusions {
+        let (of_pairs, of_users) = (self.of_pairs.clone(), self.of_users.clone());
+        Exclusions { of_pairs, of_users, ..Exclusions::new(self.cool_down) }
     }
 
     /// Records an event's `fact`, unless there is an opposite one whose time it does not `beat`.
@@ -67,7 +73,7 @@ impl Exclusions {
             }
             self.cool_down_ends.set(time + self.cool_down, Pair::new(ends[0], ends[1]));
         }
-        let entries = self.map_mut(ends).entry(sorted(ends)).or_default();
+        let entries = self.map_mut(ends).get_or_insert(sorted(ends), SmallVec::new());
         match entries.iter_mut().find(|it| (it.rule, it.src, it.by_row) == (rule, new.src, by_row))
         {
             None => entries.push(new),
@@ -131,7 +137,7 @@ impl Exclusions {
 
     /// Those that rows hold, or those that events have set. In no order.
     pub fn facts(&self, by_row: bool) -> impl Iterator<Item = Fact> {
-        self.of_pairs.iter().chain(&self.of_users).flat_map(move |(&[a, b], entries)| {
+        self.of_pairs.iter().chain(self.of_users.iter()).flat_map(move |([a, b], entries)| {
             entries.iter().filter(move |it| it.by_row == by_row).map(move |it| {
                 let rule = &RULES[it.rule as usize];
                 let op = rule.undo.filter(|_| !it.is_on).unwrap_or(rule.op);
@@ -143,7 +149,7 @@ impl Exclusions {
     #[inline]
     fn in_force(&self, ends: [Node; 2]) -> impl Iterator<Item = &Entry> {
         let map = if ends[0] == ends[1] { &self.of_users } else { &self.of_pairs };
-        map.get(&sorted(ends)).into_iter().flatten().filter(|it| it.is_on)
+        map.get(sorted(ends)).into_iter().flatten().filter(|it| it.is_on)
     }
 
     fn map_mut(&mut self, [src, dst]: [Node; 2]) -> &mut Entries {
@@ -153,12 +159,12 @@ impl Exclusions {
     /// Tells whether there was any such entry.
     fn forget(&mut self, ends: [Node; 2], is_over: impl Fn(&Entry) -> bool) -> bool {
         let map = self.map_mut(ends);
-        let Some(entries) = map.get_mut(&sorted(ends)) else { return false };
+        let Some(entries) = map.get_mut(sorted(ends)) else { return false };
         let before = entries.len();
         entries.retain(|it| !is_over(it));
         let after = entries.len();
         if after == 0 {
-            map.remove(&sorted(ends));
+            map.remove(sorted(ends));
         }
         after < before
     }

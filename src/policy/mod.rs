@@ -29,6 +29,12 @@ impl Policy {
         Policy { removals, exclusions, now: Time::MIN }
     }
 
+    /// A copy to read.
+    pub fn snapshot(&self) -> Policy {
+        let (removals, exclusions) = (self.removals.snapshot(), self.exclusions.snapshot());
+        Policy { removals, exclusions, now: self.now }
+    }
+
     /// Moves event time to `now`, and reports each pair whose cool-down may have ended.
     #[inline]
     pub fn advance(&mut self, now: Time, mut ended: impl FnMut(Pair)) {

@@ -5,12 +5,11 @@
 
 use std::time::Duration;
 
-use hashbrown::HashMap;
-
+use crate::cow::CowMap;
 use crate::event::{Fact, Op, Pair, Time, Timers};
 
 pub struct Removals {
-    latest: HashMap<Pair, Time>,
+    latest: CowMap<Pair, Time>,
     cool_down: Duration,
     cool_down_ends: Timers,
     memory: Option<Duration>,
@@ -20,7 +19,7 @@ pub struct Removals {
 impl Removals {
     pub fn new(cool_down: Duration, keep: Option<Duration>) -> Removals {
         Removals {
-            latest: HashMap::new(),
+            latest: CowMap::default(),
             cool_down,
             cool_down_ends: Timers::default(),
             memory: keep.map(|keep| keep.max(cool_down)),
@@ -28,8 +27,13 @@ impl Removals {
         }
     }
 
+    /// A copy to read, without the timers.
+    pub fn snapshot(&self) -> Removals {
+        Removals { latest: self.latest.clone(), ..Removals::new(self.cool_down, None) }
+    }
+
     pub fn insert(&mut self, pair: Pair, time: Time) {
-        if self.latest.get(&pair).is_none_or(|&latest| latest < time) {
+        if self.latest.get(pair).is_none_or(|&latest| latest < time) {
             self.latest.insert(pair, time);
             self.cool_down_ends.set(time + self.cool_down, pair);
             if let Some(memory) = self.memory {
@@ -39,16 +43,16 @@ impl Removals {
     }
 
     pub fn clear(&mut self, pair: Pair) {
-        self.latest.remove(&pair);
+        self.latest.remove(pair);
     }
 
     /// Whether the pair was removed later than `time`.
     pub fn outranks(&self, pair: Pair, time: Time) -> bool {
-        self.latest.get(&pair).is_some_and(|&removed| removed > time)
+        self.latest.get(pair).is_some_and(|&removed| removed > time)
     }
 
     pub fn is_cooling(&self, pair: Pair, now: Time) -> bool {
-        self.latest.get(&pair).is_some_and(|&removed| now < removed + self.cool_down)
+        self.latest.get(pair).is_some_and(|&removed| now < removed + self.cool_down)
     }
 
     /// Reports each pair whose cool-down may have ended by `now`.
@@ -58,15 +62,15 @@ impl Removals {
         }
         let Some(memory) = self.memory else { return };
         while let Some((_, pair)) = self.memory_ends.pop_due(now) {
-            if self.latest.get(&pair).is_some_and(|&removed| removed + memory <= now) {
-                self.latest.remove(&pair);
+            if self.latest.get(pair).is_some_and(|&removed| removed + memory <= now) {
+                self.latest.remove(pair);
             }
         }
     }
 
     /// Forgets the removals that have cooled down by `now`, and are `moot`.
     pub fn forget(&mut self, now: Time, moot: impl Fn(Pair, Time) -> bool) {
-        self.latest.retain(|&pair, &mut time| now < time + self.cool_down || !moot(pair, time));
+        self.latest.extract(|pair, &time| now >= time + self.cool_down && moot(pair, time));
     }
 
     /// In no order.

@@ -5,9 +5,10 @@
 
 use wide::f32x4;
 
+use crate::cow::CowVec;
 use crate::event::{Node, Time};
-use crate::graph::Stamp;
 use crate::processor::prefetch;
+use crate::store::Stamp;
 
 /// Past so many users, an `add` is less than a tick.
 const USERS_AT_FULL_SPEED: f64 = 65_536.0;
@@ -61,12 +62,12 @@ impl UserFeatures {
 pub struct Activity {
     pub clock: f64,
     /// By node. Those past the end were never active.
-    pub user_features: Vec<UserFeatures>,
+    pub user_features: CowVec<UserFeatures, 63>,
 }
 
 impl Activity {
     pub fn now(&self) -> Stamp {
-        Stamp::outgoing(self.clock as u64 as u32)
+        stamp_at(self.clock)
     }
 
     pub fn of(&self, user: Node) -> UserFeatures {
@@ -75,19 +76,21 @@ impl Activity {
 
     /// Prefetches a user's features, which may lie across two cache lines.
     pub fn prefetch(&self, user: Node) {
-        [0, 1].into_iter().for_each(|next| prefetch(&self.user_features, user as usize + next));
+        if let Some(features) = self.user_features.get(user as usize) {
+            prefetch(std::slice::from_ref(features), 1);
+            self.user_features.prefetch(user as usize);
+        }
     }
 
-    /// Moves the clock on by one `add`, in a network of so many users.
-    pub fn tick(&mut self, users: u64) {
-        self.clock = self.clock.max(1.0) + (USERS_AT_FULL_SPEED / users as f64).min(1.0);
+    /// The clock after one more `add`, in a network of so many users.
+    pub fn next_clock(&self, users: u64) -> f64 {
+        self.clock.max(1.0) + (USERS_AT_FULL_SPEED / users as f64).min(1.0)
     }
 
     /// Notes an `add` in which `user` was `src` (`side` 0) or `dst` (1).
     pub fn touch(&mut self, user: Node, side: usize, time: Time, is_first_link: bool) {
         let now = self.now();
-        self.user_features
-            .resize(self.user_features.len().max(user as usize + 1), UserFeatures::default());
+        self.user_features.grow(user as usize + 1);
         let user_features = &mut self.user_features[user as usize];
         if is_first_link && !user_features.is_active() {
             user_features.joined = now;
@@ -99,8 +102,14 @@ impl Activity {
     }
 
     pub fn forget(&mut self, user: Node) {
-        self.user_features.get_mut(user as usize).map(std::mem::take);
+        if self.of(user) != UserFeatures::default() {
+            self.user_features[user as usize] = UserFeatures::default();
+        }
     }
+}
+
+pub fn stamp_at(clock: f64) -> Stamp {
+    Stamp::outgoing(clock as u64 as u32)
 }
 
 pub fn second(time: Time) -> u32 {

@@ -52,14 +52,14 @@ impl<F: Fn(Node) -> bool> Search<'_, F> {
     fn by_degree(&self) -> (Vec<(Node, f64)>, u64) {
         let Search { graph, scorer, measure, user, length, .. } = *self;
         let among = |least: u32| {
-            let others = (0..).zip(graph.degrees().by_node()).filter(|it| *it.1 >= least);
+            let others = (0..).zip(graph.degrees()).filter(|it| *it.1 >= least);
             self.best(
                 others
                     .map(|(other, _)| (other, scorer.of_pair(graph, measure, [user, other], &[]))),
             )
         };
         let few = among(
-            graph.degrees().reached_by(length.saturating_add(graph.degree(user) as usize + 16)),
+            graph.histogram().reached_by(length.saturating_add(graph.degree(user) as usize + 16)),
         );
         (if few.len() < length { among(1) } else { few }, graph.node_bound() as u64 / 8)
     }

@@ -7,9 +7,10 @@
 use wide::f32x4;
 
 use crate::event::Node;
-use crate::graph::{Graph, Stamp, Topology};
+use crate::graph::{Graph, Topology};
 use crate::measure::Sparse;
 use crate::processor::prefetched;
+use crate::store::Stamp;
 use crate::topk::best_nodes;
 
 /// The most friends that are walked through.
@@ -57,8 +58,6 @@ impl PathSums {
 #[derive(Default)]
 pub struct CandidateGenerator {
     paths: Sparse<PathSums>,
-    /// The links that are being followed.
-    links: Vec<(Node, Stamp)>,
     /// The first so many nodes in `paths` are [reserved](CandidateGenerator::reserve), and are no
     /// candidates of the walk.
     reserved: usize,
@@ -78,7 +77,8 @@ impl CandidateGenerator {
         trusted: impl Fn(Node) -> bool,
     ) {
         self.paths.reset(graph.node_bound());
-        let mut friends: Vec<_> = graph.newest(user, FRIENDS).collect();
+        let friends = graph.list(user).newest(FRIENDS);
+        let mut friends: Vec<_> = friends.map(|link| (link.neighbour, link.stamp)).collect();
         self.reserve(friends.iter().map(|friend| friend.0).chain([user]));
         let first_non_friend = self.reserved;
         self.reserve(others.iter().copied());
@@ -90,7 +90,7 @@ impl CandidateGenerator {
         self.steps = 0;
         let mut quotas = Vec::with_capacity(friends.len());
         for (done, &(friend, stamp)) in
-            prefetched(&friends, |it| graph.prefetch_newest(it.0)).enumerate()
+            prefetched(&friends, |it| graph.list(it.0).prefetch_links()).enumerate()
         {
             quotas.push((WEDGES - self.steps) / (friends.len() - done));
             self.through_friend(graph, friend, stamp, quotas[done], now);
@@ -153,7 +153,7 @@ impl CandidateGenerator {
         let near = self.paths.iter().skip(first);
         let near = near.map(|(node, paths)| (node, f64::from(paths.closeness() / root(node))));
         let closest = best_nodes(near, THIRD_HOP_NODES, trusted);
-        for &(node, closeness) in prefetched(&closest, |it| graph.prefetch_newest(it.0)) {
+        for &(node, closeness) in prefetched(&closest, |it| graph.list(it.0).prefetch_links()) {
             let weight = closeness as f32 / root(node);
             self.follow(graph, node, LINKS_EACH, |paths, stamp| {
                 let fresh = freshness(stamp, now).as_array()[2];
@@ -169,11 +169,13 @@ impl CandidateGenerator {
         most: usize,
         add: impl Fn(&mut PathSums, Stamp),
     ) {
-        // Gathered first, so that the cache misses for their stamps overlap.
-        self.links.clear();
-        self.links.extend(graph.newest(from, most));
-        self.steps += self.links.len();
-        self.paths.add(self.links.len(), self.links.iter().copied(), add);
+        let count = most.min(graph.degree(from) as usize);
+        self.steps += count;
+        self.paths.add(
+            count,
+            graph.list(from).newest(count).map(|it| (it.neighbour, it.stamp)),
+            add,
+        );
     }
 }
 

@@ -7,7 +7,8 @@ use wide::f32x4;
 use super::activity::{Activity, UserFeatures, second};
 use super::candidates::PathSums;
 use crate::event::Node;
-use crate::graph::{Graph, Stamp, Topology};
+use crate::graph::{Graph, Topology};
+use crate::store::Stamp;
 
 /// How many features describe the user, and how many a candidate.
 pub const OF_USER: usize = 12;

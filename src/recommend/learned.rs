@@ -4,14 +4,15 @@
 //! [features](super::features), and the [model](super::model) gives each the probability that the
 //! user's next link goes there. Evaluation, training and serving all call [`LearnedRanker::rank`].
 
-use super::activity::{Activity, UserFeatures};
+use super::activity::{Activity, UserFeatures, stamp_at};
 use super::candidates::CandidateGenerator;
 use super::features::{FeatureExtractor, OF_CANDIDATE, OF_USER};
 use super::model::{Example, Model};
 use super::spam::{Context, SpamFilter};
 use super::trending::Trending;
-use crate::event::{Node, Time};
-use crate::graph::{Graph, Stamp, Topology};
+use crate::event::Node;
+use crate::graph::{Graph, Topology};
+use crate::store::Stamp;
 use crate::topk::best_nodes;
 
 /// The most candidates, apart from the trending users.
@@ -85,6 +86,16 @@ impl LearnedRanker {
         }
     }
 
+    /// A copy to rank with, while this one goes on learning.
+    pub fn snapshot(&self) -> LearnedRanker {
+        LearnedRanker {
+            model: self.model.clone(),
+            activity: self.activity.clone(),
+            trending: self.trending.clone(),
+            spam: self.spam.snapshot(),
+        }
+    }
+
     /// Fills `scored` with those who may be suggested to `user` and whom the caller `wants`.
     pub fn rank(
         &self,
@@ -122,16 +133,22 @@ impl LearnedRanker {
         scored.probabilities = self.model.predict(&scored.example());
     }
 
-    /// To be called for each `add` that was applied. Returns the stamp for its link.
-    pub fn note_add(&mut self, graph: &Graph, ends: [Node; 2], time: Time) -> Stamp {
+    /// The stamp that the next `add` gives its link, and the clock to pass to [`Self::note_add`].
+    #[inline]
+    pub fn next_stamp(&self, graph: &Graph) -> (Stamp, f64) {
+        let clock = self.activity.next_clock(graph.totals().nodes());
+        (stamp_at(clock), clock)
+    }
+
+    /// To be called for each `add` that was applied.
+    pub fn note_add(&mut self, graph: &Graph, ends: [Node; 2], clock: f64) {
         // A link from a flagged account does not count as activity of its target.
         let sides = if self.spam.is_flagged(ends[0]) { 1 } else { 2 };
-        self.activity.tick(graph.totals().nodes());
+        self.activity.clock = clock;
         for (side, user) in ends.into_iter().enumerate().take(sides) {
-            self.activity.touch(user, side, time, graph.degree(user) == 1);
+            self.activity.touch(user, side, graph.now(), graph.degree(user) == 1);
             self.trending.iter_mut().for_each(|trending| trending.admit(user, &self.activity));
         }
-        self.activity.now()
     }
 
     pub fn spam(&self) -> &SpamFilter {

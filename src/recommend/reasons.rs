@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::event::{Id, Node};
-use crate::graph::{Intersector, Marks, Topology};
+use crate::event::Node;
+use crate::graph::{Ids, Intersector, Marks, Topology};
 use crate::record::{Ranking, Suggestion, UserList};
 
 /// Someone on a user's list.
@@ -38,7 +38,7 @@ pub fn with_reasons(
 }
 
 /// A list as its user reads it.
-pub fn user_list(ids: &[Id], user: Node, measure: Ranking, list: &[Suggested]) -> UserList {
+pub fn user_list(ids: &Ids, user: Node, measure: Ranking, list: &[Suggested]) -> UserList {
     let id = |&node: &Node| ids[node as usize].clone();
     let suggestions = list.iter().map(|Suggested { other, score, mutual, via }| Suggestion {
         id: id(other),

@@ -8,12 +8,14 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::activity::Activity;
+use crate::cow::CowMap;
 use crate::event::Node;
-use crate::graph::{Graph, Intersector, Marks, Stamp, Topology};
+use crate::graph::{Graph, Intersector, Marks, Topology};
+use crate::store::Link;
 
 /// An account with fewer links gives too little evidence, and reaches few lists.
 const LEAST_DEGREE: u32 = 32;
@@ -73,7 +75,7 @@ pub struct Context<'a> {
 pub struct SpamFilter {
     /// Whether it is unknown who made any link.
     is_symmetric: bool,
-    flagged: HashSet<Node>,
+    flagged: CowMap<Node, ()>,
     /// The order in which they are reviewed. Some may have been cleared since.
     reviews: VecDeque<Node>,
     adds: u32,
@@ -88,14 +90,19 @@ impl SpamFilter {
         SpamFilter { is_symmetric, ..SpamFilter::default() }
     }
 
+    /// A copy to read the flags from.
+    pub fn snapshot(&self) -> SpamFilter {
+        SpamFilter { flagged: self.flagged.clone(), ..SpamFilter::default() }
+    }
+
     #[inline]
     pub fn is_flagged(&self, user: Node) -> bool {
-        self.flagged.contains(&user)
+        self.flagged.contains(user)
     }
 
     /// Sorted.
     pub fn flagged(&self) -> Vec<Node> {
-        self.flagged.iter().copied().sorted_unstable().collect()
+        self.flagged.iter().map(|it| it.0).sorted_unstable().collect()
     }
 
     pub fn count(&self) -> usize {
@@ -160,7 +167,7 @@ impl SpamFilter {
     }
 
     pub fn forget(&mut self, user: Node) {
-        self.flagged.remove(&user);
+        self.flagged.remove(user);
     }
 
     fn review(&mut self, context: Context) {
@@ -182,7 +189,7 @@ impl SpamFilter {
     }
 
     fn flag(&mut self, user: Node) {
-        if self.flagged.insert(user) {
+        if self.flagged.insert(user, ()).is_none() {
             self.reviews.push_back(user);
             self.newly_flagged.push(user);
         }
@@ -200,8 +207,8 @@ impl SpamFilter {
         if degree < LEAST_DEGREE {
             return false;
         }
-        let sample = graph.sample(user, SAMPLE).collect_vec();
-        let is_incoming = |it: &&(_, Stamp)| it.1.is_incoming() || !it.1.is_set() && !made_rows;
+        let sample = graph.list(user).sample(SAMPLE).collect_vec();
+        let is_incoming = |it: &&Link| it.stamp.is_incoming() || !it.stamp.is_set() && !made_rows;
         let incoming = sample.iter().filter(is_incoming).count() as f64 / sample.len() as f64;
         let made_links = incoming < limits.incoming && !self.is_symmetric;
         // Where both ends add each link, the stamps do not tell who was first.
@@ -210,10 +217,10 @@ impl SpamFilter {
             return false;
         }
         // Each friend's other links. One who has none may have been invited, and shows nothing.
-        let friends = sample.iter().map(|it| (it.0, graph.degree(it.0) - 1));
+        let friends = sample.iter().map(|it| (it.neighbour, graph.degree(it.neighbour) - 1));
         let friends = friends.filter(|it| it.1 > 0).collect_vec();
         let percentiles = friends.iter().map(|&(_, others)| {
-            let (below, at) = graph.degrees().below_and_at(others.min(HIGH_DEGREE));
+            let (below, at) = graph.histogram().below_and_at(others.min(HIGH_DEGREE));
             (below as f64 + at as f64 / 2.0) / totals.nodes() as f64
         });
         let percentile = percentiles.sum::<f64>() / friends.len() as f64;

@@ -10,7 +10,7 @@ const BUSIEST: usize = 128;
 /// So many more may be added before the set is pruned, which spreads the cost of pruning.
 const SLACK: usize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Trending {
     members: Vec<Node>,
     present: HashSet<Node>,
@@ -19,7 +19,7 @@ pub struct Trending {
 impl Trending {
     pub fn from_activity(activity: &Activity) -> Trending {
         let active = (0..)
-            .zip(&activity.user_features)
+            .zip(activity.user_features.iter())
             .filter(|(_, user_features)| user_features.is_active());
         let mut trending =
             Trending { members: active.map(|it| it.0).collect(), ..Trending::default() };

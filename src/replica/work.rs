@@ -264,9 +264,11 @@ impl Replica {
             self.last_work = None;
             return checkpoints.skip(now, out);
         }
-        if self.ranking.is_none() {
-            self.engine.write().prepare_snapshot();
-        }
-        checkpoints.begin(now, inputs, self.engine.read().copy_state(), self.rejects.read);
+        checkpoints.begin(
+            now,
+            inputs,
+            self.engine.write().begin_snapshot().finish(),
+            self.rejects.read,
+        );
     }
 }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::engine::Settings;
-use crate::event::{Event, Fact, Id, Node, Op, Pair, Time};
-use crate::graph::{FrozenGraph, Graph, Interner, Topology};
+use crate::event::{Event, Fact, Node, Op, Pair, Time};
+use crate::graph::{FrozenGraph, Graph, Ids, Interner, Topology};
 use crate::record::{Body, Record};
 
 /// The graph that a log leaves at its end. Collect it from events, in any order.
@@ -64,7 +64,7 @@ impl FromIterator<Event> for Dataset {
     }
 }
 
-fn replay(ids: &[Id], facts: &[Fact], now: Time) -> Graph {
+fn replay(ids: &Ids, facts: &[Fact], now: Time) -> Graph {
     let mut graph = Graph::new(None, Settings::default().cool_down);
     ids.iter().for_each(|id| _ = graph.node(id));
     graph.advance(now);

@@ -28,7 +28,7 @@ impl Dataset {
         parameters.validate()?;
         let graph = &self.graph;
         let counts = Counts { self_loops: self.self_loops, ..Counts::default() };
-        let stats = stats(&graph.degrees, parameters.markov_p, counts);
+        let stats = stats(&graph.histogram, parameters.markov_p, counts);
         let mut components = graph.components();
         components.retain(|members| members.len() > 1);
         let largest = components.iter().rev().max_by_key(|members| members.len());
@@ -96,7 +96,7 @@ pub fn clustering(graph: &FrozenGraph) -> Option<f64> {
         }
         upward[a as usize].iter().for_each(|&b| is_above[b as usize] = false);
     });
-    let coefficients = graph.degrees.by_node().iter().zip(triangles).filter(|it| *it.0 > 1);
+    let coefficients = graph.degrees.iter().zip(triangles).filter(|it| *it.0 > 1);
     let coefficients = coefficients
         .map(|(&d, it)| 2.0 * it.into_inner() as f64 / (f64::from(d) * f64::from(d - 1)));
     let nodes = graph.totals().nodes();
@@ -105,10 +105,10 @@ pub fn clustering(graph: &FrozenGraph) -> Option<f64> {
 
 /// KL(p‖q) between two graphs' distributions of degree.
 pub fn divergence(p: &FrozenGraph, q: &FrozenGraph) -> Option<f64> {
-    let theirs: HashMap<u32, u32> = q.degrees.histogram().collect();
-    let lacking = p.degrees.histogram().filter(|it| !theirs.contains_key(&it.0)).count();
+    let theirs: HashMap<u32, u32> = q.histogram.iter().collect();
+    let lacking = p.histogram.iter().filter(|it| !theirs.contains_key(&it.0)).count();
     let [p_users, q_users] = [p, q].map(|graph| graph.totals().nodes() as f64);
-    let terms = p.degrees.histogram().map(|(degree, count)| {
+    let terms = p.histogram.iter().map(|(degree, count)| {
         let p = f64::from(count) / p_users;
         let q = theirs.get(&degree).map_or(SMOOTHING, |&it| it.into())
             / (q_users + SMOOTHING * lacking as f64);

@@ -9,7 +9,6 @@ use crate::engine::Engine;
 use crate::event::{Id, Node};
 use crate::graph::Topology;
 use crate::measure::Measure;
-use crate::processor::prefetch;
 use crate::recommend::{SuggestBy, Suggested};
 use crate::record::Suggestion;
 
@@ -46,7 +45,7 @@ fn to_nodes(
     let user = graph.find(user).filter(|&it| graph.degree(it) > 0 && settings.suggest > 0)?;
     let Some((measure, list)) = list else { return Some((user, Vec::new(), State::Absent)) };
     let named = list.iter().flat_map(|it| it.via.iter().chain([&it.id]));
-    named.filter_map(|id| graph.guess(id)).for_each(|node| prefetch(graph.ids(), node as usize));
+    named.filter_map(|id| graph.guess(id)).for_each(|node| graph.ids().prefetch(node as usize));
     let lists_strangers =
         settings.strangers || settings.suggest_by == SuggestBy::Measure(Measure::Pa);
     let known = list.iter().filter_map(|Suggestion { id, score, mutual, via }| {

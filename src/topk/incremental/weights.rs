@@ -40,7 +40,7 @@ impl Weights {
         // A node of degree 1 is a common neighbour of no pair.
         let ceiling = |degree| if degree > 1 { band.ceilings(degree) } else { Default::default() };
         let top_degree = TOP_DEGREE.min(2 * graph.totals().max_degree()).max(2);
-        let assumed = graph.degrees().by_node().iter().map(|&d| d.min(top_degree) as u16);
+        let assumed = graph.degrees().map(|&d| d.min(top_degree) as u16);
         let mut weights = Weights {
             band,
             thresholds,

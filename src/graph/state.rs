@@ -1,0 +1,91 @@
+//! A graph's facts, as a checkpoint holds them, and a graph from those.
+
+use hashbrown::HashSet;
+use itertools::Itertools;
+
+use super::erasures::{Erasure, ErasureKey, UserRow};
+use super::{Graph, Ids, Interner, RowsState};
+use crate::event::{Fact, Id, Node, Op, Pair, Time};
+use crate::store::Links;
+
+/// What a graph knows that cannot be worked out again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GraphState {
+    /// Every node below is an index into these. That of an unused or erased node is empty.
+    pub users: Ids,
+    pub links: Links,
+    /// Links that have a suspended end.
+    pub dormant: Links,
+    /// Removals, and the facts of every rule, as events have set them.
+    pub exclusions: Vec<Fact>,
+    /// The facts of rules that rows hold.
+    pub held: Vec<Fact>,
+    pub erasures: Vec<Erasure>,
+    /// The digest and time of each erasure that has no node.
+    pub tombstones: Vec<(u128, Time)>,
+    pub erasure_key: ErasureKey,
+    pub rows: RowsState,
+}
+
+impl GraphState {
+    /// The users whose links are dormant.
+    pub fn suspended(&self) -> HashSet<Node> {
+        let deleted =
+            self.erasures.iter().filter(|it| it.row == UserRow::Deleted).map(|it| it.node);
+        let suspensions =
+            self.exclusions.iter().chain(&self.held).filter(|it| it.op == Op::Suspend);
+        deleted.chain(suspensions.map(|it| it.ends[0])).collect()
+    }
+}
+
+impl Graph {
+    /// It takes a pass over the exclusions and erasures, but none over the links or users.
+    pub fn state(&self) -> GraphState {
+        let (mut users, mut policy) = (self.ids().clone(), self.policy.snapshot());
+        self.erased_with_ids().for_each(|node| users[node as usize] = Id::default());
+        self.erasures.forget_obsolete_removals(&mut policy, self.now);
+        GraphState {
+            users,
+            links: self.links.clone(),
+            dormant: self.dormant.clone(),
+            rows: self.rows.state(),
+            exclusions: policy.facts().sorted_unstable().collect(),
+            held: self.policy.exclusions.facts(true).sorted_unstable().collect(),
+            erasures: self.erasures.iter().sorted_unstable().collect(),
+            tombstones: self.erasures.tombstones.iter().collect(),
+            erasure_key: self.erasures.key,
+        }
+    }
+
+    /// Loads a state into an empty graph.
+    pub fn fill(&mut self, state: GraphState) {
+        let nodes = state.users.len();
+        for fact @ Fact { op, ends: [src, dst], time } in state.exclusions {
+            match op {
+                Op::Remove => self.policy.removals.insert(Pair::new(src, dst), time),
+                _ => self.policy.exclusions.set(fact, self.now, |_| true),
+            }
+        }
+        state.held.into_iter().for_each(|fact| self.policy.exclusions.set_by_row(fact, false));
+        for Erasure { node, digest, time, row } in state.erasures {
+            self.erasures.insert(node, Some(digest), time, row);
+        }
+        state.tombstones.into_iter().for_each(|it| self.erasures.tombstones.insert(it.0, it.1));
+        if !self.erasures.is_empty() {
+            self.erasures.key = state.erasure_key;
+        }
+        if !state.rows.tables.is_empty() {
+            self.rows = state.rows.into();
+        }
+        (self.links, self.dormant) = (state.links, state.dormant);
+        if let Some(keep) = self.keep {
+            for (node, link) in self.links.iter().chain(self.dormant.iter()) {
+                self.expiries.set(link.time + keep, Pair::new(node, link.neighbour));
+            }
+        }
+        self.degrees = (0..nodes as Node).map(|node| self.list(node).len() as u32).collect();
+        self.histogram = self.degrees().copied().collect();
+        self.interner = Interner::from_ids(state.users, |node| self.erasures.contains(node));
+        self.changes.filled = self.histogram.totals().links() as usize;
+    }
+}
