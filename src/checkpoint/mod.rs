@@ -15,7 +15,7 @@ pub use store::{Error, Found, Store};
 
 use std::time::Duration;
 
-use crate::engine::Snapshot;
+use crate::engine::{Snapshot, UnfinishedSnapshot};
 use crate::event::{Frontier, Offsets, PartitionTimes, Time, TimeUnit};
 
 /// Everything that a service needs in order to go on where it stopped.
@@ -27,6 +27,17 @@ pub struct Checkpoint {
     pub inputs: Vec<TopicState>,
     /// What the engine knew.
     pub snapshot: Snapshot,
+}
+
+/// A [`Checkpoint`] whose slow part is left to the thread that saves it.
+#[doc(hidden)]
+pub struct UnfinishedCheckpoint(pub Origin, pub Vec<TopicState>, pub(crate) UnfinishedSnapshot);
+
+impl UnfinishedCheckpoint {
+    #[doc(hidden)]
+    pub fn finish(self) -> Checkpoint {
+        Checkpoint { origin: self.0, inputs: self.1, snapshot: self.2.finish() }
+    }
 }
 
 /// When and under which settings a checkpoint was made.

@@ -7,15 +7,16 @@ mod cycle;
 mod ingest;
 mod prequential;
 mod query;
+mod ranking;
 mod replay;
 mod report;
 mod settings;
 mod snapshot;
 mod tables;
 
-pub use cycle::Cycle;
 pub use ingest::TooLarge;
-pub use query::{Query, QueryError};
+pub use query::{Query, QueryError, ReadView};
+pub use ranking::{Ranked, RankingJob};
 pub use replay::Replay;
 pub(crate) use report::{pages, stats};
 pub use settings::{MAX_SIZE, MAX_SUGGESTIONS, MAX_TOP, Settings};
@@ -23,12 +24,14 @@ pub(crate) use snapshot::Counts;
 pub use snapshot::{Snapshot, UnfinishedSnapshot};
 pub use tables::RowError;
 
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 use itertools::Itertools;
 
 use crate::evaluate::{Evaluator, Forecasts};
 use crate::event::{Fact, Node, Pair, Position, Time};
-use crate::graph::{Graph, Precedence};
+use crate::graph::{Changes, Graph, Precedence};
 use crate::measure::InvalidSetting;
 use crate::recommend::{LearnedRanker, Recommender, ScoredCandidates, Trainer};
 use crate::topk::{Boost, RankingWork, TopLists};
@@ -39,10 +42,14 @@ use crate::topk::{Boost, RankingWork, TopLists};
 pub struct Engine {
     settings: Settings,
     graph: Graph,
-    top_lists: TopLists,
+    /// None while a ranking is under way.
+    top_lists: Option<TopLists>,
+    /// What the cycles have changed since the last ranking began.
+    unranked: Changes,
+    ranking_work: RankingWork,
     boost: Option<Boost>,
     learned: LearnedRanker,
-    recommender: Recommender,
+    recommender: Arc<Recommender>,
     evaluator: Evaluator,
     trainer: Trainer,
     /// Scratch space for the prediction that a new link is evaluated against.
@@ -74,10 +81,12 @@ impl Engine {
         let also_evaluated = settings.also_evaluated();
         Ok(Engine {
             graph: Graph::new(settings.keep, settings.cool_down),
-            top_lists: TopLists::new(settings.lengths(), parameters),
+            top_lists: Some(TopLists::new(settings.lengths(), parameters)),
+            unranked: Changes::default(),
+            ranking_work: RankingWork::default(),
             boost: boost.map(Boost::new),
             learned: LearnedRanker::new(seed, settings.strangers, settings.symmetric),
-            recommender: Recommender::new(parameters, settings.via),
+            recommender: Recommender::new(parameters, settings.via).into(),
             evaluator: Evaluator::new(
                 judge,
                 seed,
@@ -130,12 +139,12 @@ impl Engine {
 
     /// The newest event time.
     pub fn time(&self) -> Option<Time> {
-        Some(self.graph.now()).filter(|&now| now > Time::MIN)
+        self.query_applied().position().1
     }
 
     /// How the top lists were obtained so far.
     pub fn ranking_work(&self) -> RankingWork {
-        self.top_lists.work()
+        self.ranking_work
     }
 
     /// How many links `learned` has learned from.

@@ -1,13 +1,15 @@
 //! Typed questions about the graph as it stands.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Engine, report};
 use crate::event::{Id, Node, Pair, Time};
-use crate::graph::Topology;
+use crate::graph::{Graph, Topology};
 use crate::measure::{Measure, Reach};
-use crate::recommend::{Request, SuggestBy, Suggested, user_list};
+use crate::recommend::{LearnedRanker, Recommender, Request, SuggestBy, Suggested, user_list};
 use crate::record::{Body, PairScores, Prediction, Quality, Ranking, Record, Stats, UserList};
 
 /// So many lists are made at once, in parallel.
@@ -33,7 +35,28 @@ pub enum QueryError {
 
 /// Read access to an [`Engine`] that has applied every event. Threads can share it.
 #[derive(Clone, Copy)]
-pub struct Query<'a>(&'a Engine);
+pub struct Query<'a> {
+    graph: &'a Graph,
+    learned: &'a LearnedRanker,
+    recommender: &'a Recommender,
+    events: u64,
+}
+
+/// What queries need of an engine, as of one moment. It can be read while the engine goes on.
+pub struct ReadView {
+    graph: Arc<Graph>,
+    learned: LearnedRanker,
+    recommender: Arc<Recommender>,
+    events: u64,
+}
+
+impl ReadView {
+    /// Gives access to users' suggestions and pairs' scores.
+    pub fn query(&self) -> Query<'_> {
+        let ReadView { graph, learned, recommender, events } = self;
+        Query { graph, learned, recommender, events: *events }
+    }
+}
 
 impl Engine {
     /// The likeliest new links by `measure`, best first, as of the last event.
@@ -41,9 +64,8 @@ impl Engine {
         if !self.settings.listed().contains(&measure) {
             return Err(QueryError::NoTopList(measure));
         }
-        self.refresh_lists(false);
-        let list = self.top_lists.best(measure, self.settings.top);
-        let pages = report::pages(self.graph.ids(), Ranking::By(measure), list);
+        let pages = self.rank_now(false).pages.into_iter();
+        let pages = pages.filter(|page| page.measure == Ranking::By(measure));
         Ok(pages.flat_map(|page| page.pairs).collect())
     }
 
@@ -61,22 +83,23 @@ impl Engine {
     /// Gives access to users' suggestions and pairs' scores, as of the last event.
     pub fn query(&mut self) -> Query<'_> {
         self.flush();
-        Query(self)
+        self.query_applied()
     }
 
     /// The same, without the events that wait for a later timestamp.
-    #[doc(hidden)]
-    pub fn query_applied(&self) -> Query<'_> {
-        Query(self)
+    pub(crate) fn query_applied(&self) -> Query<'_> {
+        let Engine { graph, learned, recommender, applied, .. } = self;
+        Query { graph, learned, recommender, events: *applied }
     }
 
-    /// A user's list, and the steps that it took.
-    pub(crate) fn list(&self, user: Node, request: Request) -> (Vec<Suggested>, u64) {
-        self.recommender.list(&self.graph, &self.learned, user, request)
-    }
-
-    pub(crate) fn user_list(&self, user: Node, by: SuggestBy, list: &[Suggested]) -> UserList {
-        user_list(self.graph.ids(), user, by.into(), list)
+    /// The same for other threads. It takes microseconds.
+    pub(crate) fn read_view(&self) -> ReadView {
+        ReadView {
+            graph: self.graph.snapshot(),
+            learned: self.learned.snapshot(),
+            recommender: Arc::clone(&self.recommender),
+            events: self.applied,
+        }
     }
 
     /// How active a user has been of late, in `add`s.
@@ -94,11 +117,11 @@ impl<'a> Query<'a> {
         length: usize,
         exclude: &[Id],
     ) -> Result<UserList, QueryError> {
-        let (Query(engine), by) = (self, check_live(by.into())?);
-        let user = engine.graph.find(user).ok_or(QueryError::NoSuchUser)?;
-        let exclude = exclude.iter().filter_map(|id| engine.graph.find(id)).sorted().collect_vec();
-        let (list, _) = engine.list(user, Request { by, length, exclude: &exclude });
-        Ok(engine.user_list(user, by, &list))
+        let (graph, by) = (self.graph, check_live(by.into())?);
+        let user = graph.find(user).ok_or(QueryError::NoSuchUser)?;
+        let exclude = exclude.iter().filter_map(|id| graph.find(id)).sorted().collect_vec();
+        let (list, _) = self.list(user, Request { by, length, exclude: &exclude });
+        Ok(self.user_list(user, by, &list))
     }
 
     /// The list of each user who has a link. They are made in parallel, as they are asked for.
@@ -107,19 +130,19 @@ impl<'a> Query<'a> {
         by: SuggestBy,
         length: usize,
     ) -> Result<impl Iterator<Item = UserList> + use<'a>, QueryError> {
-        let (Query(engine), by) = (self, check_live(by)?);
-        let (nodes, request) = (engine.graph.node_bound(), Request { by, length, exclude: &[] });
+        let (graph, by) = (self.graph, check_live(by)?);
+        let (nodes, request) = (graph.node_bound(), Request { by, length, exclude: &[] });
         Ok((0..nodes).step_by(LISTS_AT_ONCE).flat_map(move |first| {
             let users = (first..nodes.min(first + LISTS_AT_ONCE)).into_par_iter();
-            let users = users.map(|it| it as Node).filter(|&user| engine.graph.degree(user) > 0);
-            let list = |user| engine.user_list(user, by, &engine.list(user, request).0);
+            let users = users.map(|it| it as Node).filter(|&user| graph.degree(user) > 0);
+            let list = |user| self.user_list(user, by, &self.list(user, request).0);
             users.map(list).collect::<Vec<_>>()
         }))
     }
 
     /// The scores of two users by every live measure, whether or not they are linked.
     pub fn scores(self, a: &str, b: &str) -> Result<PairScores, QueryError> {
-        let Engine { graph, recommender, .. } = self.0;
+        let Query { graph, recommender, .. } = self;
         let ends = graph.find(a).zip(graph.find(b)).map(<[Node; 2]>::from);
         let ends = ends.filter(|&it| graph.policy().may_score(it)).ok_or(QueryError::NoSuchPair)?;
         Ok(PairScores { a: a.into(), b: b.into(), scores: recommender.scores(graph, ends) })
@@ -133,12 +156,21 @@ impl<'a> Query<'a> {
 
     /// How many events its answers reflect, and the newest event time.
     pub fn position(self) -> (u64, Option<Time>) {
-        (self.0.applied, self.0.time())
+        (self.events, Some(self.graph.now()).filter(|&now| now > Time::MIN))
+    }
+
+    /// A user's list, and the steps that it took.
+    pub(crate) fn list(self, user: Node, request: Request) -> (Vec<Suggested>, u64) {
+        self.recommender.list(self.graph, self.learned, user, request)
+    }
+
+    pub(crate) fn user_list(self, user: Node, by: SuggestBy, list: &[Suggested]) -> UserList {
+        user_list(self.graph.ids(), user, by.into(), list)
     }
 
     /// Whether an earlier prediction may still be shown.
     pub(crate) fn may_show(self, Prediction { a, b, .. }: &Prediction) -> bool {
-        let graph = &self.0.graph;
+        let graph = self.graph;
         let ends = graph.find(a).zip(graph.find(b));
         ends.is_some_and(|(a, b)| !graph.policy().is_forbidden(Pair::new(a, b)))
     }

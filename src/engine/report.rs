@@ -30,5 +30,6 @@ pub fn stats(degrees: &Histogram, markov_p: f64, counts: Counts) -> Stats {
         self_loops: counts.self_loops,
         rejected: counts.rejected,
         watermark: None,
+        top_events: None,
     }
 }

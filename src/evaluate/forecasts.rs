@@ -40,13 +40,15 @@ impl Forecasts {
         Forecasts { horizon, waiting: VecDeque::new(), outcomes: Vec::new() }
     }
 
-    /// Keeps a cycle's lists, unless the last that were kept are too recent.
-    pub fn offer(&mut self, now: Position, lists: &[(Ranking, &[Scored])]) {
+    /// Keeps a cycle's lists, unless the last that were kept are too recent. Tells whether it did.
+    pub fn offer(&mut self, now: Position, lists: &[(Ranking, &[Scored])]) -> bool {
         let gap = self.horizon.share(WAITING);
-        if self.waiting.back().is_none_or(|last| gap.has_passed(last.made, now)) {
+        let is_due = self.waiting.back().is_none_or(|last| gap.has_passed(last.made, now));
+        if is_due {
             let lists = lists.iter().map(|&(ranking, list)| (ranking, list.to_vec())).collect();
             self.waiting.push_back(Forecast { made: now, lists });
         }
+        is_due
     }
 
     fn is_any_due(&self, now: Position) -> bool {

@@ -5,13 +5,16 @@ use itertools::Itertools;
 use super::{Graph, Topology};
 use crate::event::{Node, Pair};
 
+/// A change to more than one link in so many is better met by starting over.
+const BULK: u64 = 4;
+
 /// The net change over a cycle. A link that came and went within it is only `reconsidered`.
 #[derive(Default)]
 pub struct Changes {
     pub linked: Vec<Pair>,
     pub unlinked: Vec<Pair>,
-    /// Links that came in bulk, before the first cycle, and are not listed.
-    pub filled: usize,
+    /// How many more changes there were, which are not listed.
+    pub unlisted: usize,
     /// Pairs that lost their link, or whose exclusion may have begun or ended.
     pub reconsidered: Vec<Pair>,
     /// Users who were erased, or whose hiding may have begun or ended.
@@ -24,15 +27,37 @@ pub struct Changes {
 
 impl Changes {
     pub fn len(&self) -> usize {
-        self.filled + self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
+        self.unlisted + self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
     }
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
+    /// Whether a pair may have been excluded, or a user hidden or erased.
+    pub fn may_bar_pairs(&self) -> bool {
+        !self.reconsidered.is_empty() || !self.reconsidered_users.is_empty()
+    }
+
+    /// Whether so much has changed that it does not pay to follow it.
+    pub fn are_bulk(&self, graph: &Graph) -> bool {
+        self.unlisted > 0 || self.len() as u64 * BULK > graph.totals().links()
+    }
+
+    /// Adds a later cycle's, which led to `graph`. Once they are bulk, they are only counted.
+    pub fn append(&mut self, later: Changes, graph: &Graph) {
+        self.unlisted += later.unlisted;
+        self.linked.extend(later.linked);
+        self.unlinked.extend(later.unlinked);
+        self.reconsidered.extend(later.reconsidered);
+        self.reconsidered_users.extend(later.reconsidered_users);
+        if self.are_bulk(graph) {
+            *self = Changes { unlisted: self.len(), ..Changes::default() };
+        }
+    }
+
     /// Cancels each link against its removal.
-    pub(super) fn net(mut self, graph: &Graph) -> Changes {
+    pub fn net(mut self, graph: &Graph) -> Changes {
         if !self.unlinked.is_empty() {
             let flips = self.linked.iter().chain(&self.unlinked).copied().sorted_unstable();
             let flipped = flips.dedup_with_count().filter(|(count, _)| count % 2 == 1);

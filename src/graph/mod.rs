@@ -239,17 +239,19 @@ impl Graph {
         std::mem::take(&mut self.changes).net(self)
     }
 
-    /// Forgets erased users' ids. Frees the nodes of all departed users for reuse, once they are
-    /// many, except those in `held`.
-    ///
-    /// Such a node has no link and no pending change, so no score or bound depends on it.
-    pub fn sweep(&mut self, held: impl Iterator<Item = Pair>) {
-        debug_assert!(self.changes.is_empty());
+    pub fn forget_erased_ids(&mut self) {
         for node in std::mem::take(&mut self.newly_erased) {
             if self.is_gone(node) {
                 self.interner.unname(node);
             }
         }
+    }
+
+    /// Frees the nodes of all departed users for reuse, once they are many, except those in `held`.
+    ///
+    /// Such a node has no link, so no score or bound depends on it.
+    pub fn sweep(&mut self, held: impl Iterator<Item = Pair>) {
+        debug_assert!(self.changes.is_empty());
         if self.idle_nodes() < self.totals().nodes() as usize + 2 * self.unswept + FEW_IDS {
             return;
         }
@@ -350,6 +352,7 @@ mod tests {
             let ends = ids.map(|id| graph.node(&id.into()));
             let effect = graph.apply(Fact { op, ends, time: Time::from_seconds(second) });
             graph.take_changes();
+            graph.forget_erased_ids();
             graph.sweep(std::iter::empty());
             effect
         };

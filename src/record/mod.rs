@@ -229,6 +229,9 @@ pub struct Stats {
     /// From a service: every user's published list has been corrected up to this point of the input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watermark: Option<InputPosition>,
+    /// From a service whose top lists are late: how many events those reflect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_events: Option<u64>,
 }
 
 /// A point in a service's input. It is also the value of each output record's header.

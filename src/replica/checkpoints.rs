@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::protocol::{Effect, Now, Observation, Reply};
-use crate::checkpoint::{Checkpoint, Origin, TopicState};
-use crate::engine::Snapshot;
+use crate::checkpoint::{Origin, TopicState, UnfinishedCheckpoint};
+use crate::engine::UnfinishedSnapshot;
 
 /// However often checkpoints are asked for, the next waits this many times as long as one took.
 const REST_PER_SAVE: u32 = 4;
@@ -30,7 +30,7 @@ struct Save {
     inputs: Vec<TopicState>,
     /// The checkpoint waits until so many rejects are released, since a restart from it would not
     /// read them again.
-    held: Option<(Box<Checkpoint>, u64)>,
+    held: Option<(Box<UnfinishedCheckpoint>, u64)>,
 }
 
 /// How far the last checkpoint has got.
@@ -97,11 +97,17 @@ impl Checkpoints {
         out.push(Effect::Observe(Observation::SavedAsOf(now.wall)));
     }
 
-    pub fn begin(&mut self, now: Now, inputs: Vec<TopicState>, snapshot: Snapshot, rejects: u64) {
+    pub fn begin(
+        &mut self,
+        now: Now,
+        inputs: Vec<TopicState>,
+        snapshot: UnfinishedSnapshot,
+        rejects: u64,
+    ) {
         self.due = now.instant + self.every;
         self.last.iter_mut().for_each(|last| *last = Last::Begun);
         let origin = Origin { saved: Some(now.wall), ..self.origin.clone() };
-        let checkpoint = Box::new(Checkpoint { origin, inputs: inputs.clone(), snapshot });
+        let checkpoint = Box::new(UnfinishedCheckpoint(origin, inputs.clone(), snapshot));
         self.save = Some(Save { began: now, inputs, held: Some((checkpoint, rejects)) });
     }
 

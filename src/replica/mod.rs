@@ -7,8 +7,8 @@
 //! ```text
 //! batches → engine → cycle ─┬→ corrections → outboxes → suggestions topic
 //!             │             │                   └→ watermark ┐
-//!             │             └→ ranking → prediction queue ───┴→ predictions topic, HTTP
-//!             └→ checkpoints
+//!             │             └→ ranking → reports → queue ────┴→ predictions topic, HTTP
+//!             └→ snapshots, for queries and checkpoints
 //! ```
 //!
 //! | File | It decides |
@@ -18,6 +18,7 @@
 //! | `schedule`, `refresh`, `checkpoints` | when each of those is due |
 //! | `polls`, `fingerprints` | how current the graph is, and that its topics are still the same |
 //! | `membership`, `leases` | when it is in the group, and when it may write a shard |
+//! | `reports` | how long a cycle waits for its top lists |
 //! | `outbox`, `watermark`, `predictions`, `rejects` | what is written when |
 
 #![allow(
@@ -35,12 +36,13 @@ mod predictions;
 mod protocol;
 mod refresh;
 mod rejects;
+mod reports;
 mod schedule;
 mod status;
 mod watermark;
 mod work;
 
-pub use crate::engine::Cycle;
+pub use crate::engine::{RankingJob, ReadView};
 pub use crate::event::Update;
 pub use crate::view::{Restored, shard_of};
 pub use protocol::*;
@@ -51,7 +53,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use parking_lot::RwLock;
 
 use crate::checkpoint::{Origin, TopicState};
 use crate::engine::Engine;
@@ -61,11 +62,11 @@ use checkpoints::Checkpoints;
 use fingerprints::Fingerprints;
 use leases::Leases;
 use membership::Membership;
-use outbox::Barrier;
 use polls::Polls;
 use predictions::PredictionQueue;
 use refresh::RefreshBudget;
 use rejects::Rejects;
+use reports::Reports;
 use schedule::{Point, Schedule};
 use watermark::Watermark;
 use work::Work;
@@ -74,7 +75,7 @@ use work::Work;
 const READ_AHEAD: usize = 32;
 /// The longest time between two ticks.
 const TICK: Duration = Duration::from_millis(10);
-/// How long Kafka and the ranking are waited for once the replica is stopping.
+/// How long Kafka is waited for once the replica is stopping.
 const STOP_WAIT: Duration = Duration::from_secs(5);
 
 /// How often a replica does what.
@@ -111,9 +112,13 @@ pub struct Replica {
     has_bootstrap: bool,
     phase: Phase,
     fault: Option<Fault>,
-    /// The replica is its only writer. Queries and the ranking read it.
-    engine: Arc<RwLock<Engine>>,
+    /// Other threads read only snapshots of it.
+    engine: Engine,
+    /// The events that `applied` covers. After a fault the engine may have taken more.
     events: u64,
+    /// Whether it has changed since queries last got a snapshot, and when they may get the next.
+    is_unshared: bool,
+    share_due: Instant,
     /// How far the engine has got, in full and as offsets alone.
     inputs: Vec<TopicState>,
     applied: Arc<Frontier>,
@@ -125,8 +130,6 @@ pub struct Replica {
     pause: Option<(Instant, String)>,
     /// How many cycles have begun.
     cycles: u64,
-    /// The cycle that is being ranked. Meanwhile the engine must not be written.
-    ranking: Option<Barrier>,
     /// Whether the next cycle is due whatever the schedule says.
     wants_cycle: bool,
     /// The work of the last step, which the next one's time measures.
@@ -141,14 +144,15 @@ pub struct Replica {
     membership: Membership,
     leases: Leases,
     watermark: Watermark,
+    reports: Reports,
     predictions: PredictionQueue,
     rejects: Rejects,
 }
 
 impl Replica {
-    pub fn new(engine: Arc<RwLock<Engine>>, timing: Timing, start: Start, now: Instant) -> Replica {
+    pub fn new(engine: Engine, timing: Timing, start: Start, now: Instant) -> Replica {
         let Start { origin, inputs, has_checkpoint, is_unsaved, shards, predicted } = start;
-        let (events, has_bootstrap) = (engine.read().events(), origin.bootstrap.is_some());
+        let (events, has_bootstrap) = (engine.events(), origin.bootstrap.is_some());
         let saved = (!is_unsaved).then(|| inputs.clone());
         let checkpoints = |every| Checkpoints::new(origin, every, saved, has_checkpoint, now);
         Replica {
@@ -165,7 +169,9 @@ impl Replica {
             told_ends: None,
             pause: None,
             cycles: 0,
-            ranking: None,
+            is_unshared: true,
+            share_due: now,
+            reports: Reports::default(),
             wants_cycle: false,
             last_work: None,
             was_stuck: false,
@@ -197,6 +203,7 @@ impl Replica {
         }
         self.drive_output(now.instant, out);
         self.drive_phase(now.instant, out);
+        self.share(now.instant, out);
         std::mem::take(out)
     }
 
@@ -207,6 +214,10 @@ impl Replica {
         } else {
             TICK
         }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
     }
 
     pub fn status(&self) -> Status {
@@ -226,6 +237,7 @@ impl Replica {
             backlog: self.view.backlog(),
             has_stale_lists: self.view.has_stale_lists(),
             has_checkpoint: self.checkpoints.as_ref().is_some_and(|it| it.exists),
+            has_top_lists: self.predictions.has_served_lists,
         }
     }
 
@@ -267,7 +279,7 @@ impl Replica {
             Input::Restored(outcome) => self.leases.restored(outcome, now, out),
             Input::Written(lease, outcome) => self.leases.written(lease, outcome, now, out),
             Input::RejectsWritten => self.rejects.written(),
-            Input::Ranked(cycle) => self.commit_cycle(*cycle, now, out),
+            Input::Ranked(ranked) => self.take_lists(*ranked, now, out),
             Input::Saved(outcome) => {
                 if let Some(checkpoints) = &mut self.checkpoints {
                     checkpoints.finished(now, outcome, out);
@@ -295,7 +307,7 @@ impl Replica {
         let lost = std::mem::take(&mut self.leases.lost);
         if !lost.is_empty() {
             tracing::info!(shards = lost.iter().join(" "), "giving up shards");
-            self.view.revoke(self.engine.read().graph(), &partitions(&lost));
+            self.view.revoke(self.engine.graph(), &partitions(&lost));
         }
     }
 
@@ -307,6 +319,7 @@ impl Replica {
         // A poll counts only once queries see all its events.
         if self.polls.advance(&self.applied) {
             self.flush();
+            self.share_due = now;
         }
         let room = READ_AHEAD - self.credits - self.batches.len();
         let credits = if self.rejects.is_full() { 0 } else { room };
@@ -347,6 +360,7 @@ impl Replica {
             checkpoints.release(self.rejects.released, out);
         }
         self.leases.send(now, is_stopping, out);
+        self.reports.overdue(now).into_iter().for_each(|late| self.predictions.push(late));
         self.predictions.advance(&mut self.leases, &self.watermark, self.rejects.released, now);
         self.leases.send(now, is_stopping, out);
         self.predictions.note_sent(&self.leases);
@@ -405,7 +419,8 @@ impl Replica {
             }
             None => Ok(()),
         };
-        let is_idle = !self.wants_cycle && self.ranking.is_none() && self.predictions.is_empty();
+        let is_idle =
+            !self.wants_cycle && self.reports.are_all_sent() && self.predictions.is_empty();
         let is_published = self.writing_since().is_none()
             && (self.leases.held().next().is_none()
                 || is_idle && self.watermark.is_idle(&self.leases));

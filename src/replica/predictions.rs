@@ -1,4 +1,4 @@
-//! Takes a cycle's records from the ranking to the predictions topic, and then to HTTP.
+//! Takes a cycle's records to the predictions topic, and then to HTTP.
 //!
 //! A cycle waits until this replica's corrections for it are out. The lead then sends the records
 //! that differ from the published ones, and a tombstone for each key that no longer applies.
@@ -8,34 +8,27 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::leases::Leases;
-use super::outbox::{Barrier, Outbox};
+use super::outbox::Outbox;
 use super::protocol::{Message, Shard};
+use super::reports::Report;
 use super::watermark::Watermark;
 use crate::record::{Body, InputPosition, Record};
 
 /// How long a cycle waits for the commit that would bring its watermark up to its own input.
 const COMMIT_WAIT: Duration = Duration::from_secs(1);
 
-/// A cycle's records.
-#[derive(Clone)]
-pub struct Ranked {
-    pub barrier: Barrier,
-    pub records: Arc<Vec<Record>>,
-    pub ranked_at: Instant,
-    /// So many rejects were read before it. They go first, since no replica sends them afterwards.
-    pub rejects: u64,
-}
-
 #[derive(Default)]
 pub struct PredictionQueue {
     has_bootstrap: bool,
     /// The oldest cycle that waits and the newest. Those between them are skipped.
-    waiting: VecDeque<Ranked>,
+    waiting: VecDeque<Report>,
     /// The last cycle that stopped waiting, and whether it is still on its way to Kafka.
-    current: Option<Ranked>,
+    current: Option<Report>,
     is_sending: bool,
     /// Records that Kafka has taken, if this replica leads, and that HTTP has yet to get.
-    unserved: Option<Arc<Vec<Record>>>,
+    unserved: Option<Report>,
+    /// Whether HTTP has had lists that this replica ranked.
+    pub has_served_lists: bool,
     /// While it leads: each published key's record, and the first cycle that may be published.
     published: BTreeMap<String, Option<Record>>,
     first_cycle: u64,
@@ -46,9 +39,9 @@ impl PredictionQueue {
         PredictionQueue { has_bootstrap, ..PredictionQueue::default() }
     }
 
-    pub fn push(&mut self, ranked: Ranked) {
+    pub fn push(&mut self, report: Report) {
         self.waiting.truncate(1);
-        self.waiting.push_back(ranked);
+        self.waiting.push_back(report);
     }
 
     /// Earlier cycles than `first_cycle` may be older than what is `published`.
@@ -74,18 +67,18 @@ impl PredictionQueue {
         if lead.is_some_and(|outbox| outbox.len() > 0) {
             return;
         }
-        let is_ready = |ranked: &Ranked| {
+        let is_ready = |report: &Report| {
             let mut users = leases.held().filter(|it| it.0 != Shard::Lead);
             let awaits_commit = watermark.is_uncommitted(leases) && !watermark.has_failed();
-            users.all(|(_, outbox)| outbox.has_passed(ranked.barrier.cycle))
-                && (lead.is_none() || ranked.rejects <= rejects_released)
-                && (!awaits_commit || now >= ranked.ranked_at + COMMIT_WAIT)
+            users.all(|(_, outbox)| outbox.has_passed(report.barrier.cycle))
+                && (lead.is_none() || report.rejects <= rejects_released)
+                && (!awaits_commit || now >= report.made_at + COMMIT_WAIT)
         };
         let ready = self.waiting.iter().rposition(is_ready);
         if let Some(at) = ready {
             self.current = self.waiting.drain(..=at).next_back();
         }
-        let Some(Ranked { barrier, records, .. }) = &mut self.current else { return };
+        let Some(Report { barrier, records, .. }) = &mut self.current else { return };
         let position = InputPosition::new(watermark.within(&barrier.input), self.has_bootstrap);
         if !set_watermark(records, position) && ready.is_none() {
             return;
@@ -104,10 +97,10 @@ impl PredictionQueue {
 
     /// Makes the current cycle available to HTTP, once Kafka has taken it or if another replica leads.
     pub fn note_sent(&mut self, leases: &Leases) {
-        let Some(Ranked { barrier, records, .. }) = &self.current else { return };
+        let Some(Report { barrier, .. }) = &self.current else { return };
         let is_out = |outbox: &Outbox| outbox.len() == 0 && outbox.has_passed(barrier.cycle);
         if self.is_sending && leases.outbox(Shard::Lead).is_none_or(is_out) {
-            (self.unserved, self.is_sending) = (Some(Arc::clone(records)), false);
+            (self.unserved, self.is_sending) = (self.current.clone(), false);
         }
     }
 
@@ -116,7 +109,9 @@ impl PredictionQueue {
     }
 
     pub fn serve(&mut self) -> Option<Arc<Vec<Record>>> {
-        self.unserved.take()
+        let report = self.unserved.take()?;
+        self.has_served_lists |= report.is_ranked;
+        Some(report.records)
     }
 }
 

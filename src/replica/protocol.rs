@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::checkpoint::{Checkpoint, TopicState};
-use crate::engine::{Cycle, RowError, TooLarge};
+use crate::checkpoint::{TopicState, UnfinishedCheckpoint};
+use crate::engine::{Ranked, RankingJob, ReadView, RowError, TooLarge};
 use crate::event::{Frontier, Id, Time, Update};
 use crate::record::{InputPosition, Record, Rejected};
 use crate::view::Restored;
@@ -75,7 +75,7 @@ pub enum Input {
     /// With the offsets that the records got in the partition that stands for the shard.
     Written(Lease, Reply<Option<Range<i64>>>),
     RejectsWritten,
-    Ranked(Box<Cycle>),
+    Ranked(Box<Ranked>),
     Saved(Reply),
 }
 
@@ -114,10 +114,12 @@ pub enum Effect {
     Close(Lease),
     /// Deliver these, however long it takes: [`Input::RejectsWritten`].
     WriteRejects(Vec<Record>),
-    /// Call [`Cycle::rank`], which may take long: [`Input::Ranked`].
-    Rank(Box<Cycle>),
+    /// Call [`RankingJob::run`], which may take long: [`Input::Ranked`].
+    Rank(Box<RankingJob>),
     /// [`Input::Saved`].
-    Save(Box<Checkpoint>),
+    Save(Box<UnfinishedCheckpoint>),
+    /// From now on, answer queries from this.
+    Share(Arc<ReadView>),
     /// From now on, answer requests for the published records with these.
     Serve(Arc<Vec<Record>>),
     Observe(Observation),
@@ -208,10 +210,10 @@ pub enum Observation {
         rejects: Vec<Rejected>,
         ignored: Vec<Id>,
     },
-    Cycle {
-        took: Duration,
-        records: Arc<Vec<Record>>,
-    },
+    /// The stats and the quality of a cycle that has closed.
+    Cycle(Arc<Vec<Record>>),
+    /// The top lists were ready so long after their cycle closed.
+    Ranked(Duration),
     /// So many lists were made anew.
     Refreshed(usize),
     /// Shards were fenced and read back in this time.
@@ -222,7 +224,7 @@ pub enum Observation {
         records: usize,
         tombstones: usize,
     },
-    /// Copying the state for a checkpoint held up events for so long.
+    /// Taking the snapshot for a checkpoint held up events for so long.
     Paused(Duration),
     /// Nothing that happened before this time is unsaved.
     SavedAsOf(Time),

@@ -30,7 +30,7 @@ pub struct Schedule {
     every: Span,
     boost_every: Span,
     pub last_message: Instant,
-    /// When the last cycle began, and how long it took.
+    /// When the last cycle began, and how long it held up events.
     pub last_cycle: Point,
     pub last_took: Duration,
     last_boost: Option<Point>,
@@ -65,7 +65,7 @@ impl Schedule {
         }
     }
 
-    pub fn is_cycle_due(&self, now: Point, load: Load) -> bool {
+    pub fn is_cycle_due(&self, now: Point, load: Load, can_rank: bool) -> bool {
         let shortest = match load {
             Load::Idle => Duration::ZERO,
             // Or cycles that overrun would leave no time for events.
@@ -74,7 +74,7 @@ impl Schedule {
         };
         match self.has_changes {
             true => self.is_over(self.every, self.last_cycle, now, shortest),
-            false => load != Load::CatchingUp && self.is_boost_due(now),
+            false => load != Load::CatchingUp && can_rank && self.is_boost_due(now),
         }
     }
 

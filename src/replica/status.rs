@@ -56,6 +56,8 @@ pub struct Status {
     pub has_stale_lists: bool,
     /// Whether a restart would find a checkpoint.
     pub has_checkpoint: bool,
+    /// Whether it serves top lists that it has ranked. Queries do not wait for that.
+    pub has_top_lists: bool,
 }
 
 impl Status {
@@ -90,7 +92,7 @@ impl Status {
                 Some("Kafka is not taking the output".into())
             }
             (Phase::Joining | Phase::Rejoining, _) => Some("joining the group".into()),
-            _ => self.why_stale(now),
+            _ => self.why_stale(now).or((!self.has_top_lists).then(|| "ranking".into())),
         }
     }
 }

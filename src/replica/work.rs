@@ -6,17 +6,18 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use super::outbox::Barrier;
-use super::predictions::Ranked;
 use super::protocol::{Batch, Effect, Fault, Message, Now, Observation, Published, Shard};
+use super::reports::Report;
 use super::schedule::{Load, Point};
 use super::{Phase, Replica, partitions};
-use crate::engine::Cycle;
+use crate::engine::Ranked;
 use crate::event::{ChangeKind, Id, NO_EFFECT, RowChange, TOMBSTONE, Update};
 use crate::record::{Body, InputPosition, Record};
 use crate::view::{Revision, shard_of};
 
-/// How many events are applied before queries get a turn: while keeping up, and while behind.
-const TURNS: [usize; 2] = [64, 4096];
+/// Queries get a new snapshot this often: while keeping up, and while behind. Each makes the writer
+/// copy what it touches next.
+const SHARE_INTERVALS: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(200)];
 /// With so many messages or more still to be applied, the replica is behind.
 const BEHIND: i64 = 5000;
 const FAR_BEHIND: i64 = 200_000;
@@ -37,12 +38,11 @@ pub enum Work {
 
 impl Replica {
     pub(super) fn next_work(&self, now: Instant) -> Option<Work> {
-        let may_write = self.ranking.is_none();
         if self.checkpoints.as_ref().is_some_and(|it| it.is_due(now)) {
             Some(Work::Checkpoint)
-        } else if may_write && self.is_cycle_due(now) {
+        } else if self.is_cycle_due(now) {
             Some(Work::Cycle)
-        } else if self.is_stopping() || !may_write {
+        } else if self.is_stopping() {
             None
         } else if self.is_refresh_due(now) {
             Some(Work::Refresh)
@@ -50,7 +50,7 @@ impl Replica {
             Some(Work::Batch)
         } else {
             let is_quiet = now >= self.schedule.last_message + FLUSH_AFTER;
-            (is_quiet && self.has_pending_events()).then_some(Work::Flush)
+            (is_quiet && self.engine.has_pending_events()).then_some(Work::Flush)
         }
     }
 
@@ -59,7 +59,7 @@ impl Replica {
         self.last_work = Some((work, now.instant));
         match work {
             Work::Checkpoint => self.checkpoint(now, out),
-            Work::Cycle => self.begin_cycle(now, out),
+            Work::Cycle => self.cycle(now, out),
             Work::Refresh => self.refresh_lists(now.instant, out),
             Work::Batch => self.apply_batch(now, out)?,
             Work::Flush => self.flush(),
@@ -72,6 +72,7 @@ impl Replica {
             Some((Work::Checkpoint, began)) => {
                 out.push(Effect::Observe(Observation::Paused(now - began)))
             }
+            Some((Work::Cycle, began)) => self.schedule.last_took = now - began,
             Some((Work::Refresh, began)) => self.refresh.last_slice_took = now - began,
             _ => {}
         }
@@ -79,14 +80,18 @@ impl Replica {
 
     fn is_cycle_due(&self, now: Instant) -> bool {
         let load = match self.phase {
-            Phase::Stopping { .. } => return self.wants_cycle,
+            Phase::Stopping { .. } => {
+                return self.wants_cycle || self.fault.is_none() && self.reports.awaits_ranking();
+            }
             Phase::CatchingUp => Load::CatchingUp,
             _ if self.batches.is_empty() => Load::Idle,
             _ => Load::Busy,
         };
+        let point = Point { at: now, events: self.events };
         self.wants_cycle
             || self.leases.can_hold(&self.applied)
-            || self.schedule.is_cycle_due(Point { at: now, events: self.events }, load)
+            || self.reports.awaits_ranking()
+            || self.schedule.is_cycle_due(point, load, !self.reports.is_ranking())
     }
 
     fn is_refresh_due(&self, now: Instant) -> bool {
@@ -98,16 +103,23 @@ impl Replica {
             && self.leases.held().map(|(_, outbox)| outbox.len()).sum::<usize>() < MOST_UNSENT
     }
 
-    fn has_pending_events(&self) -> bool {
-        self.engine.read().has_pending_events()
+    /// Applies the events with the newest timestamp.
+    pub(super) fn flush(&mut self) {
+        self.is_unshared |= self.engine.has_pending_events();
+        self.engine.flush();
     }
 
-    /// Makes the events with the newest timestamp visible to queries. During a ranking there are
-    /// none.
-    pub(super) fn flush(&mut self) {
-        if self.has_pending_events() {
-            self.engine.write().flush();
+    /// Gives queries a new snapshot, if one is due.
+    pub(super) fn share(&mut self, now: Instant, out: &mut Vec<Effect>) {
+        if self.is_unshared && now >= self.share_due && self.phase.has_been_live() {
+            let interval = SHARE_INTERVALS[usize::from(self.lag() >= BEHIND)];
+            (self.is_unshared, self.share_due) = (false, now + interval);
+            out.push(Effect::Share(self.engine.read_view().into()));
         }
+    }
+
+    fn lag(&self) -> i64 {
+        self.polls.high.lags(&self.applied).map(|(.., lag)| lag).sum()
     }
 
     fn apply_batch(&mut self, now: Now, out: &mut Vec<Effect>) -> Result<(), Fault> {
@@ -115,35 +127,26 @@ impl Replica {
         else {
             return Ok(());
         };
-        let lag: i64 = self.polls.high.lags(&self.applied).map(|(.., lag)| lag).sum();
-        for turn in updates.chunks(TURNS[usize::from(lag >= BEHIND)]) {
-            let engine = &mut *self.engine.write();
-            engine.set_clock(now.wall);
-            engine.set_far_behind(lag >= FAR_BEHIND);
-            let ignore = |change: &RowChange| {
-                let kind = if change.kind == ChangeKind::Tombstone { TOMBSTONE } else { NO_EFFECT };
-                ignored.push(Id::const_new(kind));
+        self.is_unshared |= !updates.is_empty();
+        self.engine.set_clock(now.wall);
+        self.engine.set_far_behind(self.lag() >= FAR_BEHIND);
+        let ignore = |change: &RowChange| {
+            let kind = if change.kind == ChangeKind::Tombstone { TOMBSTONE } else { NO_EFFECT };
+            ignored.push(Id::const_new(kind));
+        };
+        // From inside the pool, parallel work starts without waking a thread first.
+        rayon::scope(|_| self.engine.apply_updates(&updates, ignore)).map_err(|(at, cause)| {
+            let Update::Row(change, (partition, offset)) = &updates[at] else {
+                unreachable!("only a row can fail")
             };
-            // From inside the pool, parallel work starts without waking a thread first.
-            rayon::scope(|_| engine.apply_updates(turn, ignore)).map_err(|(at, cause)| {
-                let Update::Row(change, (partition, offset)) = &turn[at] else {
-                    unreachable!("only a row can fail")
-                };
-                Fault::Halted {
-                    topic: change.table.name.to_string(),
-                    partition: *partition,
-                    offset: *offset,
-                    cause,
-                }
-            })?;
-        }
-        if !rejects.is_empty() {
-            self.engine.write().count_rejected(rejects.len() as u64);
-        }
+            let topic = change.table.name.to_string();
+            Fault::Halted { topic, partition: *partition, offset: *offset, cause }
+        })?;
+        self.engine.count_rejected(rejects.len() as u64);
         if !updates.is_empty() || !rejects.is_empty() {
             self.schedule.note_messages(now.instant, !updates.is_empty());
         }
-        let (engine, applied) = (self.engine.read(), Arc::new(inputs[..].into()));
+        let (engine, applied) = (&self.engine, Arc::new(inputs[..].into()));
         // Offsets that hold no event must reach the watermark too.
         self.schedule.has_changes |= applied != self.applied;
         (self.applied, self.inputs) = (applied, inputs);
@@ -157,23 +160,28 @@ impl Replica {
         engine.check_size().map_err(Fault::TooLarge)
     }
 
-    /// Corrects users' lists, which must not wait for the ranking, and then starts that.
-    fn begin_cycle(&mut self, now: Now, out: &mut Vec<Effect>) {
+    /// Corrects users' lists, and starts a ranking unless one is under way.
+    fn cycle(&mut self, now: Now, out: &mut Vec<Effect>) {
         let point = Point { at: now.instant, events: self.events };
-        // The first cycle may have to search. The next sets up the bounds, which the boost graph uses.
-        let rebuilds_boost = !matches!(self.phase, Phase::CatchingUp | Phase::Stopping { .. })
-            && !self.wants_cycle
+        // A graph that is still being rebuilt must not replace good predictions.
+        let is_reported = self.phase != Phase::CatchingUp;
+        let is_ranked = is_reported && !self.reports.is_ranking();
+        // The first ranking has to search. The next sets up the bounds, which the boost graph uses.
+        let rebuilds_boost = is_ranked
+            && self.reports.has_ranked()
+            && !self.is_stopping()
             && self.schedule.is_boost_due(point);
         let budget = &mut self.refresh.for_corrections(point.at - self.schedule.last_cycle.at);
         (self.cycles, self.wants_cycle) = (self.cycles + 1, false);
+        // Queries must not be older than what is published.
+        (self.is_unshared, self.share_due) = (true, point.at);
         self.schedule.begin_cycle(point, rebuilds_boost);
-        if let Some((shards, published)) = self.leases.hold(&self.applied) {
-            self.take_over(&shards, published, now);
-        }
+        let held = self.leases.hold(&self.applied);
+        let takes_over = held.map(|(shards, published)| self.take_over(&shards, published, now));
 
-        let cycle = self.engine.write().begin_cycle(rebuilds_boost);
-        self.view.review(&self.engine.read(), &cycle.changes);
-        let corrections = self.view.refresh(&self.engine.read(), budget);
+        let changes = self.engine.begin_cycle();
+        self.view.review(&self.engine, &changes);
+        let corrections = self.view.refresh(&self.engine, budget);
         self.queue_lists(corrections, point.at);
         let barrier = Barrier { cycle: self.cycles, input: Arc::clone(&self.applied) };
         for shard in (0..self.shards).map(Shard::Users) {
@@ -182,28 +190,31 @@ impl Replica {
                 .into_iter()
                 .for_each(|it| it.push_barrier(barrier.clone()));
         }
-        self.ranking = Some(barrier);
-        out.push(Effect::Rank(Box::new(cycle)));
+
+        let may_bar = takes_over.is_some() || changes.may_bar_pairs();
+        self.engine.commit_cycle(changes);
+        let records = Arc::new(Vec::from(self.engine.summarise_cycle()));
+        tracing::debug!(events = self.events, "closed a cycle");
+        out.push(Effect::Observe(Observation::Cycle(Arc::clone(&records))));
+        if is_reported {
+            let (made_at, rejects) = (point.at, self.rejects.read);
+            self.reports.add(Report { barrier, records, made_at, rejects, is_ranked: false });
+        }
+        if may_bar {
+            self.reports.strike(self.engine.query_applied(), point.at);
+        }
+        if is_ranked {
+            out.push(Effect::Rank(self.engine.begin_ranking(rebuilds_boost).into()));
+        }
     }
 
-    pub(super) fn commit_cycle(&mut self, cycle: Cycle, now: Instant, out: &mut Vec<Effect>) {
-        let barrier = self.ranking.take().expect("a cycle was being ranked");
-        let mut engine = self.engine.write();
-        engine.commit_cycle(cycle);
-        let (records, took) =
-            (Arc::new(engine.report_cycle(true)), now - self.schedule.last_cycle.at);
-        self.schedule.last_took = took;
-        tracing::debug!(events = self.events, ?took, "closed a cycle");
-        out.push(Effect::Observe(Observation::Cycle { took, records: Arc::clone(&records) }));
-        // A graph that is still being rebuilt must not replace good predictions.
-        if self.phase != Phase::CatchingUp {
-            self.predictions.push(Ranked {
-                barrier,
-                records,
-                ranked_at: now,
-                rejects: self.rejects.read,
-            });
-        }
+    pub(super) fn take_lists(&mut self, ranked: Ranked, now: Instant, out: &mut Vec<Effect>) {
+        let lists = self.engine.end_ranking(ranked);
+        let lists = self.engine.report_lists(lists, true);
+        let (took, report) = self.reports.ranked(lists, self.engine.query_applied(), now);
+        tracing::debug!(?took, "ranked a cycle");
+        out.push(Effect::Observe(Observation::Ranked(took)));
+        self.predictions.push(report);
     }
 
     fn take_over(
@@ -221,8 +232,8 @@ impl Replica {
                 "taking on shards"
             );
         }
-        self.engine.write().catch_up_with_clock(now.wall);
-        self.view.restore(&self.engine.read(), &lists);
+        self.engine.catch_up_with_clock(now.wall);
+        self.view.restore(&self.engine, &lists);
         partitions(shards).into_iter().for_each(|shard| self.view.assign(shard));
         if shards.contains(&Shard::Lead) {
             self.rejects.covered.join(&predictions.input);
@@ -231,13 +242,14 @@ impl Replica {
             {
                 stats.watermark.iter().for_each(|it| self.watermark.raise(&it.frontier()));
             }
+            self.reports.take_over(predictions.records.values().flatten().cloned(), self.cycles);
             self.predictions.take_lead(predictions.records, self.cycles);
         }
     }
 
     fn refresh_lists(&mut self, now: Instant, out: &mut Vec<Effect>) {
         let (revisions, made) =
-            self.refresh.spend(now, |budget| self.view.refresh(&self.engine.read(), budget));
+            self.refresh.spend(now, |budget| self.view.refresh(&self.engine, budget));
         self.queue_lists(revisions, now);
         out.push(Effect::Observe(Observation::Refreshed(made)));
     }
@@ -256,19 +268,14 @@ impl Replica {
         }
     }
 
-    /// It only reads the engine during a cycle, so a stop need not wait for a long ranking.
     fn checkpoint(&mut self, now: Now, out: &mut Vec<Effect>) {
         let Some(checkpoints) = &mut self.checkpoints else { return };
         let inputs = self.fingerprints.verified(&self.inputs);
-        if checkpoints.is_redundant(&inputs, self.engine.read().graph().has_erasures()) {
+        if checkpoints.is_redundant(&inputs, self.engine.graph().has_erasures()) {
             self.last_work = None;
             return checkpoints.skip(now, out);
         }
-        checkpoints.begin(
-            now,
-            inputs,
-            self.engine.write().begin_snapshot().finish(),
-            self.rejects.read,
-        );
+        self.is_unshared = true;
+        checkpoints.begin(now, inputs, self.engine.begin_snapshot(), self.rejects.read);
     }
 }

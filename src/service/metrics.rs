@@ -187,7 +187,8 @@ impl Metrics {
                 self.events.inc_by(events);
                 self.observe_skipped(&rejects, &ignored);
             }
-            Observation::Cycle { took, records } => self.observe_cycle(took, engine, &records),
+            Observation::Cycle(records) => self.observe_cycle(engine, &records),
+            Observation::Ranked(took) => self.observe_ranking(took, engine),
             Observation::Refreshed(lists) => self.refreshed.inc_by(lists as u64),
             Observation::Claimed(took) => self.claim.set(&[], took.as_secs_f64()),
             Observation::Written { shard: Shard::Lead, records, tombstones } => {
@@ -243,11 +244,8 @@ impl Metrics {
         self.requests.with_label_values(&[route, status]).observe(took.as_secs_f64());
     }
 
-    fn observe_cycle(&self, took: Duration, engine: &Engine, records: &[Record]) {
+    fn observe_ranking(&self, took: Duration, engine: &Engine) {
         self.cycle.observe(took.as_secs_f64());
-        self.event_time.set(&[], engine.time().map(Time::seconds));
-        self.training_steps.set(&[], engine.training_steps() as f64);
-        self.flagged.set(&[], engine.flagged_accounts() as f64);
         let work = engine.ranking_work();
         for (how, total) in
             [("tracked", work.tracked), ("searched", work.searched), ("rebuilt", work.rebuilt)]
@@ -255,6 +253,12 @@ impl Metrics {
             let counter = self.rankings.with_label_values(&[how]);
             counter.inc_by(total - counter.get());
         }
+    }
+
+    fn observe_cycle(&self, engine: &Engine, records: &[Record]) {
+        self.event_time.set(&[], engine.time().map(Time::seconds));
+        self.training_steps.set(&[], engine.training_steps() as f64);
+        self.flagged.set(&[], engine.flagged_accounts() as f64);
         for record in records {
             match &record.body {
                 Body::Stats(stats) => self.observe_stats(stats),

@@ -42,6 +42,7 @@ const GRACE: Duration = Duration::from_secs(25);
 /// An [`Engine`] between an edge topic and its output topics.
 pub struct Service {
     config: Config,
+    engine: Engine,
     listener: TcpListener,
     shared: Arc<Shared>,
 }
@@ -58,7 +59,8 @@ impl Service {
             ("boost-every", "above zero", !config.boost_every.is_zero()),
             ("max-lag", "a second or more", config.max_lag.is_none_or(|it| it.as_secs() > 0)),
         ])?;
-        Ok(Service { config, listener, shared: Arc::new(Shared::new(Engine::new(settings)?)) })
+        let engine = Engine::new(settings)?;
+        Ok(Service { shared: Arc::new(Shared::new(&engine)), config, engine, listener })
     }
 
     /// Where it answers HTTP.
@@ -73,11 +75,11 @@ impl Service {
 
     /// Runs until it fails or `shutdown` completes, and then winds down within 25 seconds.
     pub async fn run(self, shutdown: impl Future) -> Result<(), Error> {
-        let Service { config, listener, shared } = self;
+        let Service { config, engine, listener, shared } = self;
         let serving = http::serve(listener, config.token.clone(), &shared).map_err(Error::Http)?;
         let (finish, finished) = oneshot::channel();
         let stopper =
-            drivers::start(config, Arc::clone(&shared), |outcome| _ = finish.send(outcome));
+            drivers::start(config, engine, Arc::clone(&shared), |outcome| _ = finish.send(outcome));
         let give_up = async {
             shutdown.await;
             tracing::info!("stopping");

@@ -2,34 +2,45 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::history::History;
 use super::metrics::Metrics;
-use crate::engine::{Engine, Settings};
+use crate::engine::{Engine, ReadView, Settings};
 use crate::record::Record;
 use crate::replica::Status;
 
 pub struct Shared {
-    pub engine: Arc<RwLock<Engine>>,
     pub settings: Settings,
     pub metrics: Metrics,
     pub history: Mutex<History>,
     pub published: watch::Sender<Arc<Vec<Record>>>,
+    /// These locks are held only to copy a pointer.
     status: Mutex<Arc<Status>>,
+    read_view: Mutex<Arc<ReadView>>,
 }
 
 impl Shared {
-    pub fn new(engine: Engine) -> Shared {
+    pub fn new(engine: &Engine) -> Shared {
         let (metrics, history, published, status) = Default::default();
-        let settings = engine.settings().clone();
-        Shared { engine: Arc::new(engine.into()), settings, metrics, history, published, status }
+        let (settings, read_view) =
+            (engine.settings().clone(), Arc::new(engine.read_view()).into());
+        Shared { settings, metrics, history, published, status, read_view }
     }
 
     /// As of the replica's last step.
     pub fn status(&self) -> Arc<Status> {
         Arc::clone(&self.status.lock())
+    }
+
+    pub fn read_view(&self) -> Arc<ReadView> {
+        Arc::clone(&self.read_view.lock())
+    }
+
+    pub fn set_read_view(&self, read_view: Arc<ReadView>) {
+        // Freeing the old one takes a while, so it happens after the lock is released.
+        let _old = std::mem::replace(&mut *self.read_view.lock(), read_view);
     }
 
     pub fn set_status(&self, status: Status) {

@@ -7,7 +7,7 @@ use super::TopLists;
 use super::list::{Scored, kth_score};
 use super::search::{best_among, search};
 use crate::event::Pair;
-use crate::graph::{Changes, ExtraLinks, Graph, Topology};
+use crate::graph::{ExtraLinks, Graph, Topology};
 use crate::measure::{Measure, Scorer, UnknownMeasure};
 
 /// The measures of a two-phase list, written `S1+S2`.
@@ -65,26 +65,44 @@ impl Boost {
         }
     }
 
-    /// Adds the best `links` pairs by phase one. `top_lists` must be current.
-    pub fn rebuild(&mut self, graph: &Graph, top_lists: &TopLists, links: usize, length: usize) {
-        let Phases { first, second } = self.phases;
-        self.is_unreported = true;
-        self.added = top_lists.best(first, links).to_vec();
-        self.links = ExtraLinks::new(self.added.iter().map(|link| link.pair), graph.node_bound());
-        let boosted = self.links.over(graph);
+    /// Adds the best `links` pairs by phase one, and lists `length`. `top_lists` must be current.
+    /// `hints` are pairs that may be in the list.
+    pub fn build(
+        phases: Phases,
+        graph: &Graph,
+        top_lists: &TopLists,
+        [links, length]: [usize; 2],
+        hints: Vec<Pair>,
+    ) -> Boost {
+        let Phases { first, second } = phases;
+        let added = top_lists.best(first, links).to_vec();
+        let links = ExtraLinks::new(added.iter().map(|link| link.pair), graph.node_bound());
+        let boosted = links.over(graph);
         let scorer = Scorer::new(boosted.totals(), top_lists.parameters);
-        if let Some((what_if, threshold)) = top_lists.what_if(graph, &self.links, &scorer, second) {
-            let list = best_among(&boosted, &scorer, second, length, what_if);
-            if kth_score(self.list.insert(list), length) >= threshold {
-                return;
+        let bounded =
+            top_lists.what_if(graph, &links, &scorer, second).map(|(pairs, threshold)| {
+                (best_among(&boosted, &scorer, second, length, pairs), threshold)
+            });
+        let list = match bounded {
+            Some((list, threshold)) if kth_score(&list, length) >= threshold => list,
+            short => {
+                let found = short.iter().flat_map(|it| &it.0).chain(&added).map(|it| it.pair);
+                search(&boosted, &scorer, second, length, found.chain(hints)).list
             }
-        }
-        self.list = Some(search(&boosted, &scorer, second, length, self.pairs()).list);
+        };
+        Boost { phases, added, list: Some(list), links, is_unreported: true }
+    }
+
+    /// Follows a graph that has changed since this was built.
+    pub fn catch_up(&mut self, graph: &Graph) {
+        let made: Vec<Pair> = self.links.pairs().filter(|&link| graph.is_linked(link)).collect();
+        made.into_iter().for_each(|link| self.links.remove(link));
+        self.prune(graph);
     }
 
     /// Drops the listed pairs that have been linked, excluded or erased.
-    pub fn prune(&mut self, graph: &Graph, changes: &Changes) {
-        let Some(list) = self.list.as_mut().filter(|_| !changes.is_empty()) else { return };
+    pub fn prune(&mut self, graph: &Graph) {
+        let Some(list) = &mut self.list else { return };
         let is_open = |pair| graph.is_eligible(pair) && !graph.has_inactive_end(pair);
         list.retain(|scored| is_open(scored.pair));
         let gone: Vec<Pair> =

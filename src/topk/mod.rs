@@ -33,8 +33,6 @@ const NARROW_MARGIN: f64 = 0.98;
 /// Each time the k-th score falls under the threshold, that share drops by a step, down to this.
 const WIDE_MARGIN: f64 = 0.8;
 const MARGIN_STEP: f64 = 0.04;
-/// A cycle that changes more than one link in so many is searched.
-const BULK_CHANGE: u64 = 4;
 /// The most cycles between two attempts to track a graph that has too many tied pairs.
 const LONGEST_PAUSE: u32 = 64;
 
@@ -121,7 +119,7 @@ impl TopLists {
     /// Brings every list up to date.
     pub fn refresh(&mut self, graph: &Graph, changes: &Changes) {
         let scorer = Scorer::new(graph.totals(), self.parameters);
-        let is_bulk_change = changes.len() as u64 * BULK_CHANGE > graph.totals().links();
+        let is_bulk_change = changes.are_bulk(graph);
         if changes.is_empty() && (self.tracker.is_some() || self.work.searched == 0) {
             return;
         }

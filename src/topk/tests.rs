@@ -73,8 +73,8 @@ fn the_bounds_name_every_pair_that_reaches_a_threshold_on_the_boost_graph() {
     for seed in 0..6 {
         after_each_cycle(seed, |graph, top_lists| {
             let [first, second] = [(); 2].map(|()| Measure::TRACKED[rng.usize(..5)]);
-            let mut boost = Boost::new(Phases { first, second });
-            boost.rebuild(graph, top_lists, rng.usize(..=LENGTH), LENGTH);
+            let lengths = [rng.usize(..=LENGTH), LENGTH];
+            let boost = Boost::build(Phases { first, second }, graph, top_lists, lengths, vec![]);
             let (boosted, list) = (boost.links.over(graph), boost.list.as_ref().unwrap());
             assert_eq!(scores(list), best_of_all(&boosted, second));
 

@@ -253,7 +253,7 @@ impl View {
         let by = engine.settings().suggest_by;
         let request = Request { by, length: engine.settings().suggest, exclude: &[] };
         let make = |&user: &Node| {
-            let (list, steps) = engine.list(user, request);
+            let (list, steps) = engine.query_applied().list(user, request);
             let differs = self.store.differs(user, &list);
             (differs.then(|| (record(engine, user, &list), user, list)), steps)
         };
@@ -274,8 +274,8 @@ impl View {
 }
 
 fn record(engine: &Engine, user: Node, list: &[Suggested]) -> Record {
-    let list = engine.user_list(user, engine.settings().suggest_by, list);
-    engine.query_applied().record(Body::User(list))
+    let query = engine.query_applied();
+    query.record(Body::User(query.user_list(user, engine.settings().suggest_by, list)))
 }
 
 impl Sweep {

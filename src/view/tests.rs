@@ -16,9 +16,9 @@ fn whole_view() -> View {
 }
 
 fn cycle(engine: &mut Engine, view: &mut View) {
-    let cycle = engine.begin_cycle(false);
-    view.review(engine, &cycle.changes);
-    engine.commit_cycle(cycle);
+    let changes = engine.begin_cycle();
+    view.review(engine, &changes);
+    engine.commit_cycle(changes);
 }
 
 fn lists(revisions: &[Revision]) -> impl Iterator<Item = &UserList> {

@@ -73,7 +73,8 @@ pub fn check_node(node: &mut Node, world: &World) {
             as u64;
         check!(
             world,
-            node.engine.read().query_applied().position().0 >= old,
+            !status.phase.has_been_live()
+                || node.read_view.as_ref().unwrap().query().position().0 >= old.max(node.served),
             "queries miss an old event"
         );
     }
@@ -140,6 +141,9 @@ pub fn append(shard: Shard, messages: Vec<Message>, world: &mut World) -> Range<
     for Message { key, record, header } in &messages {
         let input = header.frontier();
         let is_newer = latest.get(&**key).is_none_or(|old| input.reach(&old.header.frontier()));
+        let events = |record: &Option<Record>| record.as_ref().map(|it| it.events);
+        let old_events = latest.get(&**key).and_then(|old| events(&old.record));
+        let is_newer = is_newer && events(record).is_none_or(|new| Some(new) >= old_events);
         check!(world, is_newer, "{key:?} steps back in time");
         if let Some(Record { body: Body::Stats(stats), events, .. }) = record {
             let links = twin(world, &input).degrees().sum::<usize>() as u64 / 2;
@@ -202,6 +206,14 @@ fn check_nobody_barred(world: &World) {
         true => stays_gone(ends[1]),
         false => !is_allowed && !may_be_lifted(ends),
     };
+    for body in bodies(world) {
+        let (Body::Top(page) | Body::Boost(page)) = body else { continue };
+        for ends @ [a, b] in page.pairs.iter().map(|it| [&it.a, &it.b].map(user)) {
+            let is_barred =
+                [[a, b], [b, a]].into_iter().any(|it| is_barred(it, graph.may_name(it[0], it[1])));
+            check!(world, !is_barred, "{ends:?} is barred from {page:?}");
+        }
+    }
     for list in lists(world) {
         let owner = user(&list.user);
         check!(world, !stays_gone(owner), "an erased user has {list:?}");
@@ -236,7 +248,7 @@ pub fn check_converged(nodes: &[Option<Node>], world: &World) -> Result<(), Stri
             return Err(format!("{status:?}"));
         }
     }
-    let is_at_end = |body: &Body| matches!(body, Body::Stats(it) if it.watermark.as_ref().unwrap().frontier() == ends);
+    let is_at_end = |body: &Body| matches!(body, Body::Stats(it) if it.watermark.as_ref().unwrap().frontier() == ends && (it.top_events.is_none() || world.holds_rankings));
     bodies(world).any(is_at_end).then_some(()).ok_or("the watermark is behind".into())
 }
 
@@ -274,7 +286,7 @@ pub fn check_final(nodes: &[Option<Node>], world: &World) {
         }
     };
     // `learned` does not name an account that it has flagged as spam, and the twin flags none.
-    let has_flags = nodes.iter().flatten().any(|node| node.engine.read().flagged_accounts() > 0);
+    let has_flags = nodes.iter().flatten().any(|node| node.replica.engine().flagged_accounts() > 0);
     for list in lists(world) {
         if has_flags && settings.suggest_by == SuggestBy::Learned {
             assert_names_nobody_wrong(list, &graph);

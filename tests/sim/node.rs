@@ -7,11 +7,10 @@ use std::time::Duration;
 use linkcast::checkpoint::{Checkpoint, PartitionState, TopicState};
 use linkcast::record::{Body, Frontier, Rejected};
 use linkcast::replica::{
-    Batch, Effect, Fault, GroupOffsets, Input, Lease, PollError, Replica, Shard, Start, Status,
-    Update,
+    Batch, Effect, Fault, GroupOffsets, Input, Lease, PollError, ReadView, Replica, Shard, Start,
+    Status, Update,
 };
 use linkcast::{Engine, Time};
-use parking_lot::RwLock;
 
 use crate::invariants;
 use crate::kafka::{Content, TOPIC, frontier};
@@ -34,8 +33,9 @@ struct Client {
 
 pub struct Node {
     pub name: usize,
-    replica: Replica,
-    pub engine: Arc<RwLock<Engine>>,
+    pub replica: Replica,
+    /// What queries would be answered from.
+    pub read_view: Option<Arc<ReadView>>,
     /// As of the last step. It is what HTTP would answer by.
     pub status: Status,
     inbox: VecDeque<Input>,
@@ -69,8 +69,7 @@ impl Node {
             found.map(|saved| Checkpoint::from_bytes(&saved.1).unwrap().0).unwrap_or_default();
         inputs.resize(1, topic_state(&vec![0; world.kafka.input.len()]));
         let position = inputs[0].partitions.iter().map(|it| it.next as usize).collect();
-        let engine =
-            Arc::new(RwLock::new(Engine::restore(world.settings.clone(), snapshot).unwrap()));
+        let engine = Engine::restore(world.settings.clone(), snapshot).unwrap();
         let start = Start {
             inputs,
             has_checkpoint: found.is_some(),
@@ -79,12 +78,12 @@ impl Node {
             predicted: world.kafka.restore(&[Shard::Lead]).predictions.input,
             ..Start::default()
         };
-        let replica = Replica::new(Arc::clone(&engine), world.timing, start, world.now().instant);
+        let replica = Replica::new(engine, world.timing, start, world.now().instant);
         Node {
             name,
             status: replica.status(),
             replica,
-            engine,
+            read_view: None,
             inbox: VecDeque::new(),
             in_transit: Vec::new(),
             position,
@@ -162,7 +161,8 @@ impl Node {
                 Effect::Leave => (self.client, self.unwritable) = (None, BTreeSet::new()),
                 Effect::Close(lease) => _ = self.open_leases.remove(&lease),
                 Effect::Exit(outcome) => self.exit = Some(outcome),
-                Effect::Serve(records) => self.served = records[0].events,
+                Effect::Serve(records) => self.served = records.last().unwrap().events,
+                Effect::Share(read_view) => self.read_view = Some(read_view),
                 Effect::Observe(_) => {}
                 request => {
                     if let Effect::Fence(lease) = request {
@@ -170,8 +170,9 @@ impl Node {
                     }
                     if let Effect::Write(Lease { shard: Shard::Lead, .. }, messages) = &request {
                         let stats = messages.iter().find(|it| it.key == "stats");
-                        self.writing =
-                            stats.and_then(|it| it.record.as_ref()).map_or(0, |it| it.events);
+                        self.writing = stats
+                            .and_then(|it| it.record.as_ref())
+                            .map_or(self.writing, |it| it.events);
                     }
                     let delay = match request {
                         Effect::Rank(_) if world.faults(self.name).ranks_slowly => {
@@ -267,6 +268,9 @@ impl Node {
             Transit::Request(retried @ Effect::WriteRejects(_)) if faults.is_cut_off => {
                 Transit::Request(retried)
             }
+            Transit::Request(held @ Effect::Rank(_)) if world.holds_ranking_of(self) => {
+                Transit::Request(held)
+            }
             Transit::Request(local @ (Effect::Save(_) | Effect::Rank(_))) => {
                 let reply = self.answer(local, world, faults);
                 return self.inbox.push_back(reply);
@@ -315,12 +319,10 @@ impl Node {
                 }
                 Input::RejectsWritten
             }
-            Effect::Rank(mut cycle) => {
-                cycle.rank(&self.engine.read());
-                Input::Ranked(cycle)
-            }
+            Effect::Rank(job) => Input::Ranked(job.run().into()),
             Effect::Save(_) if faults.has_full_disk => Input::Saved(Err("the disk is full".into())),
             Effect::Save(checkpoint) => {
+                let checkpoint = checkpoint.finish();
                 invariants::check_checkpoint(&checkpoint, world);
                 world.disks[self.name] =
                     Some((Frontier::from(&checkpoint.inputs[..]), checkpoint.to_bytes()));

@@ -67,6 +67,8 @@ pub struct World {
     faults: Vec<(usize, Duration, Fault)>,
     /// The highest watermark that has been published.
     pub watermark: Frontier,
+    /// Whether no ranking ends from some time on, until all else has converged.
+    pub holds_rankings: bool,
 }
 
 impl World {
@@ -108,6 +110,7 @@ impl World {
             disks: vec![None; rng.usize(1..4)],
             faults: Vec::new(),
             watermark: Frontier::default(),
+            holds_rankings: seed.is_multiple_of(4),
             rng,
         }
     }
@@ -118,6 +121,11 @@ impl World {
 
     pub fn faults_end(&self) -> Instant {
         self.start + FAULTS_END
+    }
+
+    /// A replica is not ready without its first top lists, so those are never held.
+    pub fn holds_ranking_of(&self, node: &Node) -> bool {
+        self.holds_rankings && self.elapsed > FAULTS_END / 2 && node.status.has_top_lists
     }
 
     pub fn faults(&self, name: usize) -> Faults {
@@ -245,6 +253,7 @@ pub fn run(seed: u64) -> u64 {
         }
         if !has_faults && events.is_empty() && world.faults.is_empty() && world.happens(step, 1.0) {
             match invariants::check_converged(&nodes, world) {
+                Ok(()) if std::mem::take(&mut world.holds_rankings) => {}
                 Ok(()) => _ = right_since.get_or_insert(world.elapsed),
                 Err(why) if world.elapsed > DEADLINE => {
                     panic!("seed {seed} does not converge: {why}")

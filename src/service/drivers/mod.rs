@@ -16,12 +16,13 @@ use std::time::{Instant, SystemTime};
 use super::shared::Shared;
 use super::start::{Prepared, prepare};
 use super::{Config, Error};
-use crate::checkpoint::{Checkpoint, Store, TopicState};
+use crate::checkpoint::{Store, TopicState, UnfinishedCheckpoint};
+use crate::engine::Engine;
 use crate::event::Frontier;
 use crate::kafka;
 use crate::record::Record;
 use crate::replica::{
-    Cycle, Effect, Fault, Input, Lease, Message, Now, Observation, Replica, Shard,
+    Effect, Fault, Input, Lease, Message, Now, Observation, RankingJob, Replica, Shard,
 };
 use group::GroupCommand;
 use worker::{Context, Inbox};
@@ -38,32 +39,31 @@ impl Drop for Stopper {
 /// Starts the replica's thread, which tells `finish` how it ended.
 pub fn start(
     config: Config,
+    engine: Engine,
     shared: Arc<Shared>,
     finish: impl FnOnce(Result<(), Error>) + Send + 'static,
 ) -> Stopper {
     let (sender, inputs) = mpsc::channel();
     let inbox = Inbox(sender.clone());
     // Not a tokio task, which the runtime would wait for even if a broker never answers it.
-    worker::spawn("replica", move || finish(run(config, &shared, inbox, &inputs)));
+    worker::spawn("replica", move || finish(run(config, engine, &shared, inbox, &inputs)));
     Stopper(Inbox(sender))
 }
 
 fn run(
     config: Config,
+    mut engine: Engine,
     shared: &Arc<Shared>,
     inbox: Inbox,
     inputs: &Receiver<Result<Input, Error>>,
 ) -> Result<(), Error> {
-    let Prepared { start, store, deserializers, outputs } =
-        prepare(&config, &mut shared.engine.write())?;
+    let Prepared { start, store, deserializers, outputs } = prepare(&config, &mut engine)?;
     shared.metrics.observe_start(start.origin.is_partial, start.shards);
     let topics = start.inputs.iter().map(|input| input.topic.clone()).collect();
     let context = Arc::new(Context { name: config.replica(), config, topics, outputs, inbox });
-    let reader =
-        input::reader(&context, deserializers, start.inputs.clone(), &shared.engine.read());
+    let reader = input::reader(&context, deserializers, start.inputs.clone(), &engine);
     let mut drivers = Drivers::new(&context, shared, store, reader)?;
-    let mut replica =
-        Replica::new(Arc::clone(&shared.engine), context.config.timing(), start, Instant::now());
+    let mut replica = Replica::new(engine, context.config.timing(), start, Instant::now());
     shared.set_status(replica.status());
 
     let mut first_error = None;
@@ -81,7 +81,7 @@ fn run(
             };
             let now = Now { instant: Instant::now(), wall: SystemTime::now().into() };
             for effect in replica.step(now, input) {
-                if let Some(outcome) = drivers.carry_out(effect) {
+                if let Some(outcome) = drivers.carry_out(effect, replica.engine()) {
                     let outcome = outcome.map_err(|fault| error_of(fault, &context, shared));
                     return first_error.map_or(outcome, Err);
                 }
@@ -105,8 +105,8 @@ struct Drivers {
     restorer: Sender<Vec<Shard>>,
     producers: BTreeMap<Lease, Sender<Vec<Message>>>,
     rejects: Sender<Vec<Record>>,
-    ranker: Sender<Box<Cycle>>,
-    checkpointer: Sender<Box<Checkpoint>>,
+    ranker: Sender<Box<RankingJob>>,
+    checkpointer: Sender<Box<UnfinishedCheckpoint>>,
 }
 
 impl Drivers {
@@ -116,17 +116,21 @@ impl Drivers {
         store: Option<Store>,
         reader: Sender<(usize, Arc<Frontier>)>,
     ) -> Result<Drivers, Error> {
-        let (engine, for_saves) = (Arc::clone(&shared.engine), Arc::clone(shared));
-        let ranker = context.worker("ranker", move |_, mut cycle: Box<Cycle>| {
-            cycle.rank(&engine.read());
-            Ok(Input::Ranked(cycle))
+        // In the replica's own pool, a long ranking would take the threads that events need.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+        let pool = pool.thread_name(|_| "ranker".into()).build().expect("threads start");
+        let ranker = context.worker("ranker", move |_, job: Box<RankingJob>| {
+            Ok(Input::Ranked(pool.install(|| job.run()).into()))
         });
-        let checkpointer = context.worker("checkpointer", move |_, checkpoint: Box<Checkpoint>| {
-            let (store, began) = (store.as_ref().expect("there is a state folder"), Instant::now());
-            let saved = store.save(*checkpoint);
-            for_saves.metrics.observe_save(saved.as_ref().ok().copied(), began.elapsed());
-            Ok(Input::Saved(saved.map(drop).map_err(|error| error.to_string())))
-        });
+        let for_saves = Arc::clone(shared);
+        let checkpointer =
+            context.worker("checkpointer", move |_, checkpoint: Box<UnfinishedCheckpoint>| {
+                let (store, began) =
+                    (store.as_ref().expect("there is a state folder"), Instant::now());
+                let saved = store.save(checkpoint.finish());
+                for_saves.metrics.observe_save(saved.as_ref().ok().copied(), began.elapsed());
+                Ok(Input::Saved(saved.map(drop).map_err(|error| error.to_string())))
+            });
         Ok(Drivers {
             reader,
             poller: input::poller(context)?,
@@ -144,7 +148,7 @@ impl Drivers {
     }
 
     /// Returns the outcome if the effect is the exit. A thread that is gone has reported why.
-    fn carry_out(&mut self, effect: Effect) -> Option<Result<(), Fault>> {
+    fn carry_out(&mut self, effect: Effect, engine: &Engine) -> Option<Result<(), Fault>> {
         match effect {
             Effect::Read { credits, ends } => _ = self.reader.send((credits, ends)),
             Effect::Poll => _ = self.poller.send(()),
@@ -164,14 +168,15 @@ impl Drivers {
             Effect::Write(lease, messages) => _ = self.producers[&lease].send(messages),
             Effect::Close(lease) => _ = self.producers.remove(&lease),
             Effect::WriteRejects(records) => _ = self.rejects.send(records),
-            Effect::Rank(cycle) => _ = self.ranker.send(cycle),
+            Effect::Rank(job) => _ = self.ranker.send(job),
             Effect::Save(checkpoint) => _ = self.checkpointer.send(checkpoint),
+            Effect::Share(read_view) => self.shared.set_read_view(read_view),
             Effect::Serve(records) => _ = self.shared.published.send_replace(records),
             Effect::Observe(observation) => {
-                if let Observation::Cycle { records, .. } = &observation {
+                if let Observation::Cycle(records) = &observation {
                     self.shared.history.lock().note(records);
                 }
-                self.shared.metrics.observe(observation, &self.shared.engine.read());
+                self.shared.metrics.observe(observation, engine);
             }
             Effect::Exit(outcome) => return Some(outcome),
         }

@@ -296,14 +296,18 @@ impl Api {
     }
 
     fn published(&self, key: &str) -> Result<Record, Refused> {
-        if !self.shared.status().phase.has_been_live() {
+        let status = self.shared.status();
+        if !status.phase.has_been_live() {
             return Err(unavailable("catching up".into()));
         }
         let found = self.shared.published.borrow().iter().find(|it| it.key() == key).cloned();
-        found.ok_or_else(|| Refused(StatusCode::NOT_FOUND, "there is no such list or page".into()))
+        found.ok_or_else(|| match status.has_top_lists {
+            true => Refused(StatusCode::NOT_FOUND, "there is no such list or page".into()),
+            false => unavailable("ranking".into()),
+        })
     }
 
-    /// Runs a query about users on a thread that may wait for the engine, so that probes never do.
+    /// Runs a query about users on another thread, so that probes never wait for it.
     async fn ask<T: Send + 'static>(
         &self,
         query: impl FnOnce(Query) -> Result<T, QueryError> + Send + 'static,
@@ -316,11 +320,10 @@ impl Api {
             .map_err(|_| unavailable("too many queries at once".into()))?;
         // The thread holds this one, since it goes on even if the client has left.
         let running = Arc::clone(&self.running).acquire_owned().await;
-        let engine = Arc::clone(&self.shared.engine);
+        let read_view = self.shared.read_view();
         let found = tokio::task::spawn_blocking(move || {
-            let (_running, engine) = (running, engine.read());
-            let (events, time) = engine.query_applied().position();
-            query(engine.query_applied()).map(|found| (found, (events, time, status)))
+            let (_running, (events, time)) = (running, read_view.query().position());
+            query(read_view.query()).map(|found| (found, (events, time, status)))
         });
         let failed = |_| Refused(StatusCode::INTERNAL_SERVER_ERROR, "the query failed".into());
         found

@@ -23,7 +23,8 @@ impl Learned {
             .collect_vec();
         let order = Request { by: SuggestBy::Learned, length: MAX_SUGGESTIONS, exclude: &[] };
         let list = |user| {
-            let (list, activity) = (engine.list(user, order).0, engine.activity(user));
+            let (list, activity) =
+                (engine.query_applied().list(user, order).0, engine.activity(user));
             list.into_iter()
                 .map(|it| (renamed[it.other as usize], activity * it.score))
                 .collect_vec()
