@@ -11,6 +11,7 @@ use crate::event::{Event, Fact, Id, MAX_ROW_OPS, Node, Op, Time};
 use crate::graph::{Graph, GraphState, StoredTable, Topology, UserRow};
 use crate::measure::InvalidSetting;
 use crate::recommend::ModelState;
+use crate::record::Ranking;
 
 /// An engine's links, exclusions, counts, model and quality record, without anything derived from them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -194,6 +195,15 @@ impl Engine {
         self.graph.fill(snapshot.graph);
         self.learned.restore(&self.graph, snapshot.model);
         self.evaluator.restore(&self.graph, snapshot.evaluator);
+        let top_lists = self.top_lists.as_mut().expect("it has not ranked");
+        for (ranking, list) in snapshot.forecasts.waiting.last().into_iter().flat_map(|it| &it.lists) {
+            match *ranking {
+                Ranking::By(measure) if self.settings.listed().contains(&measure) => {
+                    top_lists.hint(measure, list)
+                }
+                _ => {}
+            }
+        }
         self.forecasts.restore(snapshot.forecasts);
         // A shorter `keep` may have expired links.
         self.graph.advance(Time::MIN);

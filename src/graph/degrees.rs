@@ -10,6 +10,8 @@ use crate::cow::CowVec;
 /// The fixed-point scale of Σ ln d.
 const ONE: f64 = (1u64 << 52) as f64;
 
+const LEAF: usize = 512;
+
 static LOGS: LazyLock<Vec<u64>> = LazyLock::new(|| (0..1 << 12).map(log).collect());
 
 fn log(degree: u32) -> u64 {
@@ -65,7 +67,7 @@ impl Totals {
 #[derive(Clone, Default)]
 pub struct Histogram {
     /// `counts[d]` nodes have degree d, if that is above 0.
-    counts: CowVec<u32, 510>,
+    counts: CowVec<u32, LEAF>,
     totals: Totals,
 }
 
@@ -100,8 +102,12 @@ impl Histogram {
 
     /// How many nodes have a link and a degree below `degree`, and how many have exactly that.
     pub fn below_and_at(&self, degree: u32) -> (u64, u64) {
-        let below = self.counts.leaves().flatten().take(degree as usize);
-        (below.map(|&count| u64::from(count)).sum(), self.counts[degree as usize].into())
+        let (mut left, mut below) = (degree as usize, 0);
+        for leaf in self.counts.leaves().take(degree as usize / LEAF + 1) {
+            let counts = &leaf[..left.min(leaf.len())];
+            (left, below) = (left - counts.len(), below + counts.iter().sum::<u32>());
+        }
+        (below.into(), self.counts[degree as usize].into())
     }
 
     /// The highest degree that `count` nodes reach, or else 1.

@@ -38,9 +38,10 @@ impl<'a, G: Topology> Intersector<'a, G> {
             }
             // Write always and advance on a match, since a branch here would be mispredicted often.
             found.resize(theirs as usize, 0);
+            let (room, marks) = (&mut found[..], &self.marks[..]);
             let count = graph.neighbours(other).fold(0, |count, z| {
-                found[count] = z;
-                count + usize::from(self.marks[z as usize])
+                room[count] = z;
+                count + usize::from(marks[z as usize])
             });
             found.truncate(count);
             theirs as usize
@@ -54,7 +55,8 @@ impl<'a, G: Topology> Intersector<'a, G> {
 
     fn mark(&mut self, value: bool) {
         self.marks.resize(self.graph.node_bound(), false);
-        self.graph.neighbours(self.node).for_each(|z| self.marks[z as usize] = value);
+        let marks = &mut self.marks[..];
+        self.graph.neighbours(self.node).for_each(|z| marks[z as usize] = value);
         self.is_marked = value;
     }
 }

@@ -219,7 +219,7 @@ impl Graph {
     }
 
     /// A node's links, with their stamps and times.
-    #[inline]
+    #[inline(always)]
     pub fn list(&self, node: Node) -> List<'_> {
         self.links.of(node)
     }
@@ -285,7 +285,7 @@ impl Topology for Graph {
         self.degrees[node as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn neighbours(&self, node: Node) -> impl Iterator<Item = Node> {
         self.list(node).neighbours()
     }

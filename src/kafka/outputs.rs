@@ -8,7 +8,6 @@ use rdkafka::message::Headers;
 
 use super::cluster::MAX_RECORD_BYTES;
 use super::{Admin, Error};
-use crate::record::InputPosition;
 use crate::replica::{Shard, shard_of};
 
 pub const HEADER: &str = "linkcast-input";
@@ -127,7 +126,7 @@ pub fn check_compacted(admin: &Admin, topic: &str) -> Result<(), Error> {
 }
 
 /// A record's header and key. None for a record that someone else wrote, which is left alone.
-pub fn header_and_key(message: &impl Message) -> Option<(InputPosition, &str)> {
+pub fn header_and_key(message: &impl Message) -> Option<(&[u8], &str)> {
     let header = message.headers()?.iter().find(|header| header.key == HEADER)?;
-    Some((serde_json::from_slice(header.value?).ok()?, message.key_view()?.ok()?))
+    Some((header.value?, message.key_view()?.ok()?))
 }

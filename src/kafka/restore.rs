@@ -2,23 +2,15 @@
 
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset};
-use serde::Deserialize;
 
 use super::outputs::{check_compacted, header_and_key};
 use super::{Admin, Cluster, Error, Outputs, Scanner};
 use crate::event::{Frontier, Id};
-use crate::record::Suggestion;
+use crate::record::InputPosition;
 use crate::replica::{Predictions, Published, Restored, Shard, shard_of};
 
 /// So many of each partition's oldest records show whether they belong there.
 const SAMPLE: usize = 50;
-
-/// What matters of a `user` record. One that cannot be read has no measure, and so is replaced.
-#[derive(Default, Deserialize)]
-struct List {
-    measure: Id,
-    suggestions: Vec<Suggestion>,
-}
 
 pub struct Restorer<'a> {
     pub cluster: &'a Cluster,
@@ -36,15 +28,12 @@ impl Restorer<'_> {
             shards.iter().filter_map(|it| if let Shard::Users(at) = it { Some(*at) } else { None });
         let mut latest = hashbrown::HashMap::new();
         self.scan_lists(users.collect(), usize::MAX, |user, message| {
-            let list = message
-                .payload()
-                .map(|json| serde_json::from_slice::<List>(json).unwrap_or_default());
-            latest.insert(Id::from(user), list.map(|it| (it.measure, it.suggestions)));
+            latest.insert(Id::from(user), Restored::new(user, message.payload()));
             published
                 .output_ends
                 .insert(Shard::Users(message.partition() as usize), message.offset() + 1);
         })?;
-        published.lists = latest.into_iter().map(|(user, list)| Restored { user, list }).collect();
+        published.lists = latest.into_values().collect();
         if shards.contains(&Shard::Lead) {
             let (predictions, _, end) = self.predictions()?;
             published.predictions = predictions;
@@ -81,6 +70,7 @@ impl Restorer<'_> {
         let mut values = hashbrown::HashMap::new();
         Scanner::new(self.cluster, self.group)?.scan(topic, starts, |message| {
             let Some((header, key)) = header_and_key(message) else { return true };
+            let Ok(header) = serde_json::from_slice::<InputPosition>(header) else { return true };
             had_bootstrap |= header.bootstrap;
             found.input.join(&header.frontier());
             end = if key == "stats" { message.offset() + 1 } else { end };
@@ -107,11 +97,19 @@ impl Restorer<'_> {
         let (ends, mut seen) = (self.admin.ends(topic)?, vec![0; *count]);
         let starts =
             shards.iter().map(|&at| (at as i32, Offset::Beginning)).filter(|it| ends.of(it.0) > 0);
+        let mut last_header = None;
         let (mut input, mut is_in_place) = (Frontier::default(), ends.0.len() == *count);
         Scanner::new(self.cluster, self.group)?.scan(topic, starts, |message| {
             let Some((header, user)) = header_and_key(message) else { return true };
+            // Most records have the same header as the one before.
+            if last_header.as_deref() != Some(header) {
+                let Ok(position) = serde_json::from_slice::<InputPosition>(header) else {
+                    return true;
+                };
+                input.join(&position.frontier());
+                last_header = Some(header.to_vec());
+            }
             let shard = message.partition() as usize;
-            input.join(&header.frontier());
             is_in_place &= shard_of(user, *count) == shard;
             visit(user, message);
             seen[shard] += 1;

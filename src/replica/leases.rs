@@ -13,7 +13,7 @@
 //! second, nobody else can add to the shard without fencing this producer, so what is read back
 //! stays true. Any failure ends the lease, and a new one starts from the beginning.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,7 @@ use super::protocol::{Effect, Lease, Observation, Published, Reply, Shard};
 use crate::event::Frontier;
 
 const RETRY: Duration = Duration::from_millis(200);
-/// Shards are read back together until they have so many records, which bounds the memory.
+/// Shards are read back together up to so many records, which bounds the memory.
 const RECORDS_AT_ONCE: i64 = 100_000;
 
 enum Stage {
@@ -57,8 +57,8 @@ pub struct Leases {
     issued: u64,
     is_restoring: bool,
     restore_after: Option<Instant>,
-    /// What the shards in the stage `Restored` hold.
-    restored: Option<Published>,
+    /// The leases in the stage `Restored`, with what their shards hold, in the order of reading.
+    restored: VecDeque<(Vec<Lease>, Published)>,
     /// Shards that were held, and that the view has yet to forget.
     pub lost: Vec<Shard>,
     /// How far each shard's partition is known to go, and the same when the last poll began.
@@ -144,7 +144,8 @@ impl Leases {
         let is_coming =
             |it: &Claim| matches!(it.stage, Stage::Fencing | Stage::Fenced) && it.failure.is_none();
         if self.is_restoring
-            || self.restored.is_some()
+            // The next shards are read while the last are checked.
+            || self.restored.len() > 1
             || Some(now) < self.restore_after
             || self.claims.values().any(is_coming)
         {
@@ -153,10 +154,12 @@ impl Leases {
         let only_lead = !self.has_predictions && self.claims.contains_key(&Shard::Lead);
         let (mut shards, mut records) = (BTreeSet::new(), 0);
         for (&shard, claim) in &mut self.claims {
-            let is_allowed = shard == Shard::Lead || !only_lead && records < RECORDS_AT_ONCE;
+            let own = *self.ends.get(&shard).filter(|_| shard != Shard::Lead).unwrap_or(&0);
+            let fits = records == 0 || records + own <= RECORDS_AT_ONCE;
+            let is_allowed = shard == Shard::Lead || !only_lead && fits;
             if matches!(claim.stage, Stage::Confirmed) && is_allowed {
                 claim.stage = Stage::Restoring;
-                records += self.ends.get(&shard).filter(|_| shard != Shard::Lead).unwrap_or(&0);
+                records += own;
                 shards.insert(shard);
             }
         }
@@ -186,21 +189,29 @@ impl Leases {
                 (claim.stage, self.restore_after) = (Stage::Confirmed, Some(now + RETRY));
             }
         }
-        self.restored = Some(published);
+        let leases = shards.iter().map(|shard| &self.claims[shard]);
+        let leases = leases.filter(|it| matches!(it.stage, Stage::Restored)).map(|it| it.lease);
+        self.restored.push_back((leases.collect(), published));
+    }
+
+    pub fn is_restoring(&self) -> bool {
+        self.is_restoring
     }
 
     /// Whether [`Leases::hold`] would return something.
     pub fn can_hold(&self, applied: &Frontier) -> bool {
-        self.restored.as_ref().is_some_and(|published| applied.reach(&published.input_ends))
+        self.restored.front().is_some_and(|(_, published)| applied.reach(&published.input_ends))
     }
 
     /// Holds the restored shards, and returns them with what they hold, if `applied` is far enough.
     /// What is published may be as new as that, and nothing older must replace it.
     pub fn hold(&mut self, applied: &Frontier) -> Option<(Vec<Shard>, Published)> {
-        let published = self.restored.take_if(|it| applied.reach(&it.input_ends))?;
-        let shards = self.in_stage(|stage| matches!(stage, Stage::Restored));
-        for claim in self.claims.values_mut().filter(|it| matches!(it.stage, Stage::Restored)) {
+        let (leases, published) =
+            self.restored.pop_front_if(|it| applied.reach(&it.1.input_ends))?;
+        let mut shards = Vec::new();
+        for claim in self.claims.values_mut().filter(|it| leases.contains(&it.lease)) {
             claim.stage = Stage::Held(Outbox::default());
+            shards.push(claim.lease.shard);
         }
         Some((shards, published))
     }

@@ -65,7 +65,7 @@ impl Schedule {
         }
     }
 
-    pub fn is_cycle_due(&self, now: Point, load: Load, can_rank: bool) -> bool {
+    pub fn is_cycle_due(&self, now: Point, load: Load, may_boost: bool) -> bool {
         let shortest = match load {
             Load::Idle => Duration::ZERO,
             // Or cycles that overrun would leave no time for events.
@@ -74,7 +74,7 @@ impl Schedule {
         };
         match self.has_changes {
             true => self.is_over(self.every, self.last_cycle, now, shortest),
-            false => load != Load::CatchingUp && can_rank && self.is_boost_due(now),
+            false => may_boost && self.is_boost_due(now),
         }
     }
 

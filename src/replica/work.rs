@@ -91,13 +91,21 @@ impl Replica {
         self.wants_cycle
             || self.leases.can_hold(&self.applied)
             || self.reports.awaits_ranking()
-            || self.schedule.is_cycle_due(point, load, !self.reports.is_ranking())
+            || self.schedule.is_cycle_due(point, load, self.may_boost())
+    }
+
+    /// The first ranking has to search. A later one sets up the bounds, which the boost graph uses.
+    fn may_boost(&self) -> bool {
+        self.reports.has_ranked()
+            && !(self.reports.is_ranking() || self.leases.is_restoring() || self.is_stopping())
     }
 
     fn is_refresh_due(&self, now: Instant) -> bool {
         let would_overrun =
             |deadline| self.refresh.would_overrun(now, self.schedule.last_cycle.at, deadline);
+        // Shards that are being read back may need corrections, which are more urgent.
         self.view.has_stale_lists()
+            && !self.leases.is_restoring()
             && self.refresh.is_due(now, !self.batches.is_empty())
             && !self.schedule.deadline().is_some_and(would_overrun)
             && self.leases.held().map(|(_, outbox)| outbox.len()).sum::<usize>() < MOST_UNSENT
@@ -166,11 +174,7 @@ impl Replica {
         // A graph that is still being rebuilt must not replace good predictions.
         let is_reported = self.phase != Phase::CatchingUp;
         let is_ranked = is_reported && !self.reports.is_ranking();
-        // The first ranking has to search. The next sets up the bounds, which the boost graph uses.
-        let rebuilds_boost = is_ranked
-            && self.reports.has_ranked()
-            && !self.is_stopping()
-            && self.schedule.is_boost_due(point);
+        let rebuilds_boost = self.may_boost() && self.schedule.is_boost_due(point);
         let budget = &mut self.refresh.for_corrections(point.at - self.schedule.last_cycle.at);
         (self.cycles, self.wants_cycle) = (self.cycles + 1, false);
         // Queries must not be older than what is published.

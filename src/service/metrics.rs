@@ -102,8 +102,11 @@ impl Default for Metrics {
         let gauge = |name, labels: &[&str], help| {
             OptionalGauge(register(&registry, GaugeVec::new(Opts::new(name, help), labels)))
         };
-        let cycle = HistogramOpts::new("cycle_duration_seconds", "Time to close a cycle.")
-            .buckets(exponential_buckets(0.001, 2.0, 16).expect("the buckets rise"));
+        let cycle = HistogramOpts::new(
+            "cycle_duration_seconds",
+            "Time from closing a cycle to having its top lists.",
+        )
+        .buckets(exponential_buckets(0.001, 2.0, 16).expect("the buckets rise"));
         let requests = HistogramOpts::new("http_request_duration_seconds", "Time to answer /v1.")
             .buckets(exponential_buckets(0.0001, 4.0, 9).expect("the buckets rise"));
         let revisions = counters("suggestions_sent_total", "kind", "Users' lists and tombstones.");

@@ -11,8 +11,6 @@ use super::segment::{Packed, Segment};
 use crate::cow::CowVec;
 use crate::event::Node;
 
-static EMPTY: LazyLock<Page> = LazyLock::new(Page::default);
-
 /// A list for every node. A list has no neighbour twice.
 #[derive(Clone, Default)]
 pub struct Adjacency {
@@ -46,10 +44,10 @@ impl Adjacency {
         self.pages.len() * LISTS
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn list(&self, node: Node) -> List<'_> {
         let (page, list) = split(node);
-        self.pages.get(page).unwrap_or_else(|| &EMPTY).list(list)
+        self.pages.get(page).unwrap_or_else(|| empty_page()).list(list)
     }
 
     #[inline]
@@ -111,4 +109,10 @@ impl Adjacency {
 #[inline]
 fn split(node: Node) -> (usize, usize) {
     (node as usize / LISTS, node as usize % LISTS)
+}
+
+#[cold]
+fn empty_page() -> &'static Page {
+    static EMPTY: LazyLock<Page> = LazyLock::new(Page::default);
+    &EMPTY
 }

@@ -13,7 +13,7 @@ use crate::event::{Node, Pair, Time};
 pub struct Links(pub Adjacency);
 
 impl Links {
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, node: Node) -> List<'_> {
         self.0.list(node)
     }

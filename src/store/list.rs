@@ -36,14 +36,12 @@ impl<'a> List<'a> {
     }
 
     /// The oldest first.
-    #[inline]
+    #[inline(always)]
     pub fn neighbours(self) -> Neighbours<'a> {
-        Neighbours {
-            current: [].iter(),
-            chunks: self.chunks().iter(),
-            packed: self.packed.neighbours(),
-            tail: self.tail.iter(),
-        }
+        let (chunks, packed) = (self.chunks().iter(), self.packed.neighbours());
+        let (current, packed) =
+            if self.hub.is_none() { (packed, &[][..]) } else { (&[][..], packed) };
+        Neighbours { current: current.iter(), chunks, packed, tail: self.tail.iter() }
     }
 
     /// The oldest first.
@@ -60,10 +58,10 @@ impl<'a> List<'a> {
             first -= 1;
             found += self.chunks()[first].slice().len();
         }
-        let mut excess = found.saturating_sub(most);
-        let slices = self.chunks()[first..].iter().map(Chunk::slice).chain([self.packed]);
-        let slices = slices.map(move |slice| slice.skip(std::mem::take(&mut excess)));
-        slices.flat_map(Slice::links).chain(tail.iter().copied())
+        let (chunks, packed) = (self.chunks()[first..].iter(), Some(self.packed));
+        let mut links = ListLinks { current: self.packed, chunks, packed, tail: tail.iter() };
+        links.current = links.next_slice().unwrap_or(self.packed).skip(found.saturating_sub(most));
+        links
     }
 
     /// Up to `most` links that are evenly spread over the list.
@@ -99,53 +97,80 @@ impl<'a> List<'a> {
     }
 }
 
-/// A chain of slices. It is written out, since the standard adapters make hot loops far larger.
+// The two iterators are written out. With the standard adapters a loop's body would be called from
+// several places, and so would not be inlined.
+
 #[derive(Clone)]
 pub struct Neighbours<'a> {
     current: Iter<'a, Node>,
     chunks: Iter<'a, Chunk>,
+    /// Empty once it has been `current`.
     packed: &'a [Node],
     tail: Iter<'a, Link>,
 }
 
 impl<'a> Neighbours<'a> {
-    #[inline]
-    fn next_slice(&mut self) -> &'a [Node] {
+    #[inline(always)]
+    fn next_slice(&mut self) -> Option<&'a [Node]> {
         match self.chunks.next() {
-            Some(chunk) => chunk.slice().neighbours(),
-            None => std::mem::take(&mut self.packed),
+            Some(chunk) => Some(chunk.slice().neighbours()),
+            None if !self.packed.is_empty() => Some(std::mem::take(&mut self.packed)),
+            None => self.tail.next().map(|link| std::slice::from_ref(&link.neighbour)),
         }
-    }
-
-    #[inline]
-    fn has_slices(&self) -> bool {
-        self.chunks.len() > 0 || !self.packed.is_empty()
     }
 }
 
 impl Iterator for Neighbours<'_> {
     type Item = Node;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Node> {
-        while self.current.len() == 0 && self.has_slices() {
-            self.current = self.next_slice().iter();
+        while self.current.len() == 0 {
+            self.current = self.next_slice()?.iter();
         }
-        self.current.next().copied().or_else(|| self.tail.next().map(|link| link.neighbour))
+        self.current.next().copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold<T, F: FnMut(T, Node) -> T>(mut self, mut sum: T, mut add: F) -> T {
-        let mut slice = self.current.as_slice();
-        if slice.is_empty() {
-            slice = self.next_slice();
-        }
-        loop {
-            sum = slice.iter().copied().fold(sum, &mut add);
-            if !self.has_slices() {
-                return self.tail.map(|link| link.neighbour).fold(sum, add);
+        let mut next = Some(self.current.as_slice());
+        while let Some(slice) = next {
+            for &neighbour in slice {
+                sum = add(sum, neighbour);
             }
-            slice = self.next_slice();
+            next = self.next_slice();
         }
+        sum
+    }
+}
+
+#[derive(Clone)]
+struct ListLinks<'a> {
+    current: Slice<'a>,
+    chunks: Iter<'a, Chunk>,
+    /// None once it has been `current`.
+    packed: Option<Slice<'a>>,
+    tail: Iter<'a, Link>,
+}
+
+impl<'a> ListLinks<'a> {
+    #[inline(always)]
+    fn next_slice(&mut self) -> Option<Slice<'a>> {
+        self.chunks.next().map(Chunk::slice).or_else(|| self.packed.take())
+    }
+}
+
+impl Iterator for ListLinks<'_> {
+    type Item = Link;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Link> {
+        while self.current.len() == 0 {
+            let Some(slice) = self.next_slice() else { return self.tail.next().copied() };
+            self.current = slice;
+        }
+        let link = self.current.get(0);
+        self.current = self.current.skip(1);
+        Some(link)
     }
 }

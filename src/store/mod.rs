@@ -31,7 +31,8 @@ pub use stamp::Stamp;
 use crate::event::{Node, Time};
 
 /// A list with fewer links than this is searched, which is faster than an index and takes no memory.
-const SHORT: usize = 256;
+/// It is also the size of a hub's chunks, whose arrays then just fill the allocator's size classes.
+const SHORT: usize = 250;
 
 /// A link, as one of its ends sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

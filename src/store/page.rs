@@ -79,7 +79,7 @@ impl Page {
         Block { lengths: lists.map(|list| list.len() as u32), links: Packed::of(all) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn list(&self, list: usize) -> List<'_> {
         let extent = self.extents[list];
         List {

@@ -90,7 +90,7 @@ impl Frame {
     }
 
     /// It ignores the bytes after the record.
-    #[inline]
+    #[inline(always)]
     fn decode(self, neighbour: Node, record: u128) -> Link {
         let stamp = (record as u64 & mask(self.stamp_bytes)) as u32;
         let units = (record >> (8 * self.stamp_bytes)) as u64 & mask(self.time_bytes);
@@ -102,7 +102,7 @@ impl Frame {
 
 #[inline]
 fn mask(bytes: u8) -> u64 {
-    ((1u128 << (8 * bytes)) - 1) as u64
+    u64::MAX.unbounded_shr(64 - 8 * u32::from(bytes))
 }
 
 impl Segment {
@@ -123,7 +123,7 @@ impl Segment {
         Slice { segment: self, start, end }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, at: usize) -> Link {
         self.frame.decode(self.neighbours[at], self.record(at))
     }
@@ -183,6 +183,7 @@ impl<'a> Slice<'a> {
         (self.start..self.end).map(|at| self.segment.get(at))
     }
 
+    #[inline(always)]
     pub fn get(self, at: usize) -> Link {
         self.segment.get(self.start + at)
     }

@@ -60,6 +60,8 @@ pub(crate) struct TopLists {
     /// Zero for a measure without a list.
     lengths: PerMeasure<usize>,
     lists: PerMeasure<Vec<Scored>>,
+    /// Empty after the first search.
+    hints: PerMeasure<Vec<Pair>>,
     tracker: Option<Tracker>,
     /// The next tracker while it is being built.
     successor: Option<Tracker>,
@@ -81,6 +83,7 @@ impl TopLists {
             parameters,
             lengths,
             lists: PerMeasure::default(),
+            hints: PerMeasure::default(),
             tracker: None,
             successor: None,
             pace: Pace { least_links: 700_000, steps_per_cycle: 1_000_000, steps_per_change: 1000 },
@@ -98,6 +101,11 @@ impl TopLists {
     pub fn best(&self, measure: Measure, length: usize) -> &[Scored] {
         debug_assert!(length <= self.lengths[measure]);
         &self.lists[measure][..length.min(self.lists[measure].len())]
+    }
+
+    /// Gives the first search an earlier list, whose pairs are likely to be good still.
+    pub fn hint(&mut self, measure: Measure, list: &[Scored]) {
+        self.hints[measure] = list.iter().map(|scored| scored.pair).collect();
     }
 
     pub fn work(&self) -> RankingWork {
@@ -225,6 +233,7 @@ impl TopLists {
     }
 
     fn search(&mut self, graph: &Graph, scorer: &Scorer) {
+        let hints = std::mem::take(&mut self.hints);
         // Side by side, so that one search's serial stretches overlap with another's.
         let lists = self.lists.0.par_iter_mut().zip(Measure::TRACKED).with_max_len(1);
         let searches = lists.map(|(list, measure)| {
@@ -233,7 +242,8 @@ impl TopLists {
                 length if measure == Measure::Cn => TiedPairs::with_spares(length),
                 length => length,
             };
-            let found = search(graph, scorer, measure, length, list.iter().map(|it| it.pair));
+            let hints = list.iter().map(|it| it.pair).chain(hints[measure].iter().copied());
+            let found = search(graph, scorer, measure, length, hints);
             *list = found.list;
             found.is_dense
         });

@@ -5,7 +5,7 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::store::{Entry, ListStore, State};
+use super::store::{ListStore, State};
 use crate::engine::Engine;
 use crate::event::Node;
 use crate::graph::{Changes, Graph, Topology};
@@ -19,19 +19,21 @@ pub fn invalid(
 ) -> Vec<(Node, Vec<Suggested>)> {
     let graph = engine.graph();
     let amend = |user: Node| {
-        store.entries(user).for_each(|entry| graph.prefetch(entry.other));
-        store.entries(user).for_each(|entry| graph.prefetch_neighbours(entry.other));
-        let stands = |&Entry { other, via, .. }: &Entry| {
+        let mut list = store.entries(user).collect_vec();
+        list.iter().for_each(|entry| graph.prefetch(entry.other));
+        list.iter().for_each(|entry| graph.prefetch_neighbours(entry.other));
+        let stands = |&Suggested { other, ref via, .. }: &Suggested| {
             let is_mutual = |z| [user, other].iter().all(|&it| graph.has_neighbour(it, z));
             graph.may_suggest(user, other)
                 && via.iter().copied().all(is_mutual)
                 && !via.iter().chain([&other]).any(|&it| engine.leaves_out(it))
         };
-        let may_name = |friend| graph.policy().may_name(user, friend);
-        let is_right =
-            store.entries(user).all(|it| stands(&it) && it.via.iter().copied().all(may_name));
-        let rest = store.entries(user).filter(stands).map(|entry| entry.with_via(may_name));
-        (!is_right || store.state(user) == State::Invalid).then(|| (user, rest.collect()))
+        let names = |list: &[Suggested]| list.iter().map(|it| 1 + it.via.len()).sum::<usize>();
+        let before = names(&list);
+        list.retain(stands);
+        list.iter_mut()
+            .for_each(|it| it.via.retain(|friend| graph.policy().may_name(user, *friend)));
+        (names(&list) < before || store.state(user) == State::Invalid).then_some((user, list))
     };
     affected.into_par_iter().filter_map(amend).collect()
 }

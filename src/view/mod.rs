@@ -205,7 +205,7 @@ impl View {
     /// Replaces an invalid list when there is no budget to recompute it. A list by a measure would
     /// not be exact with entries removed, so it is withdrawn.
     fn strip_or_withdraw(&mut self, engine: &Engine, user: Node) -> Revision {
-        let rest = self.store.entries(user).map(|entry| entry.with_via(|_| true)).collect_vec();
+        let rest = self.store.entries(user).collect_vec();
         if engine.settings().suggest_by == SuggestBy::Learned && !rest.is_empty() {
             self.store.insert(user, &rest, State::Sent);
             Revision::List(record(engine, user, &rest))

@@ -21,28 +21,40 @@ pub enum State {
     Invalid,
 }
 
-/// One suggestion of a published list.
-pub struct Entry<'a> {
-    pub other: Node,
-    score: f32,
-    mutual: u32,
-    pub via: &'a [Node],
-}
+/// Each suggestion in turn: its score as an `f32`, and then in LEB128 who it is, the mutual friends,
+/// how many are named, and those. Lists would otherwise outweigh the graph.
+#[derive(Clone, Default)]
+pub struct PackedList(Box<[u8]>);
 
-impl Entry<'_> {
-    /// Naming only the mutual friends that it `keeps`.
-    pub fn with_via(&self, keeps: impl Fn(Node) -> bool) -> Suggested {
-        let via = self.via.iter().copied().filter(|&friend| keeps(friend)).collect();
-        Suggested { other: self.other, score: self.score.into(), mutual: self.mutual, via }
+impl PackedList {
+    pub fn new(list: &[Suggested]) -> PackedList {
+        let mut bytes = Vec::with_capacity(32 * list.len());
+        for Suggested { other, score, mutual, via } in list {
+            bytes.extend((*score as f32).to_le_bytes());
+            for &number in [*other, *mutual, via.len() as u32].iter().chain(via) {
+                leb128::write::unsigned(&mut bytes, number.into()).expect("memory takes it");
+            }
+        }
+        PackedList(bytes[..].into())
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Suggested> {
+        let mut bytes = &self.0[..];
+        std::iter::from_fn(move || {
+            let score;
+            (score, bytes) = bytes.split_first_chunk()?;
+            let mut next = || leb128::read::unsigned(&mut bytes).expect("it was written") as u32;
+            let [other, mutual, named] = [next(), next(), next()];
+            let via = (0..named).map(|_| next()).collect();
+            Some(Suggested { other, score: f32::from_le_bytes(*score).into(), mutual, via })
+        })
     }
 }
 
 #[derive(Default)]
 pub struct ListStore {
     states: Vec<State>,
-    /// Each suggestion in turn: who, the score's bits, mutual friends, how many are named, and those.
-    /// Packed, since lists would otherwise outweigh the graph.
-    lists: Vec<Box<[u32]>>,
+    lists: Vec<PackedList>,
     /// For each user, everyone to whom they are suggested, and some to whom they no longer are.
     reverse_index: Vec<Vec<Node>>,
 }
@@ -50,7 +62,7 @@ pub struct ListStore {
 impl ListStore {
     pub fn make_room(&mut self, node_bound: usize) {
         self.states.resize(node_bound, State::Absent);
-        self.lists.resize(node_bound, Box::default());
+        self.lists.resize(node_bound, PackedList::default());
         self.reverse_index.resize(node_bound, Vec::new());
     }
 
@@ -58,14 +70,8 @@ impl ListStore {
         self.states[user as usize]
     }
 
-    pub fn entries(&self, user: Node) -> impl Iterator<Item = Entry<'_>> {
-        let mut words = &self.lists[user as usize][..];
-        std::iter::from_fn(move || {
-            let (&[other, score, mutual, named], rest) = words.split_first_chunk()?;
-            let via;
-            (via, words) = rest.split_at(named as usize);
-            Some(Entry { other, score: f32::from_bits(score), mutual, via })
-        })
+    pub fn entries(&self, user: Node) -> impl Iterator<Item = Suggested> {
+        self.lists[user as usize].entries()
     }
 
     pub fn shown_to(&self, other: Node) -> &[Node] {
@@ -74,9 +80,9 @@ impl ListStore {
 
     /// Whether `list` differs from the published one by enough to be sent.
     pub fn differs(&self, user: Node, list: &[Suggested]) -> bool {
-        let is_same = |(sent, new): (Entry, &Suggested)| {
-            (sent.other, sent.mutual, sent.via) == (new.other, new.mutual, &new.via)
-                && (new.score / f64::from(sent.score) - 1.0).abs() <= SMALL_MOVE
+        let is_same = |(sent, new): (Suggested, &Suggested)| {
+            (sent.other, sent.mutual, &sent.via) == (new.other, new.mutual, &new.via)
+                && (new.score / sent.score - 1.0).abs() <= SMALL_MOVE
         };
         self.state(user) != State::Sent
             || self.entries(user).count() != list.len()
@@ -84,22 +90,16 @@ impl ListStore {
     }
 
     pub fn insert(&mut self, user: Node, list: &[Suggested], state: State) {
-        for &Suggested { other, .. } in list {
-            if !self.suggests(user, other) {
-                self.add_to_reverse_index(other, user);
-            }
+        let before: Vec<Node> = self.entries(user).map(|entry| entry.other).collect();
+        for &Suggested { other, .. } in list.iter().filter(|it| !before.contains(&it.other)) {
+            self.add_to_reverse_index(other, user);
         }
-        self.restore(user, list, state);
+        self.restore(user, PackedList::new(list), state);
     }
 
     /// Stores a list without adding it to the reverse index.
-    pub fn restore(&mut self, user: Node, list: &[Suggested], state: State) {
-        let mut words = Vec::with_capacity(list.iter().map(|it| 4 + it.via.len()).sum());
-        for Suggested { other, score, mutual, via } in list {
-            words.extend([*other, (*score as f32).to_bits(), *mutual, via.len() as u32]);
-            words.extend_from_slice(via);
-        }
-        (self.lists[user as usize], self.states[user as usize]) = (words.into(), state);
+    pub fn restore(&mut self, user: Node, list: PackedList, state: State) {
+        (self.lists[user as usize], self.states[user as usize]) = (list, state);
     }
 
     /// Adds the restored lists of `users` to the reverse index, in bulk.
@@ -110,7 +110,9 @@ impl ListStore {
         let mut shown: Vec<(Node, Node)> = shown.collect();
         shown.par_sort_unstable_by_key(|it| it.0);
         for shown_to in shown.chunk_by(|a, b| a.0 == b.0) {
-            self.reverse_index[shown_to[0].0 as usize].extend(shown_to.iter().map(|it| it.1));
+            let known = &mut self.reverse_index[shown_to[0].0 as usize];
+            known.reserve_exact(shown_to.len());
+            known.extend(shown_to.iter().map(|it| it.1));
         }
     }
 
@@ -122,7 +124,7 @@ impl ListStore {
         self.entries(user).any(|entry| entry.other == other)
     }
 
-    /// Stale entries are removed only when the vector is full. It then gets room for as many again.
+    /// Stale entries are removed only when the vector is full. It then gets room for half as many again.
     fn add_to_reverse_index(&mut self, other: Node, user: Node) {
         let mut shown_to = std::mem::take(&mut self.reverse_index[other as usize]);
         if shown_to.len() == shown_to.capacity() {
@@ -130,7 +132,7 @@ impl ListStore {
             shown_to.dedup();
             shown_to.retain(|&member| self.suggests(member, other));
             shown_to.shrink_to(2 * shown_to.len());
-            shown_to.reserve_exact(shown_to.len());
+            shown_to.reserve_exact(shown_to.len() / 2 + 2);
         }
         shown_to.push(user);
         self.reverse_index[other as usize] = shown_to;

@@ -25,7 +25,7 @@ fn essence(records: &[Record]) -> (Vec<f64>, Vec<Body>) {
     let lists = Measure::TRACKED.into_iter().flat_map(|m| listed(records, Ranking::By(m), false));
     let mut summaries = records[records.len() - 2..].iter().map(|r| r.body.clone()).collect_vec();
     let Body::Quality(quality) = &mut summaries[1] else { panic!("no quality") };
-    // So is the order of neighbours, in which `learned` sums.
+    // So are the numbers of nodes that are reused, by which `learned` breaks ties.
     quality.measures.retain(|it| it.0 != Ranking::Learned);
     for (_, figures) in &mut quality.measures {
         (figures.precision, figures.top_auc) = (None, None);
@@ -64,6 +64,25 @@ fn an_engine_that_is_restored_after_every_cycle_keeps_up_with_one_that_is_not() 
             shaken = restored(&checkpoint.to_bytes(), &settings);
             assert_eq!(export(&shaken.snapshot()), export(&checkpoint.snapshot));
         }
+    }
+}
+
+#[test]
+fn a_snapshot_stays_as_it_was_while_the_engine_goes_on() {
+    let events = stream(&mut Rng::with_seed(1), Shape::Skewed, ERASING, 3000);
+    let mut engine = Engine::new(Settings::default()).unwrap();
+    let bytes = |snapshot: &Snapshot| {
+        Checkpoint { snapshot: snapshot.clone(), ..Checkpoint::default() }.to_bytes()
+    };
+    let taken = events.chunks(100).map(|events| {
+        engine.apply(events).unwrap();
+        engine.cycle();
+        let snapshot = engine.snapshot();
+        (bytes(&snapshot), snapshot)
+    });
+    for (then, snapshot) in taken.collect_vec() {
+        assert!(bytes(&snapshot) == then);
+        assert_eq!(export(&Checkpoint::from_bytes(&then).unwrap().0.snapshot), export(&snapshot));
     }
 }
 
@@ -174,7 +193,9 @@ fn nonsense_under_a_right_checksum_is_refused_or_harmless() {
     let (mut rng, mut refused) = (Rng::with_seed(0), 0);
     let mut settings = Settings::default();
     settings.top = 5;
-    for file in [FORMAT_1, LEARNED].repeat(2000) {
+    let snapshot = restored(FORMAT_1, &settings).snapshot();
+    let current = Checkpoint { snapshot, ..Checkpoint::default() }.to_bytes();
+    for file in [FORMAT_1, LEARNED, &current].repeat(2000) {
         let mut sealed = without_checksum(file).to_vec();
         let at = rng.usize(..sealed.len());
         sealed[at] = [0, 1, 0xff, rng.u8(..)][rng.usize(..4)];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use linkcast::Event;
-use linkcast::record::{Body, Frontier, Offsets};
+use linkcast::record::{Frontier, Offsets};
 use linkcast::replica::{Ends, Message, Published, Restored, Shard};
 
 pub const TOPIC: &str = "edges";
@@ -120,21 +120,18 @@ impl Kafka {
         for (&shard, output) in self.outputs.iter().filter(|it| shards.contains(it.0)) {
             published.output_ends.extend(output.log.last().map(|last| (shard, last.0 + 1)));
             for (key, Message { record, header, .. }) in output.latest() {
-                let (predictions, body) =
-                    (&mut published.predictions, record.as_ref().map(|it| &it.body));
-                match (shard, body) {
-                    (Shard::Lead, _) => {
+                let predictions = &mut published.predictions;
+                match shard {
+                    Shard::Lead => {
                         predictions.input.join(&header.frontier());
                         predictions
                             .records
                             .extend(record.iter().map(|it| (key.into(), Some(it.clone()))));
                     }
-                    (_, Some(Body::User(list))) => {
-                        let list =
-                            Some((list.measure.to_string().into(), list.suggestions.clone()));
-                        published.lists.push(Restored { user: key.into(), list });
+                    _ => {
+                        let json = record.as_ref().map(|it| serde_json::to_vec(it).unwrap());
+                        published.lists.push(Restored::new(key, json.as_deref()));
                     }
-                    _ => published.lists.push(Restored { user: key.into(), list: None }),
                 }
             }
         }

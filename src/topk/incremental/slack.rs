@@ -17,7 +17,7 @@ use crate::measure::Tally;
 use crate::processor::{prefetch_list, prefetched};
 use crate::topk::hubs::{self, Neighbour};
 
-const COUNTERS_PER_LINK: usize = 4;
+const COUNTERS_PER_LINK: usize = 2;
 /// Counters count in units of this size, so that each fits in one byte.
 const UNIT: u16 = 32;
 /// Skipped hubs may weigh this share of the floor before a scan verifies the pairs that it finds.
