@@ -82,6 +82,7 @@ impl Engine {
             self.learned.prefetch(node);
             self.evaluator.prefetch(node);
         }
+        nodes.iter().flatten().for_each(|&node| self.evaluator.prefetch_further(node));
         for ends in nodes.as_chunks::<2>().0 {
             if let &[Some(src), Some(dst)] = ends
                 && src != dst

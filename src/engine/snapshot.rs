@@ -196,7 +196,9 @@ impl Engine {
         self.learned.restore(&self.graph, snapshot.model);
         self.evaluator.restore(&self.graph, snapshot.evaluator);
         let top_lists = self.top_lists.as_mut().expect("it has not ranked");
-        for (ranking, list) in snapshot.forecasts.waiting.last().into_iter().flat_map(|it| &it.lists) {
+        for (ranking, list) in
+            snapshot.forecasts.waiting.last().into_iter().flat_map(|it| &it.lists)
+        {
             match *ranking {
                 Ranking::By(measure) if self.settings.listed().contains(&measure) => {
                     top_lists.hint(measure, list)

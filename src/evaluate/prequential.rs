@@ -82,6 +82,11 @@ impl Evaluator {
         self.recency.stamps().prefetch(user as usize);
     }
 
+    /// Prefetches what that in turn leads to.
+    pub fn prefetch_further(&self, user: Node) {
+        self.recency.prefetch_count(user);
+    }
+
     /// Ranks `ends[1]` for `ends[0]` by every measure and baseline. None if the window is empty.
     pub fn rank(&mut self, graph: &Graph, boost: Option<&Boost>, ends: [Node; 2]) -> Option<Ranks> {
         (self.window > 0)

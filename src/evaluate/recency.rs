@@ -5,6 +5,7 @@
 
 use crate::cow::CowVec;
 use crate::event::Node;
+use crate::processor::prefetch;
 
 const BLOCK: usize = 1024;
 /// The stamp of a user without a link, or whose links all come from a bootstrap.
@@ -46,6 +47,11 @@ impl Recency {
     /// Later activity has a higher stamp.
     pub fn stamp(&self, node: Node) -> u32 {
         self.stamps.get(node as usize).copied().unwrap_or(NEVER)
+    }
+
+    /// Prefetches the count that a touch of `node` lowers. Its stamp should be prefetched first.
+    pub fn prefetch_count(&self, node: Node) {
+        prefetch(&self.holders, self.stamp(node) as usize);
     }
 
     pub fn touch(&mut self, ends: [Node; 2]) {

@@ -41,19 +41,20 @@ impl Changes {
 
     /// Whether so much has changed that it does not pay to follow it.
     pub fn are_bulk(&self, graph: &Graph) -> bool {
-        self.unlisted > 0 || self.len() as u64 * BULK > graph.totals().links()
+        self.unlisted > 0 || is_bulk(self.len(), graph)
     }
 
     /// Adds a later cycle's, which led to `graph`. Once they are bulk, they are only counted.
     pub fn append(&mut self, later: Changes, graph: &Graph) {
-        self.unlisted += later.unlisted;
+        let len = self.len() + later.len();
+        if self.unlisted + later.unlisted > 0 || is_bulk(len, graph) {
+            *self = Changes { unlisted: len, ..Changes::default() };
+            return;
+        }
         self.linked.extend(later.linked);
         self.unlinked.extend(later.unlinked);
         self.reconsidered.extend(later.reconsidered);
         self.reconsidered_users.extend(later.reconsidered_users);
-        if self.are_bulk(graph) {
-            *self = Changes { unlisted: self.len(), ..Changes::default() };
-        }
     }
 
     /// Cancels each link against its removal.
@@ -68,4 +69,8 @@ impl Changes {
         self.reconsidered.dedup();
         self
     }
+}
+
+fn is_bulk(changes: usize, graph: &Graph) -> bool {
+    changes as u64 * BULK > graph.totals().links()
 }

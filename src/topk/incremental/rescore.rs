@@ -61,7 +61,7 @@ impl Tracker {
     fn score(&self, slots: &[Slot], graph: &Graph, scorer: &Scorer) -> ScoredChunk {
         let Scratch { marks, shared: degrees, .. } =
             &mut *self.scratch.get_or_default().borrow_mut();
-        let thresholds = self.thresholds();
+        let (thresholds, degree_of) = (self.thresholds(), &self.weights.degrees[..]);
         let lists = PerMeasure::from_fn(|_| Vec::with_capacity(slots.len()));
         let mut chunk = ScoredChunk { lists, ..ScoredChunk::default() };
         slots.iter().for_each(|&slot| self.candidates.prefetch(slot));
@@ -79,7 +79,7 @@ impl Tracker {
                 &chunk.common.push_mut((slot, degrees.clone())).1
             });
             degrees.clear();
-            degrees.extend(common.iter().map(|&z| graph.degree(z)));
+            degrees.extend(common.iter().map(|&z| degree_of[z as usize]));
             let sums = scorer.sums(degrees);
             // LA costs an exponential for each neighbour, so it is computed only if its bound is
             // high enough.

@@ -23,6 +23,8 @@ pub struct Weights {
     ceilings: Vec<PerMeasure<f64>>,
     by_degree: Vec<Bounds>,
     assumed: Vec<u16>,
+    /// The true degrees, which are faster to read here than in the graph.
+    pub degrees: Vec<u32>,
     /// Once degrees have been seen to fall, they are assumed with room to fall further.
     degrees_fall: bool,
 }
@@ -47,6 +49,7 @@ impl Weights {
             ceilings: (0..=top_degree).map(ceiling).collect(),
             by_degree: Vec::new(),
             assumed: assumed.collect(),
+            degrees: graph.degrees().copied().collect(),
             degrees_fall: false,
         };
         weights.rescale();
@@ -89,10 +92,12 @@ impl Weights {
 
     pub fn make_room(&mut self, node_bound: usize) {
         self.assumed.resize(node_bound, 0);
+        self.degrees.resize(node_bound, 0);
     }
 
     /// Records a node's degree, and returns by how much its weight rose, if it did.
     pub fn follow(&mut self, node: Node, degree: u32) -> Option<Rise> {
+        self.degrees[node as usize] = degree;
         let (before, was) = (self.of(node), u32::from(self.assumed[node as usize]));
         let degree = degree.min(self.by_degree.len() as u32 - 1);
         self.degrees_fall |= degree < was;
