@@ -197,13 +197,16 @@ impl<'a> Slice<'a> {
     /// The neighbour's place in the segment.
     #[inline]
     pub fn find(self, neighbour: Node) -> Option<usize> {
+        const BLOCK: usize = 16;
+        let (neighbours, (first, blocks)) = (self.neighbours(), self.neighbours().as_rchunks());
         // Without an early exit, a block is compared in vector registers.
-        let has_it =
-            |block: &[Node; 16]| block.iter().fold(false, |has, &it| has | (it == neighbour));
-        let blocks = self.neighbours().as_chunks().0;
-        let passed = 16 * blocks.iter().position(has_it).unwrap_or(blocks.len());
-        let at = self.neighbours()[passed..].iter().position(|&it| it == neighbour)?;
-        Some(self.start + passed + at)
+        let has_it = |block: &[Node]| block.iter().fold(false, |has, &it| has | (it == neighbour));
+        // From the newest, which are the likeliest to be renewed.
+        let end = match blocks.iter().rposition(|block: &[Node; BLOCK]| has_it(block)) {
+            Some(block) => first.len() + (block + 1) * BLOCK,
+            None => has_it(first).then_some(first.len())?,
+        };
+        Some(self.start + neighbours[..end].iter().rposition(|&it| it == neighbour)?)
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::bounds::THRESHOLD;
 use super::heavy::{Heavy, HeavyIndex};
 use crate::event::{Node, Pair};
-use crate::processor::prefetch;
+use crate::processor::{PREFETCH_BATCH, prefetch, prefetch_list};
 
 /// A pair whose bound drops below this is unlikely to be scored soon, so its cache is freed.
 const CLOSE: u16 = THRESHOLD - THRESHOLD / 8;
@@ -64,6 +64,11 @@ impl Candidates {
         prefetch(&self.entries, slot as usize);
     }
 
+    /// Prefetches where a new pair at `index` will be listed.
+    pub fn prefetch_insert(&self, index: HeavyIndex) {
+        prefetch(self.partners(index), self.partners(index).len());
+    }
+
     pub fn bound(&self, slot: Slot) -> u16 {
         self.bounds[slot as usize]
     }
@@ -96,26 +101,35 @@ impl Candidates {
 
     /// Raises a pair by `gain`, which is due to `gained` if that is a new common neighbour.
     pub fn raise(&mut self, slot: Slot, gain: u16, gained: Option<Node>) {
-        // Where both ends linked to it in one cycle, both report it.
         if let Some(z) = gained.filter(|_| self.bound(slot) >= CLOSE)
             && let Some(common) = &mut self.entries[slot as usize].common
-            && !common.contains(&z)
         {
+            debug_assert!(!common.contains(&z));
             common.push(z);
         }
         self.set_bound(slot, self.bound(slot).saturating_add(gain));
     }
 
-    /// Removes a pair, unless that was just done.
-    pub fn remove(&mut self, slot: Slot) {
-        if std::mem::replace(&mut self.bounds[slot as usize], VACANT) == VACANT {
-            return;
+    /// Removes pairs, which may repeat.
+    pub fn remove(&mut self, slots: &[Slot]) {
+        let mut ends = Vec::with_capacity(2 * slots.len());
+        slots.iter().for_each(|&slot| self.prefetch(slot));
+        for &slot in slots {
+            if std::mem::replace(&mut self.bounds[slot as usize], VACANT) != VACANT {
+                let Entry { indices, .. } = std::mem::take(&mut self.entries[slot as usize]);
+                indices.into_iter().for_each(|index| prefetch(&self.partners, index as usize));
+                ends.extend(indices.map(|index| (index, slot)));
+                self.vacant.push(slot);
+            }
         }
-        for index in std::mem::take(&mut self.entries[slot as usize]).indices {
-            let partners = &mut self.partners[index as usize];
-            partners.swap_remove(partners.iter().position(|p| p.1 == slot).expect("it is listed"));
+        for batch in ends.chunks(PREFETCH_BATCH) {
+            batch.iter().for_each(|&(index, _)| prefetch_list(self.partners(index)));
+            for &(index, slot) in batch {
+                let partners = &mut self.partners[index as usize];
+                partners
+                    .swap_remove(partners.iter().position(|p| p.1 == slot).expect("it is listed"));
+            }
         }
-        self.vacant.push(slot);
     }
 
     /// Drops the common neighbours of every pair at `index`.

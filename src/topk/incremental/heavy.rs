@@ -11,7 +11,7 @@ use super::bounds::{Bounds, THRESHOLD};
 use super::weights::Weights;
 use crate::event::{Node, Pair};
 use crate::graph::{Graph, Topology};
-use crate::processor::prefetch;
+use crate::processor::{prefetch, prefetched};
 
 /// A heavy node's dense index.
 pub type HeavyIndex = u32;
@@ -89,8 +89,15 @@ impl Heavy {
         self.neighbours.resize(node_bound, SmallVec::new());
     }
 
-    pub fn link(&mut self, pair: Pair) {
-        for (end, other) in pair.both_ways() {
+    /// Each new neighbour goes to the end of its list.
+    pub fn link(&mut self, links: &[Pair]) {
+        let ends = || links.iter().flat_map(|link| link.ends());
+        for end in ends() {
+            self.prefetch(end);
+            prefetch(&self.indices, end as usize);
+        }
+        ends().for_each(|end| prefetch(self.next_to(end), self.next_to(end).len()));
+        for (end, other) in links.iter().flat_map(|link| link.both_ways()) {
             if let Some(index) = self.index(end) {
                 push(&mut self.neighbours[other as usize], index);
             }
@@ -118,7 +125,9 @@ impl Heavy {
     /// Recomputes the max scores whose bounds have reached the threshold, and indexes the nodes
     /// that have become heavy.
     pub fn promote(&mut self, graph: &Graph, weights: &Weights) {
-        for node in self.to_reweigh.drain(..) {
+        for &node in
+            prefetched(&std::mem::take(&mut self.to_reweigh), |&it| graph.prefetch_neighbours(it))
+        {
             self.max_scores[node as usize] = weights.sum(graph.neighbours(node)).max();
             if self.max_scores[node as usize] >= THRESHOLD {
                 let index = self.nodes.len() as HeavyIndex;

@@ -67,6 +67,7 @@ use thread_local::ThreadLocal;
 use crate::event::Node;
 use crate::graph::{Changes, Graph, Topology};
 use crate::measure::{PerMeasure, Scorer};
+use crate::processor::PREFETCH_BATCH;
 use bounds::{Bounds, THRESHOLD};
 use candidates::Candidates;
 use heavy::{Heavy, HeavyIndex};
@@ -209,9 +210,8 @@ impl Tracker {
         let Tracker { weights, heavy, candidates, .. } = self;
         weights.make_room(graph.node_bound());
         heavy.make_room(graph.node_bound());
-        changes.linked.iter().flat_map(|link| link.ends()).for_each(|end| heavy.prefetch(end));
         changes.unlinked.iter().for_each(|&link| heavy.unlink(link));
-        changes.linked.iter().for_each(|&link| heavy.link(link));
+        changes.linked.chunks(PREFETCH_BATCH).for_each(|links| heavy.link(links));
 
         let mut triggers = Vec::new();
         let mut raise =
@@ -238,7 +238,7 @@ impl Tracker {
         for &pair in &changes.reconsidered {
             let Some(indices @ [a, b]) = heavy.indices(pair) else { continue };
             match (candidates.find(indices), graph.is_eligible(pair)) {
-                (Some(slot), false) => candidates.remove(slot),
+                (Some(slot), false) => candidates.remove(&[slot]),
                 (None, true) => triggers.push((a, Trigger::Eligible(b))),
                 _ => {}
             }
@@ -292,9 +292,8 @@ impl Tracker {
         for &(slot, bound) in all_findings().flat_map(|(_, findings)| &findings.kept) {
             candidates.set_bound(slot, bound);
         }
-        all_findings()
-            .flat_map(|(_, findings)| &findings.dropped)
-            .for_each(|&slot| candidates.remove(slot));
+        let dropped = all_findings().flat_map(|(_, findings)| &findings.dropped);
+        candidates.remove(&dropped.copied().collect::<Vec<_>>());
         let found = all_findings().flat_map(|(index, findings)| {
             findings
                 .found
@@ -307,7 +306,10 @@ impl Tracker {
             (u64::from(b) << 32 | u64::from(a), bound)
         });
         found.dedup_by_key(|it| it.0);
-        found.into_iter().for_each(|(indices, bound)| candidates.insert(indices, bound));
+        for batch in found.chunks(PREFETCH_BATCH) {
+            batch.iter().flat_map(|it| it.0).for_each(|index| candidates.prefetch_insert(index));
+            batch.iter().for_each(|&(indices, bound)| candidates.insert(indices, bound));
+        }
         visits.into_iter().for_each(|(index, counters, _)| slack[index as usize] = counters);
         if candidates.len() > *capacity { Err(Invalid::TooManyCandidates) } else { Ok(()) }
     }

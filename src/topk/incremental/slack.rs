@@ -17,7 +17,7 @@ use crate::measure::Tally;
 use crate::processor::{prefetch_list, prefetched};
 use crate::topk::hubs::{self, Neighbour};
 
-const COUNTERS_PER_LINK: usize = 2;
+const COUNTERS_PER_LINK: usize = 4;
 /// Counters count in units of this size, so that each fits in one byte.
 const UNIT: u16 = 32;
 /// Skipped hubs may weigh this share of the floor before a scan verifies the pairs that it finds.
@@ -170,12 +170,14 @@ impl SlackCounters {
             }
             let Some((neighbour, gain)) = trigger.gain() else { continue };
             let units = gain.div_ceil(UNIT);
-            let gained = matches!(trigger, Trigger::Linked { .. }).then_some(neighbour);
+            let mut gained = matches!(trigger, Trigger::Linked { .. }).then_some(neighbour);
             let linked = gained.and_then(|neighbour| heavy.index(neighbour));
             dropped.extend(linked.and_then(|x| roles[x as usize].checked_sub(CANDIDATE)));
             for &x in heavy.next_to(neighbour) {
                 let (role, counter) = (roles[x as usize], &mut counters[x as usize & mask]);
                 let sum = u16::from(*counter) + units * u16::from(role == UNTRACKED);
+                // Those after this node have linked to `neighbour` in this cycle too, and report it.
+                gained = gained.filter(|_| x != index);
                 if role >= CANDIDATE {
                     raised.push((role - CANDIDATE, gain, gained));
                 } else if sum <= budget {
