@@ -6,7 +6,7 @@
 mod common;
 
 use std::fs::{self, File};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use common::Service;
@@ -41,6 +41,10 @@ fn main() -> Result<()> {
     let (second, restart) = Service::start(linkcast(&run))?;
     ensure!(second.metric("linkcast_edges")? == edges, "the restart has another graph");
 
+    // The bounds are set up only after it is ready.
+    while second.metric(r#"linkcast_rankings_total{how="rebuilt"}"#)? == 0.0 {
+        std::thread::sleep(Duration::from_millis(100));
+    }
     let (users, restarted_peak) = (second.metric("linkcast_nodes")?, second.peak_bytes()?);
     drop(second);
     let elsewhere = format!("{topic}-unlisted");
@@ -54,10 +58,11 @@ fn main() -> Result<()> {
     println!("| Peak memory so far | {:.0} MB |", peak / 1e6);
     println!("| Restart, until ready | {restart:.1} s |");
     println!("| Replay over restart | {:.1} |", replay / restart);
-    println!("| Pause for a checkpoint | {:.0} ms |", pause? * 1e3);
+    println!("| Pause for a checkpoint | {:.1} ms |", pause? * 1e3);
     println!("| Writing it, in the background | {:.1} s |", saving?);
     println!("| Its size | {:.0} MB |", bytes? / 1e6);
     println!("| Peak memory of the restart | {:.0} MB |", restarted_peak / 1e6);
+    println!("| The higher peak, in bytes a link | {:.0} |", peak.max(restarted_peak) / edges);
     println!("| Restart with `--suggest 0`, until ready | {bare_restart:.1} s |");
     println!("| Replay over that | {:.1} |", replay / bare_restart);
     println!("| Its peak memory | {:.0} MB |", third.peak_bytes()? / 1e6);

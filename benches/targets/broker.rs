@@ -80,7 +80,7 @@ pub fn catch_up(logs: &Logs, table: &mut Table) -> Result<()> {
             "run and predict differ"
         );
         let measured = format!("{ours:.1} s from start to ready; a bare consumer {bare:.2} s");
-        table.add(&format!("Catching up, {name}"), &measured, bare / ours, Target::AtLeast(0.25));
+        table.add(&format!("Catching up, {name}"), &measured, bare / ours, Target::AtLeast(0.5));
     }
     Ok(())
 }
@@ -102,7 +102,7 @@ pub fn latency(_: &Logs, table: &mut Table) -> Result<()> {
         }
         topic.producer.flush()
     });
-    // `stats` is the last record of its cycle, and tells how many events that covers.
+    // `stats` is the last record of its cycle, and tells how many events the top lists cover.
     let mut waits = Vec::new();
     while waits.len() < live {
         let message = consumer.poll(PATIENCE).context("nothing is published")??;
@@ -111,7 +111,8 @@ pub fn latency(_: &Logs, table: &mut Table) -> Result<()> {
                 Instant::now(),
                 serde_json::from_slice::<Value>(message.payload().unwrap_or_default())?,
             );
-            let covered = stats["events"].as_u64().context("no count")? as usize - first;
+            let covered = stats.get("top_events").unwrap_or(&stats["events"]).as_u64();
+            let covered = (covered.context("no count")? as usize).saturating_sub(first);
             waits.extend((waits.len()..covered).map(|at| (now - due(at)).as_secs_f64() * 1e3));
         }
     }

@@ -17,8 +17,8 @@ const BENCHES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches");
 
 pub fn lists(logs: &Logs, table: &mut Table) -> Result<()> {
     for (name, log, target) in [
-        ("Facebook", logs.real("facebook-friends", MILLION)?, Target::AtLeast(10.0)),
-        ("mathoverflow", logs.real("mathoverflow", MILLION)?, Target::AtLeast(20.0)),
+        ("Facebook", logs.real("facebook-friends", MILLION)?, Target::AtLeast(15.0)),
+        ("mathoverflow", logs.real("mathoverflow", MILLION)?, Target::AtLeast(30.0)),
         ("R-MAT", logs::r_mat(16, 200_000)?, Target::None),
     ] {
         let [ours, theirs] = race(FIVE_LISTS, "cn", &log)?;

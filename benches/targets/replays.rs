@@ -108,7 +108,7 @@ pub fn threads(logs: &Logs, table: &mut Table) -> Result<()> {
             &format!("Two threads against one, {name}"),
             &measured,
             one.seconds / two.seconds,
-            Target::AtLeast(1.6),
+            Target::AtLeast(1.7),
         );
         // With one thread, reading and printing still use the second core.
         let mut pinned = Command::new("taskset");
@@ -140,7 +140,7 @@ pub fn scale(_: &Logs, table: &mut Table) -> Result<()> {
         "Peak bytes a link at 10M, defaults",
         &measured,
         peak_bytes / 1e7,
-        Target::AtMost(64.0),
+        Target::AtMost(50.0),
     );
     Ok(())
 }

@@ -82,6 +82,8 @@ pub const FLOORS: [u16; 3] = [THRESHOLD / 2, THRESHOLD / 5 * 4, THRESHOLD];
 /// links.
 const CANDIDATES_PER_PLACE: usize = 64;
 const LINKS_PER_CANDIDATE: usize = 8;
+/// One cycle may add twice the capacity, and all must still have a 32-bit slot.
+const MOST_CANDIDATES: usize = 1 << 30;
 
 /// Why the tracker cannot guarantee exact lists. It must be dropped after any of these.
 pub enum Invalid {
@@ -120,6 +122,7 @@ impl Tracker {
     ) -> Tracker {
         let weights = Weights::new(graph, scorer, thresholds);
         let (places, links) = (lengths.0.iter().sum::<usize>(), graph.totals().links());
+        let capacity = places * CANDIDATES_PER_PLACE + links as usize / LINKS_PER_CANDIDATE;
         Tracker {
             lengths,
             floor,
@@ -128,7 +131,7 @@ impl Tracker {
             slack: Vec::new(),
             first_unscanned: Some(0),
             candidates: Candidates::default(),
-            capacity: places * CANDIDATES_PER_PLACE + links as usize / LINKS_PER_CANDIDATE,
+            capacity: capacity.min(MOST_CANDIDATES),
             lifetime: links,
             scratch: ThreadLocal::new(),
         }

@@ -75,7 +75,10 @@ impl Tracker {
             let Entry { indices, common } = self.candidates.entry(slot);
             let pair = self.heavy.pair(*indices);
             let common = common.as_ref().unwrap_or_else(|| {
-                Intersector::of(pair.ends()[0], graph, marks).with(pair.ends()[1], degrees);
+                // The first end's list is gone through twice.
+                let mut ends = pair.ends();
+                ends.sort_by_key(|&end| degree_of[end as usize]);
+                Intersector::of(ends[0], graph, marks).with(ends[1], degrees);
                 &chunk.common.push_mut((slot, degrees.clone())).1
             });
             degrees.clear();
