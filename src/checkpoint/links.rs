@@ -12,10 +12,10 @@ use crate::store::{Adjacency, Block, Frame, Links, Packed, Stamp};
 
 /// The lists' lengths, their frame, their neighbours and their records.
 type BlockV1<Bytes> = ([u32; 32], (u32, u8, i64, u32, u8), Bytes, Bytes);
-pub type ListsV1<'a> = Vec<BlockV1<&'a [u8]>>;
+pub type AdjacencyV1<'a> = Vec<BlockV1<&'a [u8]>>;
 pub type LinksV1 = Vec<([Node; 2], i64)>;
 
-pub fn to_lists_v1(links: &Links) -> impl Serialize {
+pub fn to_adjacency_v1(links: &Links) -> impl Serialize {
     Each(links.0.blocks().map(|Block { lengths, links }| -> BlockV1<ByteBuf> {
         let Frame { stamp_base, stamp_bytes, time_base, time_unit, time_bytes } = links.frame;
         let neighbours = links.neighbours.into_iter().map(Node::to_le_bytes).collect_vec();
@@ -24,7 +24,7 @@ pub fn to_lists_v1(links: &Links) -> impl Serialize {
     }))
 }
 
-pub fn lists_v1(stored: ListsV1) -> Option<Links> {
+pub fn adjacency_v1(stored: AdjacencyV1) -> Option<Links> {
     let blocks = stored.into_par_iter().map(|(lengths, frame, neighbours, records)| {
         let (stamp_base, stamp_bytes, time_base, time_unit, time_bytes) = frame;
         let frame = Frame { stamp_base, stamp_bytes, time_base, time_unit, time_bytes };

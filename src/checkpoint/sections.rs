@@ -8,7 +8,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::envelope::{self, Each, EnvelopeWriter, Section, Unreadable, contents};
-use super::links::{add_links_v1, lists_v1, to_lists_v1};
+use super::links::{add_links_v1, adjacency_v1, to_adjacency_v1};
 use super::{Checkpoint, Fingerprint, Origin, PartitionState, TopicState};
 use crate::engine::Counts;
 use crate::evaluate::{Forecast, Outcome};
@@ -78,8 +78,8 @@ pub fn encode(
     let Counts { events, self_loops, rejected } = snapshot.counts;
     file.add("counts", 1, &(events, self_loops, rejected, nanos(snapshot.time)))?;
     file.add("users", 1, &Each(graph.users.iter()))?;
-    file.add("lists", 1, &to_lists_v1(&graph.links))?;
-    file.add("dormant", 1, &to_lists_v1(&graph.dormant))?;
+    file.add("adjacency", 1, &to_adjacency_v1(&graph.links))?;
+    file.add("dormant", 1, &to_adjacency_v1(&graph.dormant))?;
     let fact = |fact: &Fact| (fact.op, fact.ends, fact.time.nanos());
     file.add("exclusions", 2, &Each(graph.exclusions.iter().map(fact)))?;
     file.add("held", 1, &Each(graph.held.iter().map(fact)))?;
@@ -139,9 +139,11 @@ pub fn decode(file: &[u8]) -> Result<(Checkpoint, Vec<Section>), Unreadable> {
                 snapshot.graph.users =
                     contents::<Vec<&str>>(bytes)?.into_iter().map(Id::from).collect()
             }
-            ("lists", 1) => snapshot.graph.links = lists_v1(contents(bytes)?).ok_or(NONSENSE)?,
+            ("adjacency", 1) => {
+                snapshot.graph.links = adjacency_v1(contents(bytes)?).ok_or(NONSENSE)?
+            }
             ("dormant", 1) => {
-                snapshot.graph.dormant = lists_v1(contents(bytes)?).ok_or(NONSENSE)?
+                snapshot.graph.dormant = adjacency_v1(contents(bytes)?).ok_or(NONSENSE)?
             }
             ("links", 1) => links = contents(bytes)?,
             // The second version only has more ops.

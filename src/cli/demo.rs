@@ -10,7 +10,7 @@ use clap::Args;
 use linkcast::Span;
 use linkcast::generate::Network;
 use linkcast::kafka::{Cluster, EventProducer};
-use linkcast::record::Record;
+use linkcast::record::{Body, Record};
 use linkcast::service::{Config, Service};
 use rdkafka::mocking::MockCluster;
 use tokio::sync::{oneshot, watch};
@@ -95,8 +95,8 @@ impl Demo {
         mut published: watch::Receiver<Arc<Vec<Record>>>,
     ) -> anyhow::Result<()> {
         let mut wait_for = |events: u64| {
-            let shows =
-                |records: &Arc<Vec<Record>>| records.iter().any(|record| record.events >= events);
+            let is_current = |it: &Record| matches!(&it.body, Body::Stats(stats) if stats.top_events.is_none() && it.events >= events);
+            let shows = |records: &Arc<Vec<Record>>| records.iter().any(is_current);
             futures_executor::block_on(published.wait_for(shows)).map(drop)
         };
         let mut sent = 0;

@@ -152,7 +152,7 @@ pub fn until_signalled(service: Service, done: impl Future<Output = ()>) -> anyh
         };
         Ok(service.run(shutdown).await?)
     });
-    // A query may still be waiting for an engine that is stuck.
+    // A long query may still be running.
     runtime.shutdown_background();
     outcome
 }

@@ -92,7 +92,7 @@ impl Engine {
         Query { graph, learned, recommender, events: *applied }
     }
 
-    /// The same for other threads. It takes microseconds.
+    /// A snapshot from which other threads can answer queries.
     pub(crate) fn read_view(&self) -> ReadView {
         ReadView {
             graph: self.graph.snapshot(),
@@ -169,10 +169,18 @@ impl<'a> Query<'a> {
     }
 
     /// Whether an earlier prediction may still be shown.
-    pub(crate) fn may_show(self, Prediction { a, b, .. }: &Prediction) -> bool {
-        let graph = self.graph;
-        let ends = graph.find(a).zip(graph.find(b));
-        ends.is_some_and(|(a, b)| !graph.policy().is_forbidden(Pair::new(a, b)))
+    pub(crate) fn may_show(self, prediction: &Prediction) -> bool {
+        self.pair(prediction).is_some_and(|pair| !self.graph.policy().is_forbidden(pair))
+    }
+
+    /// Whether it could also be predicted now, which a pair that is linked or cooling down cannot.
+    pub(crate) fn is_eligible(self, prediction: &Prediction) -> bool {
+        self.pair(prediction).is_some_and(|pair| self.graph.is_eligible(pair))
+    }
+
+    fn pair(self, Prediction { a, b, .. }: &Prediction) -> Option<Pair> {
+        let ends = self.graph.find(a).zip(self.graph.find(b));
+        ends.filter(|(a, b)| a != b).map(|(a, b)| Pair::new(a, b))
     }
 }
 

@@ -82,9 +82,7 @@ impl Engine {
     ) -> RankedLists {
         (self.ranking_work, self.top_lists) = (top_lists.work(), Some(top_lists));
         if let Some(mut boost) = boost {
-            if lists.position != self.position() {
-                boost.catch_up(&self.graph);
-            }
+            boost.catch_up(&self.graph);
             self.boost = Some(boost);
         }
         lists
@@ -93,7 +91,7 @@ impl Engine {
     /// The records of the last ranking, with the `events` of its cycle. They include the boost links
     /// if those have changed, or if it `repeats_boost`.
     pub(crate) fn report_lists(&mut self, ranked: RankedLists, repeats_boost: bool) -> Vec<Record> {
-        let (position, has_moved_on) = (ranked.position, ranked.position != self.position());
+        let position = ranked.position;
         let Engine { settings, graph, top_lists, boost, forecasts, .. } = self;
         let mut lists: Vec<_> = top_lists.iter().flat_map(|it| listed(it, settings)).collect();
         let mut bodies: Vec<_> = ranked.pages.into_iter().map(Body::Top).collect();
@@ -105,8 +103,9 @@ impl Engine {
             }
             lists.push((ranking, list));
         }
-        if forecasts.offer(position, &lists) && has_moved_on {
-            forecasts.retain(|pair| !graph.has_inactive_end(pair));
+        if forecasts.offer(position, &lists) {
+            // A user may have been erased during the ranking.
+            forecasts.retain(|pair| pair.ends().into_iter().all(|end| !graph.is_gone(end)));
         }
         let (events, time) = (position.events, Some(position.time).filter(|&it| it > Time::MIN));
         bodies.into_iter().map(|body| Record { body, events, time }).collect()

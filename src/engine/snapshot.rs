@@ -172,7 +172,7 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Takes a time that does not depend on the number of links, users or exclusions.
+    /// It copies no link, user or exclusion, and only one pointer for every few thousand users.
     pub(crate) fn begin_snapshot(&mut self) -> UnfinishedSnapshot {
         self.flush();
         self.drop_erased_from_forecasts();

@@ -1,7 +1,7 @@
 //! Prequential evaluation: each sampled link is ranked before the graph or the model has seen it.
 
 use super::forecasts::{Forecasts, Outcome};
-use super::recency::{Recency, Stamps};
+use super::recency::{LastActive, Recency};
 use super::target::{Ranks, TargetRanker};
 use super::window::Window;
 use crate::event::Node;
@@ -30,7 +30,7 @@ pub struct EvaluatorState {
     /// Each window's shares, oldest first, by a name such as `cold` or `ra/auc`.
     pub windows: Vec<(String, Vec<Option<f64>>)>,
     /// For each node, a number that is higher the later it was active, and 0 if never.
-    pub activity: Stamps,
+    pub activity: LastActive,
 }
 
 impl EvaluatorState {

@@ -12,23 +12,23 @@ const BLOCK: usize = 1024;
 const NEVER: u32 = 0;
 
 /// A stamp for each node.
-pub type Stamps = CowVec<u32, 510>;
+pub type LastActive = CowVec<u32, 510>;
 
 pub struct Recency {
-    stamps: Stamps,
+    stamps: LastActive,
     holders: Vec<u8>,
     holders_by_block: Vec<u32>,
 }
 
 impl Default for Recency {
     fn default() -> Recency {
-        Recency { stamps: Stamps::default(), holders: vec![0], holders_by_block: vec![0] }
+        Recency { stamps: LastActive::default(), holders: vec![0], holders_by_block: vec![0] }
     }
 }
 
 impl Recency {
     /// Takes over the order of `stamps`, as [`Recency::stamps`] gave them.
-    pub fn from_stamps(mut stamps: Stamps) -> Recency {
+    pub fn from_stamps(mut stamps: LastActive) -> Recency {
         let mut recency = Recency::default();
         let active = (0..stamps.len()).filter(|&node| stamps[node] != NEVER);
         let mut active: Vec<_> = active.map(|node| (stamps[node], node as Node)).collect();
@@ -40,7 +40,7 @@ impl Recency {
         Recency { stamps, ..recency }
     }
 
-    pub fn stamps(&self) -> &Stamps {
+    pub fn stamps(&self) -> &LastActive {
         &self.stamps
     }
 

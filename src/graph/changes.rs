@@ -14,7 +14,7 @@ pub struct Changes {
     pub linked: Vec<Pair>,
     pub unlinked: Vec<Pair>,
     /// How many more changes there were, which are not listed.
-    pub unlisted: usize,
+    pub in_bulk: usize,
     /// Pairs that lost their link, or whose exclusion may have begun or ended.
     pub reconsidered: Vec<Pair>,
     /// Users who were erased, or whose hiding may have begun or ended.
@@ -27,7 +27,7 @@ pub struct Changes {
 
 impl Changes {
     pub fn len(&self) -> usize {
-        self.unlisted + self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
+        self.in_bulk + self.linked.len() + self.reconsidered.len() + self.reconsidered_users.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -41,14 +41,14 @@ impl Changes {
 
     /// Whether so much has changed that it does not pay to follow it.
     pub fn are_bulk(&self, graph: &Graph) -> bool {
-        self.unlisted > 0 || is_bulk(self.len(), graph)
+        self.in_bulk > 0 || is_bulk(self.len(), graph)
     }
 
     /// Adds a later cycle's, which led to `graph`. Once they are bulk, they are only counted.
     pub fn append(&mut self, later: Changes, graph: &Graph) {
         let len = self.len() + later.len();
-        if self.unlisted + later.unlisted > 0 || is_bulk(len, graph) {
-            *self = Changes { unlisted: len, ..Changes::default() };
+        if self.in_bulk + later.in_bulk > 0 || is_bulk(len, graph) {
+            *self = Changes { in_bulk: len, ..Changes::default() };
             return;
         }
         self.linked.extend(later.linked);

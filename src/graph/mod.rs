@@ -54,7 +54,7 @@ pub struct Graph {
     histogram: Histogram,
     policy: Policy,
     erasures: Erasures,
-    /// Erased users who may have an id but no link. They lose the id at the next sweep.
+    /// Erased users who may have an id but no link. They lose the id when the cycle closes.
     newly_erased: Vec<Node>,
     keep: Option<Duration>,
     /// A link's timer is not moved when the link is renewed. It is set again if it fires too early.

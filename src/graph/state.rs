@@ -86,6 +86,6 @@ impl Graph {
         self.degrees = (0..nodes as Node).map(|node| self.list(node).len() as u32).collect();
         self.histogram = self.degrees().copied().collect();
         self.interner = Interner::from_ids(state.users, |node| self.erasures.contains(node));
-        self.changes.unlisted = self.histogram.totals().links() as usize;
+        self.changes.in_bulk = self.histogram.totals().links() as usize;
     }
 }

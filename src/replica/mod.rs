@@ -57,6 +57,7 @@ use itertools::Itertools;
 use crate::checkpoint::{Origin, TopicState};
 use crate::engine::Engine;
 use crate::event::{Frontier, Span};
+use crate::record::Ranking;
 use crate::view::View;
 use checkpoints::Checkpoints;
 use fingerprints::Fingerprints;
@@ -116,7 +117,7 @@ pub struct Replica {
     engine: Engine,
     /// The events that `applied` covers. After a fault the engine may have taken more.
     events: u64,
-    /// Whether it has changed since queries last got a snapshot, and when they may get the next.
+    /// Whether the engine has changed since queries last got a snapshot, and when they may get the next.
     is_unshared: bool,
     share_due: Instant,
     /// How far the engine has got, in full and as offsets alone.
@@ -153,6 +154,7 @@ impl Replica {
     pub fn new(engine: Engine, timing: Timing, start: Start, now: Instant) -> Replica {
         let Start { origin, inputs, has_checkpoint, is_unsaved, shards, predicted } = start;
         let (events, has_bootstrap) = (engine.events(), origin.bootstrap.is_some());
+        let two_phase = engine.settings().boost.map(Ranking::TwoPhase);
         let saved = (!is_unsaved).then(|| inputs.clone());
         let checkpoints = |every| Checkpoints::new(origin, every, saved, has_checkpoint, now);
         Replica {
@@ -171,7 +173,7 @@ impl Replica {
             cycles: 0,
             is_unshared: true,
             share_due: now,
-            reports: Reports::default(),
+            reports: Reports::new(two_phase),
             wants_cycle: false,
             last_work: None,
             was_stuck: false,
@@ -360,7 +362,10 @@ impl Replica {
             checkpoints.release(self.rejects.released, out);
         }
         self.leases.send(now, is_stopping, out);
-        self.reports.overdue(now).into_iter().for_each(|late| self.predictions.push(late));
+        self.reports
+            .overdue(self.engine.query_applied(), now)
+            .into_iter()
+            .for_each(|late| self.predictions.push(late));
         self.predictions.advance(&mut self.leases, &self.watermark, self.rejects.released, now);
         self.leases.send(now, is_stopping, out);
         self.predictions.note_sent(&self.leases);
@@ -420,7 +425,7 @@ impl Replica {
             None => Ok(()),
         };
         let is_idle =
-            !self.wants_cycle && self.reports.are_all_sent() && self.predictions.is_empty();
+            !self.wants_cycle && self.reports.are_all_made() && self.predictions.is_empty();
         let is_published = self.writing_since().is_none()
             && (self.leases.held().next().is_none()
                 || is_idle && self.watermark.is_idle(&self.leases));

@@ -27,7 +27,7 @@ pub struct PredictionQueue {
     is_sending: bool,
     /// Records that Kafka has taken, if this replica leads, and that HTTP has yet to get.
     unserved: Option<Report>,
-    /// Whether HTTP has had lists that this replica ranked.
+    /// Whether HTTP has had a complete report.
     pub has_served_lists: bool,
     /// While it leads: each published key's record, and the first cycle that may be published.
     published: BTreeMap<String, Option<Record>>,
@@ -110,7 +110,7 @@ impl PredictionQueue {
 
     pub fn serve(&mut self) -> Option<Arc<Vec<Record>>> {
         let report = self.unserved.take()?;
-        self.has_served_lists |= report.is_ranked;
+        self.has_served_lists |= report.is_complete;
         Some(report.records)
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::outbox::Barrier;
 use super::protocol::{Batch, Effect, Fault, Message, Now, Observation, Published, Shard};
-use super::reports::Report;
+use super::reports::Summary;
 use super::schedule::{Load, Point};
 use super::{Phase, Replica, partitions};
 use crate::engine::Ranked;
@@ -95,6 +95,7 @@ impl Replica {
     }
 
     /// The first ranking has to search. A later one sets up the bounds, which the boost graph uses.
+    /// That takes long, so it must not compete with a read-back or begin during a stop.
     fn may_boost(&self) -> bool {
         self.reports.has_ranked()
             && !(self.reports.is_ranking() || self.leases.is_restoring() || self.is_stopping())
@@ -173,7 +174,7 @@ impl Replica {
         let point = Point { at: now.instant, events: self.events };
         // A graph that is still being rebuilt must not replace good predictions.
         let is_reported = self.phase != Phase::CatchingUp;
-        let is_ranked = is_reported && !self.reports.is_ranking();
+        let starts_ranking = is_reported && !self.reports.is_ranking();
         let rebuilds_boost = self.may_boost() && self.schedule.is_boost_due(point);
         let budget = &mut self.refresh.for_corrections(point.at - self.schedule.last_cycle.at);
         (self.cycles, self.wants_cycle) = (self.cycles + 1, false);
@@ -201,13 +202,13 @@ impl Replica {
         tracing::debug!(events = self.events, "closed a cycle");
         out.push(Effect::Observe(Observation::Cycle(Arc::clone(&records))));
         if is_reported {
-            let (made_at, rejects) = (point.at, self.rejects.read);
-            self.reports.add(Report { barrier, records, made_at, rejects, is_ranked: false });
+            let (closed_at, rejects) = (point.at, self.rejects.read);
+            self.reports.add(Summary { barrier, records, closed_at, rejects });
         }
         if may_bar {
-            self.reports.strike(self.engine.query_applied(), point.at);
+            self.reports.strike_barred(self.engine.query_applied(), point.at);
         }
-        if is_ranked {
+        if starts_ranking {
             out.push(Effect::Rank(self.engine.begin_ranking(rebuilds_boost).into()));
         }
     }

@@ -65,21 +65,20 @@ impl Adjacency {
         self.pages[page].push(list, link);
     }
 
-    /// Changes a link's stamp and time, and tells whether it exists. It keeps its place in the list.
-    #[inline]
+    /// Changes a link's stamp and time, if it exists, and returns it. It keeps its place in the list.
+    #[inline(always)]
     pub fn update(
         &mut self,
         node: Node,
         neighbour: Node,
         change: impl FnOnce(Link) -> Link,
-    ) -> bool {
+    ) -> Option<Link> {
         let (page, list) = split(node);
-        let Some(place) = self.pages.get(page).and_then(|it| it.find(list, neighbour)) else {
-            return false;
-        };
+        let place = self.pages.get(page)?.find(list, neighbour)?;
         let page = &mut self.pages[page];
-        page.set(list, place, change(page.get(list, place)));
-        true
+        let link = change(page.get(list, place));
+        page.set(list, place, link);
+        Some(link)
     }
 
     pub fn remove(&mut self, node: Node, neighbour: Node) -> Option<Link> {

@@ -55,6 +55,7 @@ impl Hub {
         }
     }
 
+    #[inline(always)]
     pub fn get(&self, (chunk, at): Place) -> Link {
         self.chunks[chunk].segment.get(at)
     }

@@ -37,16 +37,15 @@ impl Links {
     pub fn insert(&mut self, ends: [Node; 2], time: Time, stamp: Stamp) -> bool {
         let [node, other] = self.shorter_first(ends);
         let stamp = std::hint::select_unpredictable(node == ends[0], stamp, stamp.reversed());
-        let [own, theirs] = [(other, stamp), (node, stamp.reversed())]
-            .map(|(neighbour, stamp)| Link { neighbour, stamp, time });
-        let is_new = !self.0.update(node, other, |old| renewed(old, own));
-        if is_new {
-            self.0.push(node, own);
-            self.0.push(other, theirs);
-        } else {
-            self.0.update(other, node, |old| renewed(old, theirs));
+        let new = Link { neighbour: other, stamp, time };
+        let mirrored = |link: Link| Link { neighbour: node, stamp: link.stamp.reversed(), ..link };
+        if let Some(link) = self.0.update(node, other, |old| renewed(old, new)) {
+            self.0.update(other, node, |_| mirrored(link));
+            return false;
         }
-        is_new
+        self.0.push(node, new);
+        self.0.push(other, mirrored(new));
+        true
     }
 
     /// Returns the link as the first end saw it, if it existed.

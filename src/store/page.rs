@@ -99,7 +99,7 @@ impl Page {
             .or_else(|| hub?.find(neighbour).map(Place::Hub))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, list: usize, place: Place) -> Link {
         match place {
             Place::Hub(place) => self.hubs[usize::from(self.extents[list].hub) - 1].get(place),

@@ -132,8 +132,8 @@ impl Segment {
     pub fn set(&mut self, at: usize, link: Link) {
         let (record, width) = (self.frame.encode(link), self.frame.width());
         if self.frame.decode(link.neighbour, record) == link {
-            let bytes = (self.record(at) >> (8 * width) << (8 * width) | record).to_le_bytes();
-            make_mut(&mut self.records)[at * width..][..PADDING].copy_from_slice(&bytes);
+            make_mut(&mut self.records)[at * width..][..width]
+                .copy_from_slice(&record.to_le_bytes()[..width]);
         } else {
             *self =
                 Segment::of((0..self.len()).map(|it| if it == at { link } else { self.get(it) }));

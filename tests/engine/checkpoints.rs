@@ -15,6 +15,8 @@ use crate::streams::{ERASING, STORMY, Shape, stream};
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.checkpoint");
 /// The same, with erasures and a model.
 const LEARNED: &[u8] = include_bytes!("../fixtures/format-1-learned.checkpoint");
+/// `LEARNED` with user 3 suspended, in the sections `adjacency` and `dormant`.
+const ADJACENCY: &[u8] = include_bytes!("../fixtures/format-1-adjacency.checkpoint");
 
 pub fn restored(bytes: &[u8], settings: &Settings) -> Engine {
     Engine::restore(settings.clone(), Checkpoint::from_bytes(bytes).unwrap().0.snapshot).unwrap()
@@ -175,6 +177,21 @@ fn the_first_model_and_erasures_open_whole() {
 }
 
 #[test]
+fn links_in_blocks_open_whole() {
+    let mut wanted = restored(LEARNED, &Settings::default());
+    let time = wanted.time().unwrap();
+    let about_3 = |op| Event { op, ..Event::add("3", "", time) };
+    wanted.apply(&[about_3(Op::Suspend)]).unwrap();
+    let [wanted, found] = [wanted, restored(ADJACENCY, &Settings::default())].map(|mut engine| {
+        let suspended = (engine.stats().edges, export(&engine.snapshot()));
+        engine.apply(&[about_3(Op::Restore)]).unwrap();
+        assert!(engine.stats().edges > suspended.0);
+        (suspended, engine.query().all_suggestions(SuggestBy::Learned, 5).unwrap().collect_vec())
+    });
+    assert_eq!(found, wanted);
+}
+
+#[test]
 fn every_cut_and_every_flipped_bit_is_found() {
     let is_damaged =
         |bytes: &[u8]| matches!(Checkpoint::from_bytes(bytes), Err(Unreadable::Damaged(_)));
@@ -193,9 +210,7 @@ fn nonsense_under_a_right_checksum_is_refused_or_harmless() {
     let (mut rng, mut refused) = (Rng::with_seed(0), 0);
     let mut settings = Settings::default();
     settings.top = 5;
-    let snapshot = restored(FORMAT_1, &settings).snapshot();
-    let current = Checkpoint { snapshot, ..Checkpoint::default() }.to_bytes();
-    for file in [FORMAT_1, LEARNED, &current].repeat(2000) {
+    for file in [FORMAT_1, LEARNED, ADJACENCY].repeat(2000) {
         let mut sealed = without_checksum(file).to_vec();
         let at = rng.usize(..sealed.len());
         sealed[at] = [0, 1, 0xff, rng.u8(..)][rng.usize(..4)];

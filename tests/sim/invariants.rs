@@ -209,8 +209,9 @@ fn check_nobody_barred(world: &World) {
     for body in bodies(world) {
         let (Body::Top(page) | Body::Boost(page)) = body else { continue };
         for ends @ [a, b] in page.pairs.iter().map(|it| [&it.a, &it.b].map(user)) {
-            let is_barred =
-                [[a, b], [b, a]].into_iter().any(|it| is_barred(it, graph.may_name(it[0], it[1])));
+            let is_barred = [[a, b], [b, a]]
+                .into_iter()
+                .any(|it| is_barred(it, graph.may_suggest(it[0], it[1])));
             check!(world, !is_barred, "{ends:?} is barred from {page:?}");
         }
     }

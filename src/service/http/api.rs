@@ -60,7 +60,7 @@ impl From<PathRejection> for Refused {
 struct Api {
     shared: Arc<Shared>,
     admitted: Semaphore,
-    /// One for each thread that ranking may use.
+    /// One for each of `--threads`.
     running: Arc<Semaphore>,
 }
 

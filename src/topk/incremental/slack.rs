@@ -176,7 +176,7 @@ impl SlackCounters {
             for &x in heavy.next_to(neighbour) {
                 let (role, counter) = (roles[x as usize], &mut counters[x as usize & mask]);
                 let sum = u16::from(*counter) + units * u16::from(role == UNTRACKED);
-                // Those after this node have linked to `neighbour` in this cycle too, and report it.
+                // New links are appended, so those after this node are new too, and report `neighbour`.
                 gained = gained.filter(|_| x != index);
                 if role >= CANDIDATE {
                     raised.push((role - CANDIDATE, gain, gained));
