@@ -15,6 +15,7 @@ use crate::event::Time;
 use crate::input::{self, Halt};
 
 const SCAN_PATIENCE: Duration = Duration::from_secs(30);
+const METADATA_PATIENCE: Duration = Duration::from_millis(500);
 
 /// A consumer for reading stretches of a topic.
 pub struct Scanner {
@@ -25,7 +26,7 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(cluster: &Cluster, group: &str) -> Result<Scanner, Error> {
-        Scanner::with(cluster, group, &[("queued.min.messages", "30000")])
+        Scanner::with(cluster, group, &[("queued.min.messages", "10000")])
     }
 
     /// One that fetches little, for a single message here and there.
@@ -49,6 +50,10 @@ impl Scanner {
         let mut unread: BTreeMap<i32, Offset> = starts.collect();
         if unread.is_empty() {
             return Ok(());
+        }
+        // Unless it knows the leaders, librdkafka waits half a second before it looks an offset up.
+        if unread.values().any(|start| !matches!(start, Offset::Offset(_))) {
+            let _ = self.consumer.fetch_metadata(Some(topic), METADATA_PATIENCE);
         }
         assign(&self.consumer, topic, unread.clone())?;
         let outcome = self.read(topic, &mut unread, visit);

@@ -30,9 +30,9 @@ impl<'a> List<'a> {
 
     #[inline]
     pub fn contains(self, neighbour: Node) -> bool {
-        self.packed.find(neighbour).is_some()
+        self.hub.is_some_and(|hub| hub.contains(neighbour))
+            || self.packed.find(neighbour).is_some()
             || self.tail.iter().any(|it| it.neighbour == neighbour)
-            || self.hub.is_some_and(|hub| hub.contains(neighbour))
     }
 
     /// The oldest first.

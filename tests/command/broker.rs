@@ -63,8 +63,11 @@ fn four_partitions_leave_the_scores_of_a_replay_in_a_compacted_topic() {
 #[test]
 #[ignore = "needs a broker and Prometheus"]
 fn promtool_passes_the_metrics_and_prometheus_answers_every_dashboard_query() {
-    let real = Real::new().with_events(5000);
+    let real = Real::new().with_events(3000);
     let service = real.start("--every 500 --horizon 1000 --checkpoint-every 100ms");
+    service.await_events(3000);
+    // Only lists that were published have a precision, once their horizon has passed.
+    real.publish(real.dir.succeeds("generate --events 2000 --seed 2"));
     service.await_events(5000);
     service.until(|service| service.metric("checkpoint_bytes").is_some());
     assert_eq!(service.get("/v1/stats").0, 200);
