@@ -26,11 +26,9 @@ fn main() -> Result<()> {
     let kafka = ["--brokers", &brokers, "--topic", &topic];
     fs::write(folder.path().join("event"), "a b 2020-01-01\n")?;
     ensure!(linkcast(&["publish", "event"]).args(kafka).status()?.success());
-    let run = [
-        &["run", "--group", &topic, "--bootstrap", "log", "--refresh-rate", "1000000"],
-        &kafka[..],
-    ]
-    .concat();
+    let own = ["run", "--bootstrap", "log", "--refresh-rate", "1000000"];
+    let in_group = |group| [&own[..], &kafka, &["--group", group]].concat();
+    let run = in_group(&topic);
     let (first, bootstrap) = Service::start(linkcast(&run))?;
     let [pause, saving, bytes] = ["pause_seconds", "duration_seconds", "bytes"]
         .map(|name| first.metric(&format!("linkcast_checkpoint_{name}")));
@@ -48,7 +46,7 @@ fn main() -> Result<()> {
     let (users, restarted_peak) = (second.metric("linkcast_nodes")?, second.peak_bytes()?);
     drop(second);
     let elsewhere = format!("{topic}-unlisted");
-    let unlisted = [&run[..], &["--suggest", "0", "--output", &elsewhere]].concat();
+    let unlisted = [in_group(&elsewhere), vec!["--suggest", "0"]].concat();
     let (third, bare_restart) = Service::start(linkcast(&unlisted))?;
 
     println!("| {edges} links, {users} users | |\n|---|--:|");

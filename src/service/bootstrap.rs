@@ -48,6 +48,8 @@ pub fn load(config: &Config, engine: &mut Engine, is_partial: &mut bool) -> Resu
             Ok::<_, Error>(engine.check_size()?)
         })?;
     }
+    // Screening the rows for spam is part of loading, and must not fall to the first checkpoint.
+    engine.flush();
     Ok(check_past(config.as_of.unwrap_or(newest))?)
 }
 

@@ -97,7 +97,7 @@ impl Real {
         assert!(eventually(|| create().is_ok()));
     }
 
-    fn publish(&self, log: String) {
+    pub fn publish(&self, log: String) {
         self.dir.write("log", log).succeeds(&format!("publish log {}", self.flags()));
     }
 
