@@ -46,8 +46,7 @@ impl<K: Copy + Eq + Hash, V: Clone> CowMap<K, V> {
         if self.contains(key) {
             return self.get_mut(key).expect("it was just found");
         }
-        let hash = |key: K| self.hasher.hash_one(key);
-        &mut self.table.insert(hash(key), (key, default), |it| hash(it.0)).1
+        self.insert_new(key, default)
     }
 
     /// Returns the value that it replaces.
@@ -55,9 +54,14 @@ impl<K: Copy + Eq + Hash, V: Clone> CowMap<K, V> {
         if let Some(old) = self.get_mut(key) {
             return Some(std::mem::replace(old, value));
         }
-        let hash = |key: K| self.hasher.hash_one(key);
-        self.table.insert(hash(key), (key, value), |it| hash(it.0));
+        self.insert_new(key, value);
         None
+    }
+
+    /// The key must not be in the map.
+    fn insert_new(&mut self, key: K, value: V) -> &mut V {
+        let hash = |key: K| self.hasher.hash_one(key);
+        &mut self.table.insert(hash(key), (key, value), |it| hash(it.0)).1
     }
 
     pub fn remove(&mut self, key: K) -> Option<V> {

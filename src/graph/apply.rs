@@ -270,12 +270,15 @@ impl Graph {
     /// Makes the user's links dormant, or brings them back, as their suspension calls for.
     fn follow_suspension(&mut self, user: Node) {
         if self.is_suspended(user) {
-            // The newest are the cheapest to remove.
             let links = self.list(user).links().collect_vec();
-            links
-                .iter()
-                .for_each(|it| _ = self.dormant.insert([user, it.neighbour], it.time, it.stamp));
-            return links.iter().rev().for_each(|it| self.unlink(Pair::new(user, it.neighbour)));
+            for link in &links {
+                self.dormant.insert([user, link.neighbour], link.time, link.stamp);
+            }
+            // The newest are the cheapest to remove.
+            for link in links.iter().rev() {
+                self.unlink(Pair::new(user, link.neighbour));
+            }
+            return;
         }
         let links = self.dormant.of(user).links().filter(|it| !self.is_suspended(it.neighbour));
         for Link { neighbour, stamp, time } in links.sorted_by_key(|it| (it.time, it.neighbour)) {

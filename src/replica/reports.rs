@@ -137,9 +137,8 @@ impl Reports {
     fn report(&mut self, summary: Summary, query: Query, now: Instant) -> Report {
         let is_late = self.ranked_cycle < summary.barrier.cycle.max(self.lists_cycle);
         let lists_events = events_of(&self.lists);
-        for list in self.lists.chunks_mut(1).filter(|it| is_late || it[0].events < lists_events) {
-            strike(list, |pair| query.is_eligible(pair));
-        }
+        let older = self.lists.iter_mut().filter(|it| is_late || it.events < lists_events);
+        strike(older, |pair| query.is_eligible(pair));
         let mut records = [&self.lists[..], &summary.records].concat();
         for record in &mut records {
             if let Body::Stats(stats) = &mut record.body {
@@ -160,7 +159,10 @@ impl Reports {
 }
 
 /// Removes the pairs that it does not `keep`, and tells whether there were any.
-fn strike(lists: &mut [Record], keep: impl Fn(&Prediction) -> bool) -> bool {
+fn strike<'a>(
+    lists: impl IntoIterator<Item = &'a mut Record>,
+    keep: impl Fn(&Prediction) -> bool,
+) -> bool {
     let mut struck = 0;
     for record in lists {
         if let Body::Top(page) | Body::Boost(page) = &mut record.body {
