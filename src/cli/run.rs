@@ -148,7 +148,9 @@ pub fn follow(service: &Service, mut look: impl FnMut(&[Record]) -> bool + Send 
 
 /// Runs the service until SIGTERM, Ctrl-C or `done`.
 pub fn until_signalled(service: Service, done: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(rayon::current_num_threads()).thread_name("http");
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;

@@ -11,6 +11,8 @@ use crate::record::UserList;
 
 /// So many lists are made at once, in parallel.
 const LISTS_AT_ONCE: usize = 1024;
+/// The reasons in a list take a pass over its user's links, which is quick up to so many.
+const QUICK_DEGREE: u32 = 5000;
 
 /// Which list is wanted of whom. Start from [`ListRequest::new`], and change fields.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,6 +75,13 @@ impl<'a> Query<'a> {
         let empty =
             || UserList { user: id.clone(), measure: by.into(), arm, suggestions: Vec::new() };
         Ok(list.flatten().unwrap_or_else(empty))
+    }
+
+    /// Whether the work for this list has a small bound, however large the graph is.
+    pub(crate) fn is_quick(self, ListRequest { user, by, .. }: &ListRequest) -> bool {
+        self.ranking_for(user, *by) == Some(SuggestBy::Learned)
+            && !self.graph.kind().is_bipartite()
+            && self.graph.find(user).is_some_and(|it| self.graph.degree(it) <= QUICK_DEGREE)
     }
 
     /// The score that each of `candidates` has for `user`, who need not be known. It is None for one

@@ -126,7 +126,7 @@ impl Update {
     pub(crate) fn ends(&self) -> Option<[&Id; 2]> {
         match &self.content {
             Content::Event(event, _) => Some([&event.src, &event.dst]),
-            Content::Row(change) => change.new.as_ref().map(|row| row.ends.each_ref()),
+            Content::Row(change) => change.ends(),
         }
     }
 }

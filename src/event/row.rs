@@ -136,6 +136,11 @@ pub struct RowChange {
 }
 
 impl RowChange {
+    /// The `src` and `dst` of the row after it.
+    pub(crate) fn ends(&self) -> Option<[&Id; 2]> {
+        self.new.as_ref().map(|row| row.ends.each_ref())
+    }
+
     /// Keeps it from being counted, judged or learned from.
     pub(crate) fn mark_as_old(&mut self) {
         if self.kind == ChangeKind::Live {

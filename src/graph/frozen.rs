@@ -30,16 +30,21 @@ pub struct FrozenGraph {
 
 impl FrozenGraph {
     /// `links` are sorted and distinct.
-    pub fn new(nodes: usize, sides: Sides, links: &[Weighted], policy: Arc<Policy>) -> FrozenGraph {
+    pub fn new(
+        nodes: usize,
+        sides: Sides,
+        links: impl Iterator<Item = Weighted> + Clone,
+        policy: Arc<Policy>,
+    ) -> FrozenGraph {
         let (kind, ends) = (policy.kind, policy.kind.end_bound(nodes));
         let mut starts = vec![0; ends + 1];
-        for (end, _) in links.iter().flat_map(|link| link.0.both_ways()) {
+        for (end, _) in links.clone().flat_map(|link| link.0.both_ways()) {
             starts[kind.index(end) + 1] += 1;
         }
         (0..ends).for_each(|index| starts[index + 1] += starts[index]);
         let (mut neighbours, mut weights) = (vec![0; starts[ends]], vec![1; starts[ends]]);
         let mut next = starts.clone();
-        for &(pair, weight) in links {
+        for (pair, weight) in links {
             for (end, other) in pair.both_ways() {
                 let at = &mut next[kind.index(end)];
                 neighbours[*at] = other;
@@ -63,7 +68,7 @@ impl FrozenGraph {
     /// The same nodes with other `links`, and nobody excluded.
     pub fn with_links(&self, kind: GraphKind, links: &[Weighted]) -> FrozenGraph {
         let policy = Policy::without_exclusions(kind).into();
-        FrozenGraph::new(self.node_bound(), self.sides.clone(), links, policy)
+        FrozenGraph::new(self.node_bound(), self.sides.clone(), links.iter().copied(), policy)
     }
 
     /// A copy with `extra` links, for the measures that cannot work on a [view](ExtraLinks::over).

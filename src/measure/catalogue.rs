@@ -90,11 +90,16 @@ impl Measure {
         Measure::ALL.iter().copied().filter(move |measure| measure.reach() >= reach)
     }
 
+    /// Whether it needs nothing beyond a node's neighbours' neighbours, and their degrees.
+    pub(crate) fn is_within_two_hops(self) -> bool {
+        self.reach() >= Reach::Live && !self.has_three_hops()
+    }
+
     /// Whether it has a meaning in this kind of graph.
     pub fn suits(self, kind: GraphKind) -> bool {
         match kind {
             GraphKind::Undirected => true,
-            GraphKind::Directed => self.reach() >= Reach::Live && !self.has_three_hops(),
+            GraphKind::Directed => self.is_within_two_hops(),
             GraphKind::Bipartite => self.has_three_hops() || self == Measure::Pa,
         }
     }

@@ -15,19 +15,6 @@ struct Cell {
     adaptive: f64,
 }
 
-impl Cell {
-    #[inline(always)]
-    fn score(
-        &self,
-        graph: &impl Topology,
-        scorer: &Scorer,
-        measure: Measure,
-        ends: [Node; 2],
-    ) -> f64 {
-        scorer.combine(measure, &self.sums, || self.adaptive, || ends.map(|end| graph.degree(end)))
-    }
-}
-
 /// A row of scores. It is reused from scan to scan.
 #[derive(Default)]
 pub struct RowScan {
@@ -108,10 +95,24 @@ impl RowScan {
         measure: Measure,
         other: Node,
     ) -> f64 {
+        self.score_from(graph, scorer, measure, other, || self.cells.get(other))
+    }
+
+    #[inline(always)]
+    fn score_from<'a>(
+        &self,
+        graph: &impl Topology,
+        scorer: &Scorer,
+        measure: Measure,
+        other: Node,
+        cell: impl FnOnce() -> &'a Cell,
+    ) -> f64 {
+        let ends = [self.node, other];
         if measure.has_three_hops() {
-            return self.three_hops.score(graph, measure, [self.node, other]);
+            return self.three_hops.score(graph, measure, ends);
         }
-        self.cells.get(other).score(graph, scorer, measure, [self.node, other])
+        let Cell { sums, adaptive } = cell();
+        scorer.combine(measure, sums, || *adaptive, || ends.map(|end| graph.degree(end)))
     }
 
     /// Each node that `measure` [reaches](Self::reached), with its score.
@@ -135,13 +136,7 @@ impl RowScan {
         place: usize,
     ) -> (Node, f64) {
         let other = self.reached(measure)[place];
-        match measure.has_three_hops() {
-            true => (other, self.three_hops.score(graph, measure, [self.node, other])),
-            false => (
-                other,
-                self.cells.values()[place].score(graph, scorer, measure, [self.node, other]),
-            ),
-        }
+        (other, self.score_from(graph, scorer, measure, other, || &self.cells.values()[place]))
     }
 
     /// The places of the nodes two hops away. Those with one common neighbour come first, and are grouped by it.

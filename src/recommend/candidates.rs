@@ -10,6 +10,7 @@ use super::{Task, Trending};
 use crate::event::Node;
 use crate::graph::{Graph, Topology};
 use crate::measure::Sparse;
+use crate::topk::split_off_lowest;
 
 /// For each candidate that is wanted from a walk, the activity of so many nodes is looked up.
 const WEIGHED_PER_CANDIDATE: usize = 2;
@@ -145,7 +146,7 @@ pub fn offer_weighted(
 ) {
     let mut rest = &mut keys(priorities)[..];
     while count > 0 && !rest.is_empty() {
-        let best = split_off_best(&mut rest, at_once);
+        let best = split_off_lowest(&mut rest, at_once);
         let nodes: Vec<Node> = best.iter().map(|&key| key as Node).collect();
         for (it, weight) in best.iter_mut().zip(weights(&nodes)) {
             *it = key((*it as Node, f32::from_bits(!(*it >> 32) as u32) * weight));
@@ -169,7 +170,7 @@ fn keys(priorities: impl Iterator<Item = (Node, f32)>) -> Vec<u64> {
 fn offer_keys(mut keys: &mut [u64], mut count: usize, mut take: impl FnMut(Node) -> bool) -> usize {
     let mut round = count;
     while count > 0 && !keys.is_empty() {
-        let best = split_off_best(&mut keys, round);
+        let best = split_off_lowest(&mut keys, round);
         if best.len() > count {
             best.sort_unstable();
         }
@@ -177,13 +178,6 @@ fn offer_keys(mut keys: &mut [u64], mut count: usize, mut take: impl FnMut(Node)
         round = count.max(round / 2).max(32);
     }
     count
-}
-
-fn split_off_best<'a>(keys: &mut &'a mut [u64], count: usize) -> &'a mut [u64] {
-    if count < keys.len() {
-        keys.select_nth_unstable(count);
-    }
-    keys.split_off_mut(..count.min(keys.len())).expect("there are so many")
 }
 
 #[cfg(test)]

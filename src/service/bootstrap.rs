@@ -72,7 +72,7 @@ fn read_exports(
 fn load_rows(engine: &mut Engine, rows: &mut Vec<Exported>, path: &Path) -> Result<(), Error> {
     engine.prefetch(rows.iter().filter_map(|row| match row {
         Exported::Event(event) => Some([&event.src, &event.dst]),
-        Exported::Row(change) => change.new.as_ref().map(|row| row.ends.each_ref()),
+        Exported::Row(change) => change.ends(),
     }));
     for row in rows.drain(..) {
         match row {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::numbering::Numbering;
@@ -12,12 +11,15 @@ use crate::graph::{FrozenGraph, Graph, Precedence, Topology};
 use crate::policy::Policy;
 use crate::record::{Body, Record};
 
+/// Facts are kept in chunks of so many, since one vector would be copied each time that it grew.
+const CHUNK: usize = 1 << 16;
+
 /// The graph that a log leaves at its end. Collect an undirected one from events, in any order.
 pub struct Dataset {
     pub(super) numbering: Numbering,
     pub(super) graph: FrozenGraph,
     /// Every `add` of a link that stands, in the order given.
-    pub(super) adds: Vec<Fact>,
+    adds: Vec<Vec<Fact>>,
     pub(super) self_loops: u64,
     events: u64,
     time: Option<Time>,
@@ -38,6 +40,7 @@ impl Dataset {
     /// The same with the kind of graph, the boundaries and the fatigue of these `settings`.
     pub fn with_settings(settings: &Settings, events: impl IntoIterator<Item = Event>) -> Dataset {
         let (mut numbering, mut facts, mut sets) = (Numbering::default(), Vec::new(), Vec::new());
+        let mut chunk = Vec::new();
         let (kind, mut now, mut self_loops, mut signals) = (settings.graph, Time::MIN, 0, 0);
         for event in events.into_iter().filter(|event| event.has_ids(kind)) {
             // No measure reads signals.
@@ -49,34 +52,42 @@ impl Dataset {
             match Fact::of(&event, event.time.unwrap_or(now), kind, |id, side| {
                 numbering.intern(id, side)
             }) {
-                Some(fact) => facts.push(fact),
+                Some(fact) => chunk.push(fact),
                 None => self_loops += 1,
+            }
+            if chunk.len() == CHUNK {
+                facts.push(std::mem::replace(&mut chunk, Vec::with_capacity(CHUNK)));
             }
             if event.op == Op::Set {
                 sets.push(event.detail);
             }
         }
-        let events = facts.len() as u64 + self_loops + signals;
+        facts.push(chunk);
+        let count: usize = facts.iter().map(Vec::len).sum();
+        let events = count as u64 + self_loops + signals;
         let pair = |fact: &Fact| kind.pair(fact.ends);
         // Most logs hold only adds, which cannot conflict, and need no live graph to decide between them.
-        let is_plain = settings.within.is_empty() && facts.iter().all(|fact| fact.op == Op::Add);
+        let is_plain =
+            settings.within.is_empty() && facts.iter().flatten().all(|fact| fact.op == Op::Add);
         let live = (!is_plain).then(|| replay(settings, &numbering, &facts, sets, now));
         if let Some(graph) = &live {
             graph.attributes().warn_if_nobody_has_a_boundary();
-            facts.retain(|it| {
+            let stands = |it: &Fact| {
                 it.op == Op::Add
                     && graph.is_linked(pair(it))
                     && !graph.is_too_late(pair(it), it.time)
-            });
+            };
+            facts.iter_mut().for_each(|chunk| chunk.retain(stands));
         }
-        let mut pairs: Vec<Pair> = facts.iter().map(pair).collect();
+        let mut pairs = Vec::with_capacity(count);
+        facts.iter().for_each(|chunk| pairs.extend(chunk.iter().map(pair)));
         pairs.par_sort_unstable_by_key(|pair| pair.key());
-        let links = pairs.chunk_by(Pair::eq).map(|same| (same[0], same.len() as u32)).collect_vec();
+        let links = pairs.chunk_by(Pair::eq).map(|same| (same[0], same.len() as u32));
         Dataset {
             graph: FrozenGraph::new(
                 numbering.ids().len(),
                 numbering.sides().clone(),
-                &links,
+                links,
                 Arc::new(live.map_or_else(|| Policy::without_exclusions(kind), Graph::into_policy)),
             ),
             time: Some(now).filter(|&now| now > Time::MIN),
@@ -97,6 +108,10 @@ impl Dataset {
         self.numbering.find(id, side).filter(|&node| self.graph.degree(node) > 0)
     }
 
+    pub(super) fn adds(&self) -> impl Iterator<Item = &Fact> + Clone {
+        self.adds.iter().flatten()
+    }
+
     pub(super) fn has_times(&self) -> bool {
         self.time.is_some()
     }
@@ -110,7 +125,7 @@ impl Dataset {
 fn replay(
     settings: &Settings,
     numbering: &Numbering,
-    facts: &[Fact],
+    facts: &[Vec<Fact>],
     sets: Vec<Option<Box<Detail>>>,
     now: Time,
 ) -> Graph {
@@ -120,7 +135,7 @@ fn replay(
         graph.node(id, numbering.sides().of(node));
     }
     graph.advance(now);
-    for &fact in facts {
+    for &fact in facts.iter().flatten() {
         match (fact.op == Op::Set).then(|| sets.next()?).flatten().as_deref() {
             Some(Detail::Attrs(attrs)) => {
                 _ = graph.set_attributes(fact.ends[0], attrs, fact.time, Precedence::Time)

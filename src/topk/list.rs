@@ -58,15 +58,20 @@ pub fn best_nodes(
 fn best_ranks(mut rest: &mut [u128], length: usize, eligible: impl Fn(u128) -> bool) -> Vec<u128> {
     let (mut list, mut round) = (Vec::new(), length);
     while list.len() < length && !rest.is_empty() {
-        if round < rest.len() {
-            rest.select_nth_unstable(round);
-        }
-        let (best, others) = rest.split_at_mut(round.min(rest.len()));
+        let best = split_off_lowest(&mut rest, round);
         best.sort_unstable();
         list.extend(best.iter().copied().filter(|&it| eligible(it)).take(length - list.len()));
-        (rest, round) = (others, round.saturating_mul(2));
+        round = round.saturating_mul(2);
     }
     list
+}
+
+/// Takes the lowest `count` of `keys`, in no order.
+pub fn split_off_lowest<'a, T: Ord>(keys: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    if count < keys.len() {
+        keys.select_nth_unstable(count);
+    }
+    keys.split_off_mut(..count.min(keys.len())).expect("there are so many")
 }
 
 #[cfg(test)]

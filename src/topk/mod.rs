@@ -16,7 +16,7 @@ mod ties;
 
 pub(crate) use boost::Boost;
 pub use boost::Phases;
-pub(crate) use list::{Scored, best_nodes};
+pub(crate) use list::{Scored, best_nodes, split_off_lowest};
 
 use itertools::Itertools;
 use rayon::prelude::*;

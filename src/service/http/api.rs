@@ -142,8 +142,10 @@ pub async fn suggestions(
             _ => request.exclude.extend(value.split(',').chain([value.as_str()]).map(Id::from)),
         }
     }
-    let list = api.ask(move |query, _| Ok(query.check_user(&request.user)?.list(&request)?));
-    let (list, position) = list.await?;
+    let is_quick = api.shared.read_view().query().is_quick(&request);
+    let list = move |query: Query, _: &_| Ok(query.check_user(&request.user)?.list(&request)?);
+    // Handing a quick query to another thread would take longer than answering it.
+    let (list, position) = if is_quick { api.answer(list) } else { api.ask(list).await }?;
     Ok(Json(Answer::new("user", list, &position)))
 }
 
@@ -211,24 +213,33 @@ impl Api {
         })
     }
 
-    /// Runs a query about users on another thread, so that probes never wait for it.
-    async fn ask<T: Send + 'static>(
+    /// Runs a query about users, unless the graph is too old for that.
+    fn answer<T>(
         &self,
-        query: impl FnOnce(Query, &Position) -> Result<T, Refused> + Send + 'static,
+        query: impl FnOnce(Query, &Position) -> Result<T, Refused>,
     ) -> Result<(T, Position), Refused> {
         let status = self.shared.status();
         status.why_stale(Instant::now()).map_or(Ok(()), |why| Err(Refused::unavailable(why)))?;
+        let read_view = self.shared.read_view();
+        let (events, time) = read_view.query().position();
+        let position = (events, time, status);
+        query(read_view.query(), &position).map(|found| (found, position))
+    }
+
+    /// The same on another thread, so that probes never wait for it.
+    async fn ask<T: Send + 'static>(
+        self: &Arc<Api>,
+        query: impl FnOnce(Query, &Position) -> Result<T, Refused> + Send + 'static,
+    ) -> Result<(T, Position), Refused> {
         let _admitted = self
             .admitted
             .try_acquire()
             .map_err(|_| Refused::unavailable("too many queries at once".into()))?;
         // The thread holds this one, since it goes on even if the client has left.
-        let running = Arc::clone(&self.running).acquire_owned().await;
-        let read_view = self.shared.read_view();
+        let (running, api) = (Arc::clone(&self.running).acquire_owned().await, Arc::clone(self));
         let found = tokio::task::spawn_blocking(move || {
-            let (_running, (events, time)) = (running, read_view.query().position());
-            let position = (events, time, status);
-            query(read_view.query(), &position).map(|found| (found, position))
+            let _running = running;
+            api.answer(query)
         });
         let failed = |_| Refused(StatusCode::INTERNAL_SERVER_ERROR, "the query failed".into());
         found.await.map_err(failed)?

@@ -200,8 +200,7 @@ impl Dataset {
 
     /// An engine that has seen the events up to the split.
     fn trained(&self, method: &Method, parts: &Parts) -> Result<Engine, Error> {
-        let adds =
-            self.adds.iter().filter(|add| add.time <= parts.until).sorted_by_key(|add| add.time);
+        let adds = self.adds().filter(|add| add.time <= parts.until).sorted_by_key(|add| add.time);
         let Method { strangers, symmetric, seed, .. } = *method;
         let mut engine = Engine::new(Settings {
             judge: Sampling::Share(0.0),

@@ -54,7 +54,7 @@ impl Dataset {
     }
 
     fn split_by_time(&self, size: usize) -> Parts {
-        let adds = self.adds.iter().map(|add| (self.kind().pair(add.ends), add.time));
+        let adds = self.adds().map(|add| (self.kind().pair(add.ends), add.time));
         let mut born = HashMap::new();
         adds.clone().for_each(|(pair, time)| {
             _ = born.entry(pair).and_modify(|it: &mut Time| *it = time.min(*it)).or_insert(time)

@@ -44,7 +44,7 @@ pub fn new(
         if nodes > SMALL {
             let threshold = threshold(1.0 - restart, 1e-5);
             let kind = Kind::PageRank { restart };
-            return Ok(Box::new(Push { graph, kind, gains: Vec::new(), threshold }));
+            return Ok(Box::new(Push { graph, kind, threshold }));
         }
         let inverse =
             invert(graph, |_, _| 0.0, |node| degree(node as usize).max(1.0), |_| 1.0 - restart);
@@ -68,14 +68,10 @@ pub fn new(
         }))
     } else if beta * eigenvalue < HIGHEST_GROWTH {
         let gains = gains(graph, beta, is_weighted);
-        let kind =
-            Kind::Katz { beta, is_weighted, gain: gains.iter().copied().fold(0.0, f64::max) };
-        Ok(Box::new(Push {
-            graph,
-            kind,
-            gains,
-            threshold: beta * beta * threshold(beta * eigenvalue, 4e-5),
-        }))
+        let most_gain = gains.iter().copied().fold(0.0, f64::max);
+        let kind = Kind::Katz { beta, is_weighted, gains, most_gain };
+        let threshold = beta * beta * threshold(beta * eigenvalue, 4e-5);
+        Ok(Box::new(Push { graph, kind, threshold }))
     } else {
         Err(diverges)
     }
@@ -121,17 +117,14 @@ fn gains(graph: &FrozenGraph, beta: f64, is_weighted: bool) -> Vec<f64> {
     }
 }
 
-#[derive(Clone, Copy)]
 enum Kind {
-    Katz { beta: f64, is_weighted: bool, gain: f64 },
+    Katz { beta: f64, is_weighted: bool, gains: Vec<f64>, most_gain: f64 },
     PageRank { restart: f64 },
 }
 
 struct Push<'a> {
     graph: &'a FrozenGraph,
     kind: Kind,
-    /// For Katz, each node's [`gains`].
-    gains: Vec<f64>,
     threshold: f64,
 }
 
@@ -139,7 +132,7 @@ impl Push<'_> {
     /// The threshold at which no pair that `node` owns is short by more than `error`.
     fn threshold_for(&self, node: Node, error: f64) -> f64 {
         let gain = match self.kind {
-            Kind::Katz { gain, .. } => gain,
+            Kind::Katz { most_gain, .. } => most_gain,
             Kind::PageRank { .. } => 2.0 * f64::from(self.graph.degree(node)),
         };
         error / gain
@@ -179,23 +172,8 @@ impl Push<'_> {
                 held.fill(self.graph.neighbours(node).map(|next| (next, share)), limit, wake);
             }
         }
-        let mut goes_on = !queue.is_empty();
-        if goes_on {
-            held.spread(self.graph.nodes(), f64::MIN_POSITIVE);
-        }
-        while std::mem::take(&mut goes_on) {
-            for node in self.graph.nodes().filter(|&node| self.graph.degree(node) > 0) {
-                if *held.get(node) > limit(node).max(f64::MIN_POSITIVE) {
-                    let share = take_share(node, held);
-                    match is_weighted {
-                        true => held.raise(
-                            self.graph.weighted(node).map(|it| (it.0, share * f64::from(it.1))),
-                        ),
-                        false => held.raise(self.graph.neighbours(node).map(|next| (next, share))),
-                    }
-                    goes_on = true;
-                }
-            }
+        if !queue.is_empty() {
+            sweep(self.graph, is_weighted, held, limit, take_share);
         }
         passed.drain(|node, sum| *held.get_mut(node) += sum);
         let mut row = held.take();
@@ -209,6 +187,33 @@ impl Push<'_> {
             });
         }
         row
+    }
+}
+
+/// Goes over all nodes in order until none holds more than its `limit`. One that does gives a share
+/// to each neighbour.
+fn sweep(
+    graph: &FrozenGraph,
+    is_weighted: bool,
+    held: &mut Tally<f64>,
+    limit: impl Fn(Node) -> f64,
+    mut take_share: impl FnMut(Node, &mut Tally<f64>) -> f64,
+) {
+    held.spread(graph.nodes(), f64::MIN_POSITIVE);
+    let mut goes_on = true;
+    while std::mem::take(&mut goes_on) {
+        for node in graph.nodes().filter(|&node| graph.degree(node) > 0) {
+            if *held.get(node) > limit(node).max(f64::MIN_POSITIVE) {
+                let share = take_share(node, held);
+                match is_weighted {
+                    true => {
+                        held.raise(graph.weighted(node).map(|it| (it.0, share * f64::from(it.1))))
+                    }
+                    false => held.raise(graph.neighbours(node).map(|next| (next, share))),
+                }
+                goes_on = true;
+            }
+        }
     }
 }
 
@@ -237,8 +242,10 @@ impl Predictor for Push<'_> {
             let threshold = self.threshold_for(node, error);
             let may_reach = |(other, score): (Node, f64)| {
                 // Few nodes have the greatest gain, and what a node holds itself is in its score.
-                let error =
-                    self.gains.get(other as usize).map_or(error, |gain| threshold * (gain - 1.0));
+                let error = match &self.kind {
+                    Kind::Katz { gains, .. } => threshold * (gains[other as usize] - 1.0),
+                    Kind::PageRank { .. } => error,
+                };
                 score + error >= floor
                     && graph.owns(node, other)
                     && graph.is_eligible(Pair::new(node, other))
@@ -262,13 +269,43 @@ impl Predictor for Push<'_> {
 
     fn caveat(&self) -> Option<String> {
         Some(match self.kind {
-            Kind::Katz { gain, .. } => {
-                format!("a score may be short by up to {:.0e}", self.threshold * gain * 1.5)
+            Kind::Katz { most_gain, .. } => {
+                format!("a score may be short by up to {:.0e}", self.threshold * most_gain * 1.5)
             }
             Kind::PageRank { .. } => format!(
                 "a score may be short by up to {:e} times the pair's two degrees together",
                 self.threshold
             ),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::{Event, Time};
+    use crate::study::Dataset;
+
+    /// On so few nodes, nearly every push goes over to sweeps.
+    #[test]
+    fn sweeps_give_the_sums_over_walks_of_each_length() {
+        let (mut rng, beta) = (fastrand::Rng::with_seed(0), 0.02);
+        for is_weighted in [false, true].repeat(20) {
+            let mut id = || rng.u8(..30).to_string();
+            let Dataset { graph, .. } =
+                &(0..90).map(|_| Event::add(id(), id(), Time::MIN)).collect();
+            let mut walks = vec![0.0; graph.node_bound()];
+            walks[0] = 1.0;
+            let mut sums = walks.clone();
+            for _ in 0..40 {
+                walks = multiply(graph, is_weighted, &walks).iter().map(|it| beta * it).collect();
+                sums.iter_mut().zip(&walks).for_each(|(sum, term)| *sum += term);
+            }
+
+            let kind = Kind::Katz { beta, is_weighted, gains: Vec::new(), most_gain: 0.0 };
+            let row = Push { graph, kind, threshold: 1e-14 }.row(0, &mut Scratch::default());
+            row.into_iter().for_each(|(node, score)| sums[node as usize] -= score);
+            assert!(sums.iter().all(|rest| rest.abs() < 1e-12), "{sums:?}");
+        }
     }
 }

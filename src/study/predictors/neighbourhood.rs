@@ -116,7 +116,7 @@ impl Predictor for Neighbourhood<'_> {
 
 /// About the steps that all rows take together.
 pub fn cost(graph: &FrozenGraph, measure: Measure) -> f64 {
-    if measure.reach() >= Reach::Live && !measure.has_three_hops() {
+    if measure.is_within_two_hops() {
         return graph.wedges();
     }
     // Cliques take an intersection for each triangle, and few wedges are closed.

@@ -4,7 +4,7 @@ use super::Scratch;
 use super::neighbourhood::Neighbourhood;
 use crate::event::{End, GraphKind, Node, Pair, Side};
 use crate::graph::{FrozenGraph, Topology, Totals};
-use crate::measure::{Measure, Parameters, Reach, Scorer};
+use crate::measure::{Measure, Parameters, Scorer};
 use crate::policy::Policy;
 
 pub struct TwoHopRows<'a> {
@@ -17,7 +17,7 @@ pub struct TwoHopRows<'a> {
 impl<'a> TwoHopRows<'a> {
     /// Whether `measure` follows from a pair's common neighbours alone.
     pub fn serves(measure: Measure) -> bool {
-        measure.reach() >= Reach::Live && !measure.has_three_hops() && measure != Measure::Pa
+        measure.is_within_two_hops() && measure != Measure::Pa
     }
 
     /// It [serves](TwoHopRows::serves) each of the `measures`.
