@@ -248,6 +248,7 @@ impl Replica {
         match input {
             Input::Tick => self.work(time, out)?,
             Input::Stop => self.stop(now, None),
+            Input::Queried(took) => self.refresh.note_queries(now, took),
             Input::Read(batch) => self.receive(batch, now),
             Input::Polled(Err(error)) => self.polls.failed(now, error)?,
             Input::Polled(Ok(ends)) if ends.outputs.len() != 1 + self.shards => {

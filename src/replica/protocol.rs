@@ -54,6 +54,8 @@ pub enum Input {
     Tick,
     /// The process is to end, for a signal or for a driver's fatal error.
     Stop,
+    /// Queries have taken so much time since the last of these inputs.
+    Queried(Duration),
     /// Uses up one credit of [`Effect::Read`].
     Read(Batch),
     Polled(Result<Ends, PollError>),

@@ -1,4 +1,4 @@
-//! Gives the view its budgets by the clock, so that users' lists never crowd out events.
+//! Gives the view its budgets by the clock, so that users' lists never crowd out events or queries.
 //!
 //! Stale lists are refreshed in slices of a few milliseconds, at a rate that a token bucket limits.
 
@@ -8,8 +8,11 @@ use crate::view::Budget;
 
 /// The pause between slices while the refresh is keeping up.
 const SLICE_INTERVAL: Duration = Duration::from_millis(10);
-/// While events are waiting, they get this many times as long as the last slice took.
-const EVENTS_PER_SLICE: u32 = 8;
+/// While events are waiting or queries are heavy, those get this many times as long as the last slice took.
+const PAUSE_PER_SLICE: u32 = 8;
+/// Queries are heavy once they have taken more than this share of a core for about so long.
+const HEAVY_QUERIES: f64 = 0.25;
+const HEAVY_WINDOW: Duration = Duration::from_millis(200);
 /// A cycle's corrections may take the work of so many slices for each second that it covers.
 const CORRECTION_SLICES: f64 = 16.0;
 /// The share of the refresh rate that the sweep may use.
@@ -26,6 +29,8 @@ pub struct RefreshBudget {
     pub last_slice_took: Duration,
     /// Whether the last slice ended with lists still waiting, and tokens left.
     is_behind: bool,
+    /// When the queries so far would have ended, had they been held to their share.
+    queries_end: Instant,
 }
 
 impl RefreshBudget {
@@ -38,6 +43,7 @@ impl RefreshBudget {
             last_slice: now,
             last_slice_took,
             is_behind: false,
+            queries_end: now,
         }
     }
 
@@ -47,9 +53,15 @@ impl RefreshBudget {
         Budget { steps: (slices * self.slice_steps as f64) as u64, ..Budget::default() }
     }
 
+    pub fn note_queries(&mut self, now: Instant, took: Duration) {
+        let end = self.queries_end.max(now) + took.div_f64(HEAVY_QUERIES);
+        self.queries_end = end.min(now + 2 * HEAVY_WINDOW);
+    }
+
     pub fn is_due(&self, now: Instant, events_are_waiting: bool) -> bool {
-        let turns = 1 + if events_are_waiting { EVENTS_PER_SLICE } else { 0 };
-        self.is_behind && !events_are_waiting
+        let gives_way = events_are_waiting || self.queries_end > now + HEAVY_WINDOW;
+        let turns = 1 + if gives_way { PAUSE_PER_SLICE } else { 0 };
+        self.is_behind && !gives_way
             || now >= self.last_slice + SLICE_INTERVAL.max(self.last_slice_took * turns)
     }
 
@@ -75,5 +87,32 @@ impl RefreshBudget {
         self.tokens[1] -= (sweep - budget.sweep) as f64;
         self.is_behind = budget.steps == 0;
         (outcome, lists - budget.lists)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn heavy_queries_hold_the_refresh_to_a_ninth_of_the_time_while_they_last() {
+        let (start, millis) = (Instant::now(), Duration::from_millis);
+        let mut refresh = RefreshBudget::new(1000, 1, start);
+        let mut slices_in_second = |second: u64, query_millis: u64| {
+            let ticks = (0..100).map(|tick| start + millis(1000 * second + 10 * tick));
+            let slices = ticks.filter(|&now| {
+                refresh.note_queries(now, millis(query_millis));
+                let is_due = refresh.is_due(now, false);
+                if is_due {
+                    refresh.spend(now, |budget| budget.steps = 0);
+                    refresh.last_slice_took = millis(10);
+                }
+                is_due
+            });
+            slices.count()
+        };
+        let slices = [2, 2, 10, 10, 0, 0].into_iter().zip(0..);
+        let slices: Vec<_> = slices.map(|(load, second)| slices_in_second(second, load)).collect();
+        assert_eq!([slices[1], slices[3], slices[5]], [100, 11, 100]);
     }
 }

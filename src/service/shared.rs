@@ -1,6 +1,7 @@
-//! What the replica's thread writes, and HTTP reads.
+//! What the replica's thread and HTTP tell each other.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -16,6 +17,8 @@ pub struct Shared {
     pub metrics: Metrics,
     pub history: Mutex<History>,
     pub published: watch::Sender<Arc<Vec<Record>>>,
+    /// What queries have taken since the replica was last told.
+    pub query_time: Mutex<Duration>,
     /// These locks are held only to copy a pointer.
     status: Mutex<Arc<Status>>,
     read_view: Mutex<Arc<ReadView>>,
@@ -23,10 +26,10 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(engine: &Engine) -> Shared {
-        let (metrics, history, published, status) = Default::default();
+        let (metrics, history, published, query_time, status) = Default::default();
         let (settings, read_view) =
             (engine.settings().clone(), Arc::new(engine.read_view()).into());
-        Shared { settings, metrics, history, published, status, read_view }
+        Shared { settings, metrics, history, published, query_time, status, read_view }
     }
 
     /// As of the replica's last step.

@@ -69,7 +69,9 @@ fn run(
     let mut first_error = None;
     loop {
         let waiting = inputs.recv_timeout(replica.timeout(Instant::now())).into_iter();
-        for input in waiting.chain(inputs.try_iter()).chain([Ok(Input::Tick)]) {
+        let query_time = std::mem::take(&mut *shared.query_time.lock());
+        let queried = (!query_time.is_zero()).then_some(Ok(Input::Queried(query_time)));
+        for input in waiting.chain(queried).chain(inputs.try_iter()).chain([Ok(Input::Tick)]) {
             let input = match input {
                 Ok(input) => input,
                 // The engine may be broken, so it must not be saved.

@@ -218,12 +218,14 @@ impl Api {
         &self,
         query: impl FnOnce(Query, &Position) -> Result<T, Refused>,
     ) -> Result<(T, Position), Refused> {
-        let status = self.shared.status();
-        status.why_stale(Instant::now()).map_or(Ok(()), |why| Err(Refused::unavailable(why)))?;
+        let (status, start) = (self.shared.status(), Instant::now());
+        status.why_stale(start).map_or(Ok(()), |why| Err(Refused::unavailable(why)))?;
         let read_view = self.shared.read_view();
         let (events, time) = read_view.query().position();
         let position = (events, time, status);
-        query(read_view.query(), &position).map(|found| (found, position))
+        let found = query(read_view.query(), &position);
+        *self.shared.query_time.lock() += start.elapsed();
+        found.map(|found| (found, position))
     }
 
     /// The same on another thread, so that probes never wait for it.
