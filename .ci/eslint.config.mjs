@@ -13,4 +13,5 @@ export default [
       ],
     },
   },
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
 ];

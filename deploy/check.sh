@@ -34,8 +34,14 @@ promtool test rules prometheus/alerts.test.yml
 
 "$tools/conda/bin/docker-compose" -f compose.yaml config --quiet
 
-report=$("$tools/conda/bin/kustomize" build kubernetes |
-  "$tools/venv/bin/kubernetes-validate" --strict -) || fail "the manifests are invalid"$'\n'"$report"
+copy=$(mktemp -d)
+trap 'rm -r "$copy"' EXIT
+cp kubernetes/* "$copy"
+echo placeholder >"$copy/token.txt"
+manifests=$("$tools/conda/bin/kustomize" build "$copy")
+grep -q 'secretName: linkcast-token-' <<<"$manifests" || fail "the pods do not mount the generated token"
+report=$("$tools/venv/bin/kubernetes-validate" --strict - <<<"$manifests") ||
+  fail "the manifests are invalid"$'\n'"$report"
 echo "$report"
 # It only warns of a kind or an apiVersion that does not exist.
 if grep -q '^WARN' <<<"$report"; then fail "a manifest has no schema"; fi

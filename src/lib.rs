@@ -72,7 +72,7 @@ mod view;
 pub mod replica;
 
 // The shell.
-#[cfg(feature = "commands")]
+#[cfg(any(feature = "commands", feature = "service"))]
 #[doc(hidden)]
 pub mod report;
 

@@ -57,7 +57,7 @@ impl Topic {
     }
 }
 
-pub fn catch_up(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn catch_up(logs: &Logs, table: &Table) -> Result<()> {
     for (name, log) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?),
         ("generated 10M", logs::generated(10 * MILLION)?),
@@ -85,7 +85,7 @@ pub fn catch_up(logs: &Logs, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-pub fn latency(_: &Logs, table: &mut Table) -> Result<()> {
+pub fn latency(_: &Logs, table: &Table) -> Result<()> {
     let (first, live) = (MILLION * 8 / 10, (RATE * SECONDS) as usize);
     let (events, state) = (logs::read(&logs::generated(first + live)?)?, tempfile::tempdir()?);
     let mut topic = Topic::of(&events[..first])?;

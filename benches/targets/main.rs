@@ -1,4 +1,4 @@
-//! Every speed and memory target, as one table and one plot.
+//! Every speed and memory target, as one table.
 //!
 //! Usage: `cargo bench --bench targets -- FOLDER [PART...]`, with `KAFKA_TEST_BROKERS` set, after
 //! `pip install python-graphblas`. The folder holds `facebook-friends`, `mathoverflow` and
@@ -24,7 +24,7 @@ use table::Table;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-type Part = fn(&Logs, &mut Table) -> Result<()>;
+type Part = fn(&Logs, &Table) -> Result<()>;
 
 const PARTS: [(&str, Part); 10] = [
     ("lists", peers::lists),
@@ -42,13 +42,11 @@ const PARTS: [(&str, Part); 10] = [
 fn main() -> Result<()> {
     let mut arguments = common::arguments();
     let logs = Logs::new(arguments.next().context("name the folder with the real logs")?);
-    let (chosen, mut table): (Vec<String>, _) = (arguments.collect(), Table::start());
+    let (chosen, table): (Vec<String>, _) = (arguments.collect(), Table::start());
     for (name, part) in PARTS {
         if chosen.is_empty() || chosen.iter().any(|it| it == name) {
-            part(&logs, &mut table).with_context(|| format!("in {name}"))?;
+            part(&logs, &table).with_context(|| format!("in {name}"))?;
         }
     }
-    let plot = logs::scratch("targets.svg");
-    eprintln!("The plot is in {}", plot.display());
-    Ok(std::fs::write(plot, table.plot())?)
+    Ok(())
 }

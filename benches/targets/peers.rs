@@ -15,7 +15,7 @@ use crate::table::{Table, Target};
 
 const BENCHES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches");
 
-pub fn lists(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn lists(logs: &Logs, table: &Table) -> Result<()> {
     for (name, log, target) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?, Target::AtLeast(15.0)),
         ("mathoverflow", logs.real("mathoverflow", MILLION)?, Target::AtLeast(30.0)),
@@ -28,7 +28,7 @@ pub fn lists(logs: &Logs, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-pub fn ra(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn ra(logs: &Logs, table: &Table) -> Result<()> {
     let line = format!("{FIVE_LISTS} --measures ra");
     let [ours, theirs] = race(&line, "ra", &logs.real("mathoverflow", 100_000)?)?;
     let measured = format!("{ours:.2} s; differential dataflow {theirs:.1} s");
@@ -61,7 +61,7 @@ fn race(line: &str, measure: &str, log: &Path) -> Result<[f64; 2]> {
 }
 
 /// Both once the file is read.
-pub fn predict(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn predict(logs: &Logs, table: &Table) -> Result<()> {
     for (name, file, least) in
         [("Facebook", "facebook-friends", 14.0), ("com-dblp", "com-dblp", 11.0)]
     {

@@ -68,7 +68,7 @@ pub fn in_turns(turns: usize, mut both: impl FnMut() -> Result<[f64; 2]>) -> Res
     }))
 }
 
-pub fn churn(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn churn(logs: &Logs, table: &Table) -> Result<()> {
     for (name, log, keep) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?, "180d"),
         ("generated 1M", logs::generated(MILLION)?, "200000s"),
@@ -94,7 +94,7 @@ pub fn churn(logs: &Logs, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-pub fn threads(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn threads(logs: &Logs, table: &Table) -> Result<()> {
     for (name, log) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?),
         ("generated 1M", logs::generated(MILLION)?),
@@ -125,7 +125,7 @@ pub fn threads(logs: &Logs, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-pub fn scale(_: &Logs, table: &mut Table) -> Result<()> {
+pub fn scale(_: &Logs, table: &Table) -> Result<()> {
     let small = Run::linkcast("replay", &logs::generated(MILLION)?)?.seconds;
     let Run { seconds, peak_bytes, .. } = Run::linkcast("replay", &logs::generated(10 * MILLION)?)?;
     let measured = format!("{seconds:.0} s; 1M {small:.1} s");
@@ -145,7 +145,7 @@ pub fn scale(_: &Logs, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-pub fn shapes(_: &Logs, table: &mut Table) -> Result<()> {
+pub fn shapes(_: &Logs, table: &Table) -> Result<()> {
     let generated = logs::generated(MILLION)?;
     for (name, log, millions) in [
         ("100,000 fans", logs::fans(100_000)?, 1.0),
@@ -169,7 +169,7 @@ pub fn shapes(_: &Logs, table: &mut Table) -> Result<()> {
 }
 
 /// The same log, read as follows and as friendships.
-pub fn directed(logs: &Logs, table: &mut Table) -> Result<()> {
+pub fn directed(logs: &Logs, table: &Table) -> Result<()> {
     let both = [("five lists", FIVE_LISTS), ("defaults", "replay")];
     // Beside such a hub each cycle is a search of the whole graph, in either kind.
     let long_cycles = FIVE_LISTS.replace("--every 1000", "--every 100000");

@@ -1,4 +1,6 @@
-# Name your image below and your brokers in settings.env, then: kubectl apply -k deploy/kubernetes
+# Name your image below and your brokers in settings.env, then:
+#   openssl rand -hex 32 > deploy/kubernetes/token.txt
+#   kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -15,6 +17,11 @@ images:
 configMapGenerator:
   - name: linkcast
     envs: [settings.env]
+
+# Queries about users need this as their bearer token. It is yours to make, so that no two clusters share one.
+secretGenerator:
+  - name: linkcast-token
+    files: [token.txt]
 
 labels:
   - pairs:

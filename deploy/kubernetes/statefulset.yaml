@@ -53,6 +53,8 @@ spec:
                 fieldRef: { fieldPath: metadata.name }
             - name: LINKCAST_LISTEN
               value: 0.0.0.0:9464
+            - name: LINKCAST_TOKEN_FILE
+              value: /etc/linkcast/token/token.txt
             # A subfolder, since fsGroup makes the volume's root group-writable.
             - name: LINKCAST_STATE
               value: /var/lib/linkcast/state
@@ -89,7 +91,14 @@ spec:
             - name: sasl
               mountPath: /etc/linkcast/sasl
               readOnly: true
+            - name: token
+              mountPath: /etc/linkcast/token
+              readOnly: true
       volumes:
+        - name: token
+          secret:
+            secretName: linkcast-token
+            defaultMode: 0440
         - name: sasl
           secret:
             secretName: linkcast-sasl

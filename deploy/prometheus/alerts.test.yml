@@ -107,7 +107,7 @@ tests:
           - exp_labels: { job: linkcast, instance: a, severity: critical }
             exp_annotations:
               summary: linkcast does not answer, or is unready and reads nothing.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: no target
     interval: 1m
@@ -121,7 +121,7 @@ tests:
           - exp_labels: { job: linkcast, severity: critical }
             exp_annotations:
               summary: linkcast does not answer, or is unready and reads nothing.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: a broker outage
     interval: 1m
@@ -156,7 +156,7 @@ tests:
           - exp_labels: { job: linkcast, instance: a, severity: warning }
             exp_annotations:
               summary: linkcast is over 10,000 messages behind the edge topic.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: a catch-up that loses ground
     interval: 1m
@@ -187,7 +187,7 @@ tests:
           - exp_labels: { job: linkcast, instance: a, severity: critical }
             exp_annotations:
               summary: linkcast has new events but closes no cycle, so its predictions are stale.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: a stuck engine
     interval: 1m
@@ -229,7 +229,7 @@ tests:
           - exp_labels: { job: linkcast, instance: a, measure: ra, severity: warning }
             exp_annotations:
               summary: The AUC of ra is over 0.05 below its mean of the past day.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: a fall over few links
     interval: 1m
@@ -262,7 +262,7 @@ tests:
           - exp_labels: { job: linkcast, instance: a, severity: warning }
             exp_annotations:
               summary: Over 1% of the edge topic's messages are not events.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: nothing but rejects
     interval: 1m
@@ -300,7 +300,7 @@ tests:
           - exp_labels: { job: linkcast, instance: a, severity: warning }
             exp_annotations:
               summary: The state on disk is over 30 minutes old, so a restart has more to read again.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
       - { alertname: LinkcastCheckpointOld, eval_time: 51m, exp_alerts: [] }
 
   - name: two replicas, of which one dies, is covered for, and then loses a shard
@@ -325,7 +325,7 @@ tests:
           - exp_labels: { job: linkcast, severity: critical }
             exp_annotations:
               summary: No replica holds some shard, so its lists are neither refreshed nor corrected.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts
 
   - name: a short stall, and then an open transaction that holds up one message
     interval: 1m
@@ -340,4 +340,4 @@ tests:
           - exp_labels: { severity: critical, job: linkcast, instance: a }
             exp_annotations:
               summary: linkcast's graph is over a minute old, so by default it shows no users.
-              runbook: docs/operations.md#alerts
+              runbook: docs/how-to/monitor.md#alerts

@@ -17,7 +17,7 @@ groups:
           severity: critical
         annotations:
           summary: linkcast does not answer, or is unready and reads nothing.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # A catch-up that is gaining ground is expected, however long it takes.
       - alert: LinkcastLagging
@@ -32,7 +32,7 @@ groups:
           severity: warning
         annotations:
           summary: linkcast is over 10,000 messages behind the edge topic.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # It also fires for a stall of a single message, and behind another producer's open transaction.
       # A replica that has never been current has no age, and is left to the other alerts.
@@ -43,7 +43,7 @@ groups:
           severity: critical
         annotations:
           summary: linkcast's graph is over a minute old, so by default it shows no users.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # An idle topic has no cycles, so there must be work. A stuck engine shows it only as lag.
       - alert: LinkcastCyclesStalled
@@ -59,7 +59,7 @@ groups:
           severity: critical
         annotations:
           summary: linkcast has new events but closes no cycle, so its predictions are stale.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # A good AUC depends on the graph, so each measure is compared with its own past.
       # Baselines are not published, a small window is noise, and a catch-up judges old links.
@@ -77,7 +77,7 @@ groups:
           severity: warning
         annotations:
           summary: The AUC of {{ $labels.measure }} is over 0.05 below its mean of the past day.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # `for` outlasts the range, so that one bad message on a quiet topic does not alert.
       - alert: LinkcastRejecting
@@ -92,7 +92,7 @@ groups:
           severity: warning
         annotations:
           summary: Over 1% of the edge topic's messages are not events.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # Both spans assume a --checkpoint-every of a few minutes at most. `for` lets a restarted process save first.
       - alert: LinkcastCheckpointOld
@@ -102,7 +102,7 @@ groups:
           severity: warning
         annotations:
           summary: The state on disk is over 30 minutes old, so a restart has more to read again.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts
 
       # A takeover leaves a gap of seconds. A replica that is frozen may count a shard twice, so each counts once.
       - alert: LinkcastShardUnheld
@@ -117,4 +117,4 @@ groups:
           severity: critical
         annotations:
           summary: No replica holds some shard, so its lists are neither refreshed nor corrected.
-          runbook: docs/operations.md#alerts
+          runbook: docs/how-to/monitor.md#alerts

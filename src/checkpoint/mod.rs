@@ -1,7 +1,7 @@
 //! An engine's snapshot and its input offsets, to versioned bytes and back.
 //!
 //! The two are saved together, so that after any crash each event has affected the state exactly
-//! once. `docs/checkpoints.md` gives the format.
+//! once. `docs/reference/checkpoint-format.md` gives the format.
 
 mod context;
 mod envelope;

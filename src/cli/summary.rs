@@ -82,7 +82,7 @@ fn quality_caption(quality: &Quality) -> String {
 
 /// What to change if the users' lists do worse than simply naming whoever was active last.
 fn advice(quality: &Quality, settings: &Settings) -> Option<String> {
-    let hits = |ranking| quality.measures.iter().find(|it| it.0 == ranking)?.1.hits_at_10;
+    let hits = |ranking| quality.figure(ranking, "hits_at_10");
     let (by, recency) = (settings.suggest_by, hits(Ranking::Recency)?);
     let own = hits(by.into()).filter(|&own| own < recency)?;
     let has_strangers = settings.strangers || settings.graph == GraphKind::Bipartite;

@@ -63,8 +63,5 @@ pub fn usual(kind: GraphKind) -> Vec<Ranking> {
 /// The measures that reach so far, one a line.
 pub fn help(reach: Reach) -> String {
     let lines = Measure::reaching(reach).map(|it| format!("\n  {it:<16}{}", it.summary()));
-    format!(
-        "Measures, with sums over the degrees d of a pair's k common neighbours:{}",
-        lines.format("")
-    )
+    format!("Measures, where a node's degree is its number of links:{}", lines.format(""))
 }

@@ -236,7 +236,7 @@ impl Settings {
     }
 
     /// The measures that have a top list.
-    pub(super) fn listed(&self) -> impl Iterator<Item = Measure> {
+    pub(crate) fn listed(&self) -> impl Iterator<Item = Measure> {
         self.measures.iter().copied().filter(|measure| measure.reach() == Reach::Tracked)
     }
 

@@ -18,13 +18,12 @@ pub enum Reach {
 }
 
 macro_rules! catalogue {
-    ($($variant:ident $name:literal $reach:ident $summary:literal;)*) => {
-        /// A way to score a pair. In the summaries, the sums run over the degrees d of its k common
-        /// neighbours.
+    ($($variant:ident $name:literal $reach:ident $title:literal $meaning:literal;)*) => {
+        /// A way to score a pair. A node's degree is its number of links.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Measure {
-            $(#[doc = $summary] $variant,)*
+            $(#[doc = concat!($title, ": ", $meaning, ".")] $variant,)*
         }
 
         impl Measure {
@@ -38,7 +37,17 @@ macro_rules! catalogue {
 
             /// What it is, in one line.
             pub fn summary(self) -> &'static str {
-                [$($summary),*][self as usize]
+                [$(concat!($title, ": ", $meaning)),*][self as usize]
+            }
+
+            /// Its name in words, with which the summary begins.
+            pub fn title(self) -> &'static str {
+                [$($title),*][self as usize]
+            }
+
+            /// The rest of the summary.
+            pub fn meaning(self) -> &'static str {
+                [$($meaning),*][self as usize]
             }
 
             /// Where it works.
@@ -50,34 +59,34 @@ macro_rules! catalogue {
 }
 
 catalogue! {
-    Cn "cn" Tracked "Common neighbours: k";
-    Aa "aa" Tracked "Adamic-Adar: Σ 1/ln d";
-    Ra "ra" Tracked "Resource allocation: Σ 1/d";
-    Midt "midt" Tracked "Markov inequality degree thresholding: Σ 1/√d, where d is under T";
-    La "la" Tracked "Local adaptive: Σ d^(−c·α_l/α_g), with α_l fitted to these degrees";
-    LaExponential "la_e" Live "LA with an exponential prior on α_l";
-    LaPoisson "la_p" Live "LA with a Poisson prior";
-    LaNormal "la_n" Live "LA with a normal prior";
-    Beta "beta" Live "A blend of CN and RA: Σ β + (1 − β)/d";
-    Jaccard "jaccard" Live "Common neighbours as a share of all the pair's neighbours";
-    Pa "pa" Live "Preferential attachment: the product of the pair's own degrees";
-    L3 "l3" Live "Paths of three links, each 1/√(d·d) by the two nodes that it passes";
-    Rp3 "rp3" Live "The chance that a three-step random walk from a ends at b, over √d(b)";
-    CnCliques "cnc" Offline "CN, plus the links among the common neighbours";
-    AaCliques "aac" Offline "AA, likewise";
-    RaCliques "rac" Offline "RA, likewise";
-    Friends "friends" Offline "The friends measure: walks of two or three links";
-    Distance "distance" Offline "The length of the shortest path, negated";
-    Katz "katz" Offline "Walks of every length, each damped by β a link";
-    KatzWeighted "katz_weighted" Offline "Katz, with each link weighted by its number of events";
-    PropFlow "propflow" Offline "The flow that spreads outward from one to the other, within five links";
-    PageRank "pagerank" Offline "Rooted PageRank, summed over both directions";
-    Hitting "hitting" Offline "A random walk's expected steps from one to the other, negated";
-    Commute "commute" Offline "Its expected steps there and back, negated";
-    HittingNormed "hitting_normed" Offline "Hitting time, times the target's share of all link ends";
-    CommuteNormed "commute_normed" Offline "The sum of that in both directions";
-    SimRank "simrank" Offline "SimRank: two are alike if their neighbours are";
-    Community "community" Offline "1 within one Louvain community";
+    Cn "cn" Tracked "Common neighbours" "counts the neighbours that the two share";
+    Aa "aa" Tracked "Adamic-Adar" "counts each common neighbour as 1 / ln(degree), so hubs count a little less";
+    Ra "ra" Tracked "Resource allocation" "counts each common neighbour as 1 / degree, so hubs count much less";
+    Midt "midt" Tracked "Degree threshold" "counts each common neighbour as 1 / √degree, and hubs not at all";
+    La "la" Tracked "Local adaptive" "discounts hubs by a power that is fitted to the pair's common neighbours";
+    LaExponential "la_e" Live "Local adaptive, exponential" "like la, with an exponential prior on that power";
+    LaPoisson "la_p" Live "Local adaptive, Poisson" "like la, with a Poisson prior on that power";
+    LaNormal "la_n" Live "Local adaptive, normal" "like la, with a normal prior on that power";
+    Beta "beta" Live "Blend" "lies between common neighbours and resource allocation";
+    Jaccard "jaccard" Live "Jaccard" "the common neighbours as a share of all the pair's neighbours";
+    Pa "pa" Live "Preferential attachment" "the product of the pair's own degrees";
+    L3 "l3" Live "Paths of three links" "counts those paths, and those through hubs for less";
+    Rp3 "rp3" Live "Three-step walk" "the chance that a random walk gets there in three steps, lowered for hubs";
+    CnCliques "cnc" Offline "Common neighbours with cliques" "like cn, plus the links among the common neighbours";
+    AaCliques "aac" Offline "Adamic-Adar with cliques" "like aa, plus the links among the common neighbours";
+    RaCliques "rac" Offline "Resource allocation with cliques" "like ra, plus the links among the common neighbours";
+    Friends "friends" Offline "Friends measure" "counts the walks of two or three links";
+    Distance "distance" Offline "Distance" "the length of the shortest path, negated";
+    Katz "katz" Offline "Katz" "counts the walks of every length, and the longer ones for less";
+    KatzWeighted "katz_weighted" Offline "Weighted Katz" "like katz, with each link weighted by its number of events";
+    PropFlow "propflow" Offline "PropFlow" "the flow that spreads outward from one to the other, within five links";
+    PageRank "pagerank" Offline "Rooted PageRank" "how often a walk that keeps restarting at one is found at the other";
+    Hitting "hitting" Offline "Hitting time" "a random walk's expected steps from one to the other, negated";
+    Commute "commute" Offline "Commute time" "a random walk's expected steps there and back, negated";
+    HittingNormed "hitting_normed" Offline "Normalised hitting time" "like hitting, times the target's share of all link ends";
+    CommuteNormed "commute_normed" Offline "Normalised commute time" "the sum of hitting_normed in both directions";
+    SimRank "simrank" Offline "SimRank" "takes two nodes to be alike if their neighbours are";
+    Community "community" Offline "Same community" "1 within one Louvain community, and else 0";
 }
 
 impl Measure {

@@ -298,6 +298,14 @@ pub struct Quality {
     pub arms: Vec<ArmFigures>,
 }
 
+impl Quality {
+    /// The figure of `ranking` that has this `name`, if there is one.
+    pub fn figure(&self, ranking: Ranking, name: &str) -> Option<f64> {
+        let (_, figures) = self.measures.iter().find(|it| it.0 == ranking)?;
+        figures.values()[Figures::NAMES.iter().position(|&it| it == name)?]
+    }
+}
+
 fn as_map<S: Serializer>(
     entries: &[(impl Serialize, impl Serialize)],
     serializer: S,

@@ -233,6 +233,7 @@ impl Replica {
             max_lag: self.timing.max_lag,
             writing_since: self.writing_since(),
             ends: self.polls.high.clone(),
+            polled_at: self.polls.answered,
             applied: (*self.applied).clone(),
             events: self.events,
             held: self.leases.held().map(|it| it.0).collect(),

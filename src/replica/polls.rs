@@ -20,6 +20,8 @@ pub struct Polls {
     /// When the last poll began. Whatever was sent before then is within its ends.
     began: Option<Instant>,
     is_in_flight: bool,
+    /// When the last one began that succeeded.
+    pub answered: Option<Instant>,
     /// None before the first reply.
     pub stable: Option<Arc<Frontier>>,
     pub high: Frontier,
@@ -59,7 +61,7 @@ impl Polls {
             self.unapplied = self.unapplied.drain(..).step_by(2).collect();
         }
         self.unapplied.extend(self.began.map(|began| (began, high.clone())));
-        (self.stable, self.high) = (Some(stable.into()), high);
+        (self.stable, self.high, self.answered) = (Some(stable.into()), high, self.began);
         (self.is_in_flight, self.missing_since) = (false, None);
     }
 

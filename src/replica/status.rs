@@ -10,6 +10,8 @@ use crate::view::Backlog;
 
 /// Output that takes longer than this is stuck.
 pub const STUCK: Duration = Duration::from_secs(10);
+/// The input's ends say nothing of its lag once they are so old.
+const ENDS_EXPIRE: Duration = Duration::from_secs(3);
 
 /// A replica goes through these in order, and may stop in any.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub struct Status {
     pub writing_since: Option<Instant>,
     /// The input's high watermarks when they were last polled.
     pub ends: Frontier,
+    /// When the last poll that was answered began.
+    pub polled_at: Option<Instant>,
     pub applied: Frontier,
     pub events: u64,
     pub held: Vec<Shard>,
@@ -66,9 +70,10 @@ impl Status {
         self.current_as_of.map(|poll| now.saturating_duration_since(poll))
     }
 
-    /// How many offsets are still to be applied.
-    pub fn lag(&self) -> i64 {
-        self.ends.lags(&self.applied).map(|(.., lag)| lag).sum()
+    /// How many offsets are still to be applied. None unless the broker has answered lately.
+    pub fn lag(&self, now: Instant) -> Option<i64> {
+        let is_known = self.polled_at.is_some_and(|poll| now < poll + ENDS_EXPIRE);
+        is_known.then(|| self.ends.lags(&self.applied).map(|(.., lag)| lag).sum())
     }
 
     /// Why users must not be shown, if so: the graph may not yet know of a block or an erasure.

@@ -1,127 +1,181 @@
-//! Line and scatter charts as inline SVG, with a legend under each.
+//! The one chart renderer, for the reports and the service's page.
+//!
+//! An SVG needs no style sheet and is black on white, so a saved one can go straight into a paper.
+
+use std::f64::consts::GOLDEN_RATIO;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use maud::{Html, html};
+use kuva::plot::legend::{LegendEntry, LegendPosition, LegendShape};
+use kuva::plot::scatter::MarkerShape;
+use kuva::plot::{LinePlot, LineStyle, ScatterPlot};
+use kuva::render::layout::{ComputedLayout, Layout, TickFormat};
+use kuva::render::plots::Plot;
+use kuva::render::theme::Theme;
 
-const SIZE: [f64; 2] = [520.0, 320.0];
-/// The plot's left and right, then bottom and top edges.
-const EDGES: [[f64; 2]; 2] = [[58.0, 508.0], [276.0, 10.0]];
-/// The style sheet has so many.
-const COLOURS: usize = 10;
+const COLOURS: [&str; 12] = [
+    "#7557ff", "#0a8fd8", "#0c9b81", "#d97400", "#d63c7e", "#6d9410", "#a2643c", "#858ca3",
+    "#5f7585", "#d9352b", "#b84fd0", "#1aa3b8",
+];
+const MARKERS: [MarkerShape; 7] = {
+    use MarkerShape::*;
+    [Circle, Square, Triangle, Diamond, TriangleDown, Star, Pentagon]
+};
+const MARKERS_ON_A_LINE: usize = 4;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Scale {
-    /// From zero.
-    Linear,
+    /// It includes zero.
+    #[default]
+    FromZero,
+    /// It covers only the values.
+    Fitted,
     Log,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
+pub enum Mark {
     Line,
     Dashed,
+    Area,
     Dots,
 }
 
 pub struct Series {
+    /// For the legend, which leaves it out if this is empty.
     pub name: String,
-    pub colour: usize,
-    pub manner: Manner,
+    /// It picks a colour and a marker.
+    pub style: usize,
+    pub mark: Mark,
+    /// A point that the axes cannot show, such as one with a NaN, leaves a gap.
     pub points: Vec<[f64; 2]>,
 }
 
-/// A range of values, after taking logarithms if its scale says so.
-struct Axis {
-    scale: Scale,
-    range: [f64; 2],
-    edges: [f64; 2],
-    step: f64,
+#[derive(Default)]
+pub struct Chart {
+    /// The labels and scales of x and y.
+    pub axes: [(String, Scale); 2],
+    /// The first is drawn on top.
+    pub series: Vec<Series>,
 }
 
-impl Axis {
-    fn over(values: impl Iterator<Item = f64>, scale: Scale, edges: [f64; 2]) -> Axis {
-        let (low, high) = values.minmax().into_option().unwrap_or((1.0, 1.0));
-        let (range, step) = if scale == Scale::Log {
-            let low = low.log10().floor();
-            let high = high.log10().max(low + 1.0) + 0.05;
-            ([low - 0.05, high], ((high - low) / 7.0).ceil())
-        } else {
-            let high = high.max(0.01) * (1.0 - 1e-9);
-            let unit = 10f64.powf((high / 6.0).log10().floor());
-            let step = [1.0, 2.0, 5.0].map(|it| it * unit).into_iter().find(|it| 6.0 * it >= high);
-            let step = step.unwrap_or(10.0 * unit);
-            ([0.0, (high / step).ceil() * step], step)
+impl Chart {
+    pub fn new(axes: [(&str, Scale); 2], series: Vec<Series>) -> Chart {
+        Chart { axes: axes.map(|it| (it.0.into(), it.1)), series }
+    }
+
+    /// None if it has no point to show. The x axis and the legend add to the `height`.
+    pub fn svg(&self, [width, height]: [u32; 2]) -> Option<String> {
+        let stretches = |series: &'_ Series| {
+            let stretches = series.points.split(|point| !self.can_show(point));
+            let stretches = stretches.filter(|it| !it.is_empty());
+            stretches.map(|it| it.iter().map(|&[x, y]| (x, y)).collect_vec()).collect_vec()
         };
-        Axis { scale, range, edges, step }
+        let shown = self.series.iter().map(|it| (it, stretches(it)));
+        let shown = shown.filter(|it| !it.1.is_empty()).collect_vec();
+        let [x, y] = [self.range(0)?, self.range(1)?];
+        let plots = shown.iter().enumerate().rev().flat_map(|(at, (series, stretches))| {
+            // The markers take turns along x, so that lines which coincide can all be seen.
+            let turn =
+                (!series.name.is_empty()).then_some((0.3 + GOLDEN_RATIO * at as f64).fract());
+            let place = |value| self.share_of_x(value, x);
+            stretches.iter().flat_map(move |points| series.plots(points, turn, place))
+        });
+
+        let mut layout = Layout::new(x, y)
+            .with_theme(Theme { grid_color: "#9aa0b4".into(), ..Theme::light() })
+            .with_font_family("Helvetica, Arial, sans-serif")
+            .with_width(width.into())
+            .with_x_label(&self.axes[0].0)
+            .with_y_label(&self.axes[1].0)
+            .with_label_size(13)
+            .with_ticks(if width < 450 || height < 200 { 3 } else { 6 })
+            .with_grid_line_width(0.3)
+            .with_tick_format(TickFormat::Custom(Arc::new(tick_label)))
+            .with_x_axis_min(x.0)
+            .with_x_axis_max(x.1);
+        (layout.log_x, layout.log_y) = (self.axes[0].1 == Scale::Log, self.axes[1].1 == Scale::Log);
+        let legend = shown.iter().filter(|it| !it.0.name.is_empty()).map(|it| it.0.legend_entry());
+        let legend = legend.collect_vec();
+        if !legend.is_empty() {
+            layout = layout
+                .with_legend_entry_limit(legend.len())
+                .with_legend_entries(legend)
+                .with_legend_position(LegendPosition::OutsideBottomColumns)
+                .with_legend_box(false);
+        }
+        let height = f64::from(height) + ComputedLayout::from_layout(&layout).margin_bottom;
+        Some(kuva::render_to_svg(plots.collect(), layout.with_height(height.ceil())))
     }
 
-    fn place(&self, value: f64) -> f64 {
-        let value = if self.scale == Scale::Log { value.log10() } else { value };
-        let share = (value - self.range[0]) / (self.range[1] - self.range[0]);
-        (10.0 * (self.edges[0] + share * (self.edges[1] - self.edges[0]))).round() / 10.0
+    fn can_show(&self, point: &[f64; 2]) -> bool {
+        let fits = |(value, axis): (&f64, &(_, Scale))| {
+            value.is_finite() && (axis.1 != Scale::Log || *value > 0.0)
+        };
+        point.iter().zip(&self.axes).all(fits)
     }
 
-    fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
-        let [first, last] = [self.range[0].ceil() / self.step, self.range[1] / self.step + 1e-6];
-        (first.ceil() as i32..=last.floor() as i32).map(|at| {
-            let value = f64::from(at) * self.step;
-            let value = if self.scale == Scale::Log { 10f64.powf(value) } else { value };
-            let label = match value {
-                1e6.. => format!("{}M", (value / 1e6) as f32),
-                1e3.. => format!("{}k", (value / 1e3) as f32),
-                1e-3.. | 0.0 => (value as f32).to_string(),
-                _ => format!("{value:.0e}"),
-            };
-            (self.place(value), label)
-        })
+    /// The lowest and highest value on an axis, which differ.
+    fn range(&self, axis: usize) -> Option<(f64, f64)> {
+        let points = self.series.iter().flat_map(|it| &it.points).filter(|it| self.can_show(it));
+        let zero = (self.axes[axis].1 == Scale::FromZero).then_some(0.0);
+        let (low, high) = points.map(|it| it[axis]).minmax().into_option()?;
+        let (low, high) = zero.map_or((low, high), |zero| (low.min(zero), high.max(zero)));
+        Some((low, if low < high { high } else { high + high.abs().max(1.0) }))
+    }
+
+    fn share_of_x(&self, value: f64, (low, high): (f64, f64)) -> f64 {
+        let scaled = |it: f64| if self.axes[0].1 == Scale::Log { it.ln() } else { it };
+        (scaled(value) - scaled(low)) / (scaled(high) - scaled(low))
     }
 }
 
-/// Points that an axis cannot show are left out.
-pub fn chart(title: &str, axes: [(&str, Scale); 2], mut series: Vec<Series>) -> Html {
-    let fits = |point: &[f64; 2]| {
-        (0..2).all(|at| point[at].is_finite() && (axes[at].1 == Scale::Linear || point[at] > 0.0))
-    };
-    series.iter_mut().for_each(|it| it.points.retain(fits));
-    series.retain(|it| !it.points.is_empty());
-    let [x, y] = [0, 1].map(|at| {
-        Axis::over(series.iter().flat_map(|it| &it.points).map(|it| it[at]), axes[at].1, EDGES[at])
-    });
-    let [[left, right], [bottom, top]] = EDGES;
-    let class = |it: &Series| {
-        format!(
-            "c{}{}",
-            it.colour % COLOURS,
-            if it.manner == Manner::Dashed { " dashed" } else { "" }
-        )
-    };
-    html! {
-        figure {
-            figcaption { (title) }
-            svg viewBox={ "0 0 " (SIZE[0]) " " (SIZE[1]) } role="img" aria-label=(title) {
-                @for (at, label) in y.ticks() {
-                    line x1=(left) x2=(right) y1=(at) y2=(at) {}
-                    text.end x=(left - 6.0) y=(at + 4.0) { (label) }
-                }
-                @for (at, label) in x.ticks() {
-                    line x1=(at) x2=(at) y1=(top) y2=(bottom) {}
-                    text x=(at) y=(bottom + 16.0) { (label) }
-                }
-                text x=((left + right) / 2.0) y=(SIZE[1] - 6.0) { (axes[0].0) }
-                text transform={ "translate(12 " ((top + bottom) / 2.0) ") rotate(-90)" } { (axes[1].0) }
-                @for it in &series {
-                    @let places = it.points.iter().map(|point| (x.place(point[0]), y.place(point[1]))).dedup();
-                    g class=(class(it)) {
-                        title { (it.name) }
-                        @if it.manner == Manner::Dots || it.points.len() == 1 {
-                            @for (x, y) in places { circle cx=(x) cy=(y) r="2.4" {} }
-                        } @else {
-                            polyline points=(places.map(|(x, y)| format!("{x},{y}")).join(" ")) {}
-                        }
-                    }
-                }
-            }
-            ul { @for it in &series { li class=(class(it)) { span { (it.name) } } } }
+impl Series {
+    fn colour(&self) -> &'static str {
+        COLOURS[self.style % COLOURS.len()]
+    }
+
+    fn marker(&self) -> MarkerShape {
+        MARKERS[self.style % MARKERS.len()]
+    }
+
+    /// `place` gives the share of the x axis that lies before a value. A line's markers begin at
+    /// `turn`, which is a share of the space between two.
+    fn plots(
+        &self,
+        points: &[(f64, f64)],
+        turn: Option<f64>,
+        place: impl Fn(f64) -> f64,
+    ) -> Vec<Plot> {
+        let dots = ScatterPlot::new().with_color(self.colour()).with_marker(self.marker());
+        if self.mark == Mark::Dots || points.len() == 1 {
+            return vec![Plot::Scatter(dots.with_size(2.5).with_data(points.iter().copied()))];
         }
+        let line = LinePlot::new().with_data(points.iter().copied());
+        let line = line.with_color(self.colour()).with_stroke_width(1.6);
+        let line = match self.mark {
+            Mark::Dashed => line.with_line_style(LineStyle::Dashed),
+            Mark::Area => line.with_fill().with_fill_opacity(0.15),
+            _ => line,
+        };
+        let section = |x| turn.map(|turn| (place(x) * MARKERS_ON_A_LINE as f64 - turn).floor());
+        let marked = points.array_windows().filter(|[a, b]| section(a.0) != section(b.0));
+        vec![Plot::Line(line), Plot::Scatter(dots.with_size(3.5).with_data(marked.map(|it| it[1])))]
+    }
+
+    fn legend_entry(&self) -> LegendEntry {
+        let (label, color) = (self.name.clone(), self.colour().into());
+        LegendEntry { label, color, shape: LegendShape::Marker(self.marker()), dasharray: None }
+    }
+}
+
+fn tick_label(value: f64) -> String {
+    match value.abs() {
+        1e9.. => format!("{}G", (value / 1e9) as f32),
+        1e6.. => format!("{}M", (value / 1e6) as f32),
+        1e3.. => format!("{}k", (value / 1e3) as f32),
+        9e-4.. => (value as f32).to_string(),
+        1e-15.. => format!("{value:.0e}"),
+        _ => "0".into(),
     }
 }

@@ -16,10 +16,13 @@ const LAST_STEP: Duration = Duration::from_secs(256);
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Sample {
     /// The wall clock, in milliseconds since the Unix epoch.
-    at: i64,
-    events: u64,
-    lag: i64,
-    quality: Option<Quality>,
+    pub at: i64,
+    /// The events that had been applied.
+    pub events: u64,
+    /// The messages that were waiting. Null if the broker had not answered.
+    pub lag: Option<i64>,
+    /// As of the last cycle.
+    pub quality: Option<Quality>,
 }
 
 pub struct History {
@@ -55,9 +58,15 @@ impl History {
         } else if self.samples.len() == MOST_SAMPLES {
             self.samples.remove(0);
         }
-        let (at, events, lag) = (now.wall.nanos() / 1_000_000, status.events, status.lag());
+        let (at, events, lag) =
+            (now.wall.nanos() / 1_000_000, status.events, status.lag(now.instant));
         self.samples.push(Sample { at, events, lag, quality: self.quality.clone() });
         self.due = Some(now.instant + self.step);
+    }
+
+    /// The oldest first.
+    pub fn samples(&self) -> &[Sample] {
+        &self.samples
     }
 
     pub fn after(&self, at: i64) -> Vec<Sample> {

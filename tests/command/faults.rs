@@ -54,6 +54,7 @@ fn a_frozen_broker_is_waited_for_but_does_not_hold_up_sigterm() {
     broker.command("freeze");
     service.until(|service| service.get("/readyz").0 == 503);
     assert_eq!(service.get("/healthz").0, 200);
+    service.until(|service| service.get("/page/overview").1.contains(r#""lag":null"#));
     broker.command("thaw");
     send(&real.brokers, (&real.topic, 0), [edge("a", "b", 1)]);
     service.await_events(1001);

@@ -1,20 +1,17 @@
-//! The API and the page.
+//! The API. The page is tested in `tests/browser`.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::os::unix::fs::MetadataExt;
-use std::process::Command;
 
 use itertools::Itertools;
 use linkcast::{Measure, Reach};
 use serde_json::{Value, json};
 
-use crate::harness::{Running, assert_says, stdout};
+use crate::harness::{Running, assert_says};
 use crate::mock::{Mock, PREDICTIONS};
 use crate::topics::{edge, latest, op_message, send};
 
 const HOSTILE: &str = "<img src=x onerror=alert(1)>";
-const HOSTILE_IN_A_URL: &str = "%3Cimg%20src%3Dx%20onerror%3Dalert(1)%3E";
 
 pub fn answer(service: &Running, path: &str) -> Value {
     let (status, body) = service.get(path);
@@ -162,8 +159,8 @@ fn with_a_token_only_its_bearer_sees_users() {
         assert_says(&raw(&service, path, "Authorization: Bearer sesame"), " 200 ");
     }
     assert_eq!(service.post("/v1/suggestions", json!({"users": []})).0, 401);
-    for path in ["/", "/metrics", "/healthz", "/readyz", "/v1/stats", "/v1/quality", "/v1/history"]
-    {
+    let open = "/ /metrics /healthz /readyz /v1/stats /v1/quality /v1/history /page/overview";
+    for path in open.split(' ').chain(["/page/charts/degrees?width=400"]) {
         let (status, body) = service.get(path);
         assert!(status == 200 && !body.contains("sesame") && !body.contains("c,d"), "{path}");
     }
@@ -172,48 +169,4 @@ fn with_a_token_only_its_bearer_sees_users() {
         &mock.dir.write("token", "\n").fails(1, "run --token-file token"),
         "must hold one token",
     );
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn the_page_draws_everything_and_a_hostile_id_stays_text() {
-    let (mock, service) = serving("--every 50ms");
-    send(&mock.brokers, ("edges", 0), [edge("c,d", "y/z", 2), op_message("shown", "a", "b")]);
-    let judged = |samples: Value| {
-        samples.as_array().unwrap().iter().filter(|it| it["quality"]["judged"] == 1).count()
-    };
-    service.until(|service| judged(answer(service, "/v1/history")) > 1);
-
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-sync",
-    ]);
-    chromium.args(["--disable-background-networking", "--disable-component-update"]);
-    // It refuses to start as root with its sandbox.
-    chromium.args((mock.dir.0.path().metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
-    chromium.arg(format!("--user-data-dir={}", mock.dir.path("browser").display()));
-    chromium.args(["--window-size=1440,900", "--virtual-time-budget=1500", "--dump-dom"]);
-    let page = stdout(chromium.arg(format!("http://{}/#user={HOSTILE_IN_A_URL}", service.address)));
-
-    let part = |id: &str| {
-        page.split(&format!("id=\"{id}\"")).nth(1).unwrap().split("</section>").next().unwrap()
-    };
-    let as_text = ">&lt;img src=x onerror=alert(1)&gt;<";
-    for (id, wanted) in [
-        ("suggestions", as_text),
-        ("suggestions", ">c,d</text>"),
-        ("pairs", as_text),
-        ("quality", " learned</text>"),
-        ("arms", "<td>default</td>"),
-        ("degrees", "α_g"),
-        ("throughput", "<path"),
-        ("lag", "<path"),
-    ] {
-        assert_says(part(id), wanted);
-    }
-    assert!(!page.contains("<img src=\"x\"") && !page.contains("NaN"), "{page}");
 }

@@ -10,6 +10,7 @@ mod harness;
 mod http;
 mod inputs;
 mod kinds;
+mod manual;
 mod mock;
 mod oauth;
 mod platform;

@@ -302,8 +302,10 @@ fn arms_show_in_lists_figures_and_metrics() {
 #[test]
 #[ignore = "needs a broker"]
 fn the_example_backend_reports_what_it_shows_and_that_rests() {
-    let (example, manual) =
-        (include_str!("../../examples/backend.py"), include_str!("../../docs/platform.md"));
+    let (example, manual) = (
+        include_str!("../../examples/backend.py"),
+        include_str!("../../docs/how-to/show-suggestions.md"),
+    );
     assert!(manual.contains(example), "the manual's copy differs");
     let real = Real::new().with_events(300);
     let service = real.start("--every 100ms --fatigue 1/1d");

@@ -161,7 +161,7 @@ fn follows_the_tables(seed: u64, is_full: bool, has_snapshot: bool, transform: &
     // These overlap with the snapshot, or with the exports.
     postgres.sql(&workload(rng, 300));
 
-    let recipes = include_str!("../../docs/databases.md")
+    let recipes = include_str!("../../docs/how-to/follow-a-database.md")
         .split("```")
         .filter_map(|it| it.strip_prefix("toml"));
     let toml = recipes.take(if has_snapshot { 1 } else { 2 }).join("");

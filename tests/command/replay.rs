@@ -84,3 +84,19 @@ fn a_log_without_times_has_no_time_and_takes_no_durations() {
         "--keep is a duration, but the log has no times",
     );
 }
+
+#[test]
+fn the_csv_of_each_cycle_ends_with_the_summarys_figures() {
+    let dir = Workdir::new();
+    dir.write("log", dir.succeeds("generate --events 250"));
+    let [all, last] =
+        ["--each-cycle", ""].map(|it| dir.succeeds(&format!("replay log --every 100 --csv {it}")));
+    let rows = all.lines().map(|line| line.splitn(4, ',').collect_vec()).collect_vec();
+    assert_eq!(
+        rows.iter().map(|row| row[0]).dedup().collect_vec(),
+        ["events", "100", "200", "250"]
+    );
+    assert!(rows[1][1].parse::<jiff::Timestamp>().is_ok(), "{all}");
+    let ends = rows.iter().filter(|row| ["events", "250"].contains(&row[0]));
+    itertools::assert_equal(ends.map(|row| row[3]), last.lines());
+}

@@ -116,12 +116,12 @@ fn evaluate_sweeps_only_what_a_measure_reads() {
 fn reports_are_whole_pages_in_which_a_files_name_stays_text() {
     let dir = with_log();
     std::fs::copy(dir.path("log"), dir.path("<script>")).unwrap();
-    for (command, charts) in [("evaluate --repeats 2", 4), ("replay --every 200", 8)] {
+    for (command, charts) in [("evaluate --repeats 2", 4), ("replay --every 200", 8), ("replay", 6)]
+    {
         dir.succeeds(&format!("{command} <script> --report page.html"));
         let page = std::fs::read_to_string(dir.path("page.html")).unwrap();
-        assert_eq!((page.matches("<svg").count(), page.contains("&lt;script&gt;")), (charts, true));
-        assert!(page.matches("<polyline").count() > 3 * charts);
-        assert!(["<script", "http", "NaN", "inf,"].iter().all(|it| !page.contains(it)));
+        assert_eq!((page.matches("<img").count(), page.contains("&lt;script&gt;")), (charts, true));
+        assert!(["<script", "\"http", "NaN", "inf%20"].iter().all(|it| !page.contains(it)));
         assert_says(
             &dir.fails(1, &format!("{command} --report log <script>")),
             "will not replace log",

@@ -178,8 +178,9 @@ fn ends(row: &Value) -> [i64; 2] {
 
 /// The inputs of the recipe in the docs.
 fn deserializers() -> Vec<Deserializer> {
-    let recipe =
-        include_str!("../../docs/databases.md").split("```").find_map(|it| it.strip_prefix("toml"));
+    let recipe = include_str!("../../docs/how-to/follow-a-database.md")
+        .split("```")
+        .find_map(|it| it.strip_prefix("toml"));
     let mut inputs: BTreeMap<String, Vec<Mapping>> = toml::from_str(recipe.unwrap()).unwrap();
     inputs.remove("input").unwrap().iter().map(|it| Deserializer::new(it, "").unwrap()).collect()
 }

@@ -194,3 +194,23 @@ fn learned_is_evaluated_only_by_time_and_finds_a_generated_networks_links() {
     let refusal = dataset.evaluate(&experiment(Ranking::Learned, Split::Random, 0.8), || {});
     assert!(matches!(refusal, Err(Error::Invalid(_))));
 }
+
+#[test]
+fn the_curves_agree_with_the_figures_even_where_the_list_runs_short() {
+    let dataset = dataset(&links(&mut Rng::with_seed(1), 200, 600));
+    for (measure, train) in iproduct!([Measure::Cn, Measure::Ra, Measure::Pa], [0.2, 0.8]) {
+        let mut experiment = experiment(Ranking::By(measure), Split::Random, train);
+        experiment.repeats = 3;
+        let finding = dataset.evaluate(&experiment, || {}).unwrap().remove(0);
+        let (figures, [places, precision]) =
+            (&finding.evaluation, *finding.precision.last().unwrap());
+        assert_eq!((places, Some(precision)), (figures.held_out as f64, figures.precision));
+        assert_eq!(figures.listed < figures.held_out, train == 0.2 && measure != Measure::Pa);
+        let strips = finding.roc.array_windows().map(|[a, b]| (b[0] - a[0]) * (a[1] + b[1]) / 2.0);
+        let area: f64 = strips.sum();
+        assert!(
+            (area - figures.auc.unwrap()).abs() < 0.003,
+            "{measure} {train}: {area} {figures:?}"
+        );
+    }
+}

@@ -293,7 +293,7 @@ fn a_log_with_removals_and_exclusions_gives_the_graph_that_an_engine_ends_with()
 
 #[test]
 fn the_manual_defines_every_measure() {
-    let manual = include_str!("../../docs/measures.md");
+    let manual = include_str!("../../docs/reference/measures.md");
     for measure in Measure::ALL {
         assert!(manual.contains(&format!("\n| `{measure}` |")), "{measure}");
     }

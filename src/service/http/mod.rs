@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod batch;
 mod openapi;
+mod page;
 mod refused;
 mod routes;
 
@@ -17,7 +18,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use axum::routing::get;
 use axum::serve::Listener;
 use axum::{Json, Router};
 use hyper::server::conn::http1;
@@ -74,10 +75,7 @@ fn routes(access: Access, shared: Arc<Shared>) -> Router {
     let (routes, description) = routes::of_api(access, Arc::clone(&shared));
     let unknown = async || Refused(StatusCode::NOT_FOUND, "see /openapi.json for the paths".into());
     Router::new()
-        .route("/", asset("text/html; charset=utf-8", include_str!("page/index.html")))
-        .route("/page.css", asset("text/css", include_str!("page/page.css")))
-        .route("/page.js", asset("text/javascript", include_str!("page/page.js")))
-        .route("/drawing.js", asset("text/javascript", include_str!("page/drawing.js")))
+        .merge(page::routes(Arc::clone(&shared)))
         .route("/openapi.json", get(async move || Json(description)))
         .merge(routes)
         .fallback(unknown)
@@ -85,10 +83,6 @@ fn routes(access: Access, shared: Arc<Shared>) -> Router {
             Refused(StatusCode::METHOD_NOT_ALLOWED, "see /openapi.json for the methods".into())
         })
         .layer(middleware::from_fn_with_state(shared, finish))
-}
-
-fn asset(kind: &'static str, text: &'static str) -> MethodRouter {
-    get(async move || ([(header::CONTENT_TYPE, kind)], text))
 }
 
 /// What every response gets: a count, and headers that keep browsers and caches safe.

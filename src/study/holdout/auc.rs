@@ -102,13 +102,18 @@ impl Roc {
     }
 
     /// The shares of other pairs and of held-out links that reach each score, from the top down.
-    pub fn curve(&self) -> Vec<[f64; 2]> {
+    pub fn corners(&self) -> Vec<[f64; 2]> {
         let ([links, others], mut point) = (self.totals(), [0.0; 2]);
         let points = self.counts.iter().rev().map(|level| {
             point = [point[0] + level[1] / others, point[1] + level[0] / links];
             point
         });
         [[0.0; 2]].into_iter().chain(points).collect()
+    }
+
+    /// The share of other pairs that one of them is.
+    pub fn least_rate(&self) -> f64 {
+        self.totals()[1].recip()
     }
 
     fn totals(&self) -> [f64; 2] {

@@ -1,6 +1,7 @@
 //! Experiments: hold links out, predict them from the rest, and see how well that went.
 
 mod auc;
+mod curves;
 mod judge;
 mod levels;
 mod split;
@@ -20,9 +21,6 @@ use crate::record::{Body, Evaluation, Ranking, Record, Split};
 use crate::sampler::Sampling;
 use judge::{Attempt, Judge};
 use split::Parts;
-
-/// About so many points of a curve are kept.
-const CURVE_POINTS: usize = 300;
 
 /// What to evaluate, and how. Start from the default, and change fields.
 #[derive(Clone, Debug, PartialEq)]
@@ -85,9 +83,10 @@ pub struct Finding {
     pub method: Method,
     /// Its figures over all repeats.
     pub evaluation: Evaluation,
-    /// In the first repeat: the shares of other pairs and of held-out links that reach each score.
+    /// False positive rates, each with the mean true positive rate of the repeats.
     pub roc: Vec<[f64; 2]>,
-    /// In the first repeat: lengths of the list, and the share of it that is right so far.
+    /// Lengths of the list, each with the mean share of those places that is right. It ends at the
+    /// evaluation's `precision`.
     pub precision: Vec<[f64; 2]>,
 }
 
@@ -125,16 +124,20 @@ impl Dataset {
                 });
                 let attempts = self.attempts(methods, &parts, seed)?;
                 for (method, attempt, figures) in izip!(methods, attempts, &mut figures) {
-                    figures.push(attempt.figures(&parts));
+                    let precision = curves::precision(&attempt.list, parts.held_out.len());
+                    figures.push((attempt.figures(&parts), [curves::roc(&attempt.roc), precision]));
                     findings
-                        .extend((round == 0).then(|| attempt.finding(method, experiment, &parts)));
+                        .extend((round == 0).then(|| Finding::blank(method, experiment, &parts)));
                     progress();
                 }
             }
         }
-        for (Finding { evaluation: it, .. }, figures) in findings.iter_mut().zip(figures) {
+        for (finding, figures) in findings.iter_mut().zip(figures) {
+            [finding.roc, finding.precision] =
+                [0, 1].map(|at| curves::mean(&figures.iter().map(|it| &it.1[at]).collect_vec()));
+            let it = &mut finding.evaluation;
             let [auc, top_auc, precision, lift, listed, errors] = std::array::from_fn(|at| {
-                figures.iter().filter_map(|round| round[at]).collect_vec()
+                figures.iter().filter_map(|round| round.0[at]).collect_vec()
             });
             [
                 (it.auc, it.auc_sd),
@@ -241,14 +244,11 @@ impl Attempt {
             self.roc.standard_error(),
         ]
     }
+}
 
-    /// With its figures still to be filled in.
-    fn finding(&self, method: &Method, experiment: &Experiment, parts: &Parts) -> Finding {
-        let mut right = 0.0;
-        let precision = (1..).map(f64::from).zip(&self.list).map(|(length, &(_, is_right))| {
-            right += f64::from(is_right);
-            [length, right / length]
-        });
+impl Finding {
+    /// With its figures and curves still to be filled in.
+    fn blank(method: &Method, experiment: &Experiment, parts: &Parts) -> Finding {
         let evaluation = Evaluation {
             measure: method.ranking,
             split: experiment.split,
@@ -273,21 +273,8 @@ impl Attempt {
             lift: None,
             lift_sd: None,
         };
-        let precision = thinned(precision.collect(), |[length, _]| length / self.list.len() as f64);
-        Finding {
-            method: *method,
-            evaluation,
-            roc: thinned(self.roc.curve(), |[x, y]| (x + y) / 2.0),
-            precision,
-        }
+        Finding { method: *method, evaluation, roc: Vec::new(), precision: Vec::new() }
     }
-}
-
-/// The first and last point of each short stretch of a curve, which `along` runs through from 0 to 1.
-fn thinned(curve: Vec<[f64; 2]>, along: impl Fn([f64; 2]) -> f64) -> Vec<[f64; 2]> {
-    let stretch = |&point: &[f64; 2]| (along(point) * CURVE_POINTS as f64 / 2.0) as usize;
-    let stretches = curve.chunk_by(|a, b| stretch(a) == stretch(b));
-    stretches.flat_map(|points| [points[0], points[points.len() - 1]]).dedup().collect()
 }
 
 /// The deviation is that of a sample, and so needs two values.

@@ -1,125 +1,162 @@
-// Asks the service for its records, and keeps the page current.
+// Asks the service for its records, keeps the page current, and marks whatever is not.
 
-import { areaChart, armTable, degreeChart, html, notice, pairTable, qualityChart, suggestionMap } from "./drawing.js";
+import { html, patch } from "./dom.js";
+import * as views from "./views.js";
 
 const POLL_MILLIS = 2000;
-const MOST_SAMPLES = 900;
-const WITHOUT_LISTS = ["learned", "aged", "published", "newcomers", "degree", "recency"];
-/** What each kind of graph calls things. */
-const WORDS = {
-  undirected: { title: "People you may know", suggested: "may know", nodes: "Users" },
-  directed: { title: "Who to follow", suggested: "may follow", nodes: "Users" },
-  bipartite: { title: "What to join", suggested: "may want", nodes: "Users and items", areItems: true },
-};
+/** A frozen service accepts a connection, and then says nothing. */
+const PATIENCE_MILLIS = 4000;
+
+/** Nothing came from the service itself, so what it said last is still the newest there is. */
+class NoAnswer extends Error {}
 
 const part = (id) => document.getElementById(id);
-const { user: userField, measure: userMeasure } = part("search").elements;
-let samples = [];
-let words = WORDS.undirected;
+const search = part("search").elements;
+/** By box: what it is about, when it was last filled, and its latest request. */
+const boxes = new Map();
+/** The service's state and settings, as of its last answer. */
+let overview;
 /** Whose suggestions are shown until somebody is asked for. */
 let exampleUser;
 
-async function ask(path) {
+async function request(path) {
   const token = sessionStorage.getItem("token");
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(path, { headers }).catch(() => {
-    throw new Error("the service does not answer");
-  });
+  const options = { headers: token ? { Authorization: `Bearer ${token}` } : {}, signal: AbortSignal.timeout(PATIENCE_MILLIS) };
+  const { response, text } = await fetch(path, options)
+    .then(async (response) => ({ response, text: await response.text() }))
+    .catch(() => Promise.reject(new NoAnswer("the service does not answer")));
+  // Any other type is a proxy's own page.
+  if (!/^(application\/json|image\/svg)/.test(response.headers.get("Content-Type"))) {
+    throw new NoAnswer(`a proxy answered with status ${response.status}, in place of the service`);
+  }
   if (response.status === 401) {
     part("login").hidden = false;
     part("refusal").hidden = !token;
   }
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+  if (response.ok) return text;
+  const reason = JSON.parse(text).error ?? `status ${response.status}`;
+  throw new Error(response.status === 503 ? `not available now: ${reason}` : reason);
 }
 
-/** Fills a box with what `draw` gives or with why it failed, unless a later call has overtaken it. */
-async function show(id, draw) {
+const ask = async (path) => JSON.parse(await request(path));
+
+/** Fills a box with what `draw` gives, or with why it failed. What was there about another `subject` goes at once. */
+async function show(id, draw, subject = "") {
   const box = part(id);
-  const turn = (box.turn = {});
-  const drawing = await draw(box).catch(({ message }) => notice(message[0].toUpperCase() + message.slice(1)));
-  if (box.turn === turn) box.replaceChildren(drawing);
-}
-
-async function showState() {
-  const state = await fetch("readyz").then((response) => response.text(), () => "no answer");
-  part("state").textContent = state;
-  part("state").classList.toggle("ready", state.trim() === "ready");
-}
-
-const showStats = () => show("degrees", async (box) => {
-  const stats = await ask("v1/stats");
-  words = WORDS[stats.graph ?? "undirected"];
-  part("purpose").textContent = words.title;
-  part("counted").textContent = `${words.nodes} by degree`;
-  const figures = [
-    ["Events", stats.events.toLocaleString("en")],
-    [words.nodes, stats.nodes.toLocaleString("en")],
-    ["Links", stats.edges.toLocaleString("en")],
-    ["Power law α_g", stats.alpha_g?.toFixed(3) ?? "–"],
-    ["Threshold T", stats.threshold?.toFixed(1) ?? "–"],
-  ];
-  const entry = ([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
-  part("figures").replaceChildren(...figures.map(entry));
-  return degreeChart(box, stats);
-});
-
-const rankings = () => Object.keys(samples.at(-1)?.quality?.measures ?? {});
-
-function showHistory() {
-  const line = (name) => samples
-    .map(({ at, quality }) => [at, quality?.measures[name]?.[part("figure").value] ?? null])
-    .filter(([, value]) => value !== null);
-  const series = rankings().map((name) => [name, line(name)]).filter(([, points]) => points.length > 0);
-  // A restart may step back to its checkpoint.
-  const rates = samples.slice(1).map(({ at, events }, before) => [
-    at, (1000 * Math.max(0, events - samples[before].events)) / (at - samples[before].at),
-  ]);
-  const arms = samples.at(-1)?.quality?.arms;
-  part("experiment").hidden = !arms;
-  if (arms) show("arms", async () => armTable(arms));
-  show("quality", async (box) => qualityChart(box, series));
-  show("throughput", async (box) => areaChart(box, "Events a second", "aa", rates));
-  show("lag", async (box) => areaChart(box, "Lag", "midt", samples.slice(1).map(({ at, lag }) => [at, lag])));
-}
-
-const showPairs = () => show("pairs", async () => {
-  const choice = part("measure");
-  choice.hidden = Boolean(words.areItems);
-  if (words.areItems) return notice("A graph of users and items has no top lists");
-  if (choice.length === 0) {
-    const { measures } = await ask("v1/quality");
-    const names = Object.keys(measures).filter((name) => !WITHOUT_LISTS.includes(name));
-    choice.replaceChildren(...names.map((name) => new Option(name, name, false, name === "ra")));
+  if (boxes.get(box)?.subject !== subject) {
+    boxes.set(box, { subject });
+    fill(box, views.notice("Loading…"));
   }
-  const top = await ask(`v1/top/${encodeURIComponent(choice.value)}`);
-  exampleUser ??= top.pairs[0]?.a;
-  return pairTable(top);
-});
+  const state = boxes.get(box);
+  const turn = (state.turn = {});
+  const { content, error } = await draw(box).then((content) => ({ content }), (error) => ({ error }));
+  if (boxes.get(box).turn !== turn) return;
+  if (error instanceof NoAnswer && state.filledAt) return markOld(box);
+  // A row that moved between the press and the release would lose the click.
+  if (state.filledAt && !error && box.matches(":active")) return;
+  state.filledAt = error ? undefined : Date.now();
+  fill(box, error ? views.notice(`${views.capitalised(error.message)}.`) : content);
+  if (overview?.unready && !error) box.dataset.old = "May be out of date";
+}
 
-const showUser = () => show("suggestions", async (box) => {
+function fill(box, content) {
+  patch(box, [content].flat());
+  delete box.dataset.old;
+}
+
+function markOld(box) {
+  const { filledAt } = boxes.get(box);
+  if (filledAt) box.dataset.old = `As of ${views.clock(filledAt)}`;
+}
+
+function showState(state, warning) {
+  patch(part("state"), [new Text(state)]);
+  part("state").classList.toggle("ready", !warning);
+  patch(part("warning"), warning ? [html("p", {}, warning)] : []);
+}
+
+function showSettings() {
+  const { graph, suggest_by: served, choices, top_lists: lists, quality_terms: terms } = overview;
+  const option = (value, text, selected = false) => html("option", { key: value, value, selected }, text);
+  const ranking = (name, selected) => option(name, views.label(overview, name), selected);
+  patch(part("purpose"), [new Text(views.WORDS[graph].title)]);
+  patch(search.measure, [option("", `As in service (${served})`), ...choices.map((name) => ranking(name))]);
+  patch(part("measure"), lists.map((name) => ranking(name, name === "ra")));
+  patch(part("figure"), terms.map(({ name, title }) => option(name, title)));
+  part("top").hidden = lists.length === 0;
+}
+
+const chart = async (box, name, title) => views.chart(title, await request(`page/charts/${name}?width=${box.clientWidth}`));
+
+function showQualityChart() {
+  const { name, title, meaning } = views.term(overview.quality_terms, part("figure").value);
+  return show("quality", async (box) => [html("p", { class: "note" }, meaning), await chart(box, name, title)], name);
+}
+
+async function showPairs() {
+  const measure = part("measure").value;
+  if (!measure) return;
+  await show("pairs", async () => {
+    const top = await ask(`v1/top/${encodeURIComponent(measure)}`);
+    exampleUser ??= top.pairs[0]?.a;
+    return views.pairs(overview, top);
+  }, measure);
+}
+
+let shownUser;
+
+function showUser() {
   const user = new URLSearchParams(location.hash.slice(1)).get("user") || exampleUser;
-  if (!user) return notice("Search for a user, to see what is suggested to them and why");
-  const path = `v1/users/${encodeURIComponent(user)}/suggestions?k=10&measure=${userMeasure.value}`;
-  return suggestionMap(box, await ask(path), words);
-});
+  // An example must not replace what somebody has begun to type.
+  if (user !== shownUser && (user !== exampleUser || shownUser || !search.user.value)) search.user.value = user ?? "";
+  shownUser = user;
+  const path = `v1/users/${encodeURIComponent(user)}/suggestions?k=10&measure=${search.measure.value}`;
+  return show("suggestions", async () => {
+    if (!user) return views.notice("Type a user's id, to see what is suggested to them and why.");
+    return views.suggestions(overview, await ask(path));
+  }, path);
+}
+
+function showAll() {
+  const [stats, quality] = [ask("v1/stats"), ask("v1/quality")];
+  const lag = overview.lag === null ? "Unknown now, since Kafka does not answer." : `${overview.lag.toLocaleString("en")} now.`;
+  return Promise.all([
+    showPairs().then(showUser),
+    show("totals", async () => views.totals(overview, await stats)),
+    show("verdict", async () => views.verdict(overview, await quality)),
+    show("comparison", async () => views.comparison(overview, await quality)),
+    show("arms", async () => {
+      const { arms } = await quality;
+      part("experiment").hidden = !arms;
+      return views.arms(overview, arms ?? []);
+    }),
+    showQualityChart(),
+    show("degrees", async (box) => {
+      const terms = views.degreeTerms(overview, await stats);
+      return [await chart(box, "degrees", "the degree distribution"), terms];
+    }),
+    show("throughput", (box) => chart(box, "throughput", "events a second")),
+    show("lag", async (box) => [html("p", {}, lag), await chart(box, "lag", "the lag")]),
+  ]);
+}
 
 async function poll() {
-  const newer = await ask(`v1/history?after=${samples.at(-1)?.at ?? 0}`).catch(() => []);
-  samples = [...samples, ...newer].slice(-MOST_SAMPLES);
-  showHistory();
-  await Promise.all([showState(), showStats().then(showPairs).then(showUser)]);
+  try {
+    overview = await ask("page/overview");
+    const { unready } = overview;
+    showState(unready ? "Not ready" : "Ready", unready && `The service is not ready: ${unready}.`);
+    showSettings();
+    await showAll();
+  } catch ({ message }) {
+    showState("No answer", `${views.capitalised(message)}. What is shown is old. The page keeps trying.`);
+    boxes.keys().forEach(markOld);
+  }
   setTimeout(poll, POLL_MILLIS);
 }
 
-ask("openapi.json").then(({ paths }) => {
-  const { schema } = paths["/v1/users/{id}/suggestions"].get.parameters.find(({ name }) => name === "measure");
-  userMeasure.append(...schema.enum.map((name) => new Option(name)));
-});
 part("search").addEventListener("submit", (event) => {
   event.preventDefault();
-  location.hash = new URLSearchParams({ user: userField.value });
+  location.hash = new URLSearchParams({ user: search.user.value });
 });
 part("login").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -127,8 +164,12 @@ part("login").addEventListener("submit", (event) => {
   event.target.hidden = true;
   showPairs().then(showUser);
 });
-part("figure").addEventListener("change", showHistory);
+window.addEventListener("hashchange", () => {
+  // The link that was followed is about to go.
+  if (!part("search").contains(document.activeElement)) part("purpose").focus();
+  showUser();
+});
+search.measure.addEventListener("change", showUser);
 part("measure").addEventListener("change", showPairs);
-userMeasure.addEventListener("change", showUser);
-window.addEventListener("hashchange", showUser);
+part("figure").addEventListener("change", showQualityChart);
 poll();
