@@ -22,6 +22,8 @@ const MARKERS: [MarkerShape; 7] = {
     [Circle, Square, Triangle, Diamond, TriangleDown, Star, Pentagon]
 };
 const MARKERS_ON_A_LINE: usize = 4;
+/// A logarithmic axis goes on by this factor, so that no dot is cut in half.
+const LOG_MARGIN: f64 = 1.15;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Scale {
@@ -74,10 +76,12 @@ impl Chart {
         let shown = self.series.iter().map(|it| (it, stretches(it)));
         let shown = shown.filter(|it| !it.1.is_empty()).collect_vec();
         let [x, y] = [self.range(0)?, self.range(1)?];
+        // Beside dots, the markers of a line would be taken for more of those.
+        let has_dots = self.series.iter().any(|it| it.mark == Mark::Dots);
         let plots = shown.iter().enumerate().rev().flat_map(|(at, (series, stretches))| {
             // The markers take turns along x, so that lines which coincide can all be seen.
-            let turn =
-                (!series.name.is_empty()).then_some((0.3 + GOLDEN_RATIO * at as f64).fract());
+            let turn = (0.3 + GOLDEN_RATIO * at as f64).fract();
+            let turn = (!has_dots && !series.name.is_empty()).then_some(turn);
             let place = |value| self.share_of_x(value, x);
             stretches.iter().flat_map(move |points| series.plots(points, turn, place))
         });
@@ -94,9 +98,12 @@ impl Chart {
             .with_tick_format(TickFormat::Custom(Arc::new(tick_label)))
             .with_x_axis_min(x.0)
             .with_x_axis_max(x.1);
-        (layout.log_x, layout.log_y) = (self.axes[0].1 == Scale::Log, self.axes[1].1 == Scale::Log);
-        let legend = shown.iter().filter(|it| !it.0.name.is_empty()).map(|it| it.0.legend_entry());
-        let legend = legend.collect_vec();
+        layout.log_x = self.axes[0].1 == Scale::Log;
+        if self.axes[1].1 == Scale::Log {
+            layout = layout.with_log_y().with_y_axis_min(y.0).with_y_axis_max(y.1);
+        }
+        let named = shown.iter().filter(|it| !it.0.name.is_empty());
+        let legend = named.map(|it| it.0.legend_entry(has_dots)).collect_vec();
         if !legend.is_empty() {
             layout = layout
                 .with_legend_entry_limit(legend.len())
@@ -118,10 +125,14 @@ impl Chart {
     /// The lowest and highest value on an axis, which differ.
     fn range(&self, axis: usize) -> Option<(f64, f64)> {
         let points = self.series.iter().flat_map(|it| &it.points).filter(|it| self.can_show(it));
-        let zero = (self.axes[axis].1 == Scale::FromZero).then_some(0.0);
         let (low, high) = points.map(|it| it[axis]).minmax().into_option()?;
-        let (low, high) = zero.map_or((low, high), |zero| (low.min(zero), high.max(zero)));
-        Some((low, if low < high { high } else { high + high.abs().max(1.0) }))
+        Some(match self.axes[axis].1 {
+            Scale::Log => (low / LOG_MARGIN, high * LOG_MARGIN),
+            _ if low == 0.0 && high == 0.0 => (0.0, 1.0),
+            Scale::FromZero => (low.min(0.0), high.max(0.0)),
+            Scale::Fitted if low == high => (low - 0.1 * low.abs(), high + 0.1 * high.abs()),
+            Scale::Fitted => (low, high),
+        })
     }
 
     fn share_of_x(&self, value: f64, (low, high): (f64, f64)) -> f64 {
@@ -163,9 +174,14 @@ impl Series {
         vec![Plot::Line(line), Plot::Scatter(dots.with_size(3.5).with_data(marked.map(|it| it[1])))]
     }
 
-    fn legend_entry(&self) -> LegendEntry {
-        let (label, color) = (self.name.clone(), self.colour().into());
-        LegendEntry { label, color, shape: LegendShape::Marker(self.marker()), dasharray: None }
+    fn legend_entry(&self, is_beside_dots: bool) -> LegendEntry {
+        let is_bare = is_beside_dots && self.mark != Mark::Dots;
+        LegendEntry {
+            label: self.name.clone(),
+            color: self.colour().into(),
+            shape: if is_bare { LegendShape::Line } else { LegendShape::Marker(self.marker()) },
+            dasharray: LineStyle::Dashed.dasharray().filter(|_| self.mark == Mark::Dashed),
+        }
     }
 }
 

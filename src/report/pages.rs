@@ -11,7 +11,7 @@ use super::plots;
 use super::tables::{self, Rows, shown};
 use crate::graph::Totals;
 use crate::measure::Scorer;
-use crate::record::{Body, Profile, Ranking, Record, Stats};
+use crate::record::{Body, PowerLaw, Profile, Ranking, Record, Stats};
 use crate::study::{BoostEffect, Finding, Method};
 
 const CHART_SIZE: [u32; 2] = [560, 250];
@@ -149,7 +149,7 @@ fn curves(group: &[Shown]) -> Html {
     }
 }
 
-fn degrees(stats: &Stats, fit: Option<crate::record::PowerLaw>) -> Html {
+fn degrees(stats: &Stats, fit: Option<PowerLaw>) -> Html {
     let caption = "How many nodes have each number of links. A power law is a straight line here.";
     figure("Degree distribution", caption, &plots::degrees(stats, fit))
 }

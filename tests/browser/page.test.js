@@ -39,9 +39,12 @@ const searchFor = (page, user) => page.getByRole("searchbox").fill(user).then(()
 test("it opens on what is in service, and its chart ends at the figures of its table", async (t) => {
   const page = await open(t, service.url);
   await hasRead(page, 2001);
-  await page.waitForTimeout(1500);
+  // Each line of the chart needs two samples, which are a second apart.
+  service.publish(events.slice(2000, 2500));
+  await hasRead(page, 2501);
+  await page.waitForTimeout(2000);
   service.publish([
-    ...events.slice(2000),
+    ...events.slice(2500),
     ...links("me", friends), ...links("near", friends.slice(0, 22)), ...links(HOSTILE, friends.slice(22)),
   ]);
   await page.locator("#trend", { hasText: "No link has been judged for" }).waitFor();

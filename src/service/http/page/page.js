@@ -119,7 +119,7 @@ function showUser() {
 
 function showAll() {
   const [stats, quality] = [ask("v1/stats"), ask("v1/quality")];
-  const lag = overview.lag === null ? "Unknown now, since Kafka does not answer." : `${overview.lag.toLocaleString("en")} now.`;
+  const lag = overview.lag === null ? "Unknown now: there is no recent answer from Kafka." : `${overview.lag.toLocaleString("en")} now.`;
   return Promise.all([
     showPairs().then(showUser),
     show("totals", async () => views.totals(overview, await stats)),
