@@ -191,7 +191,7 @@ fn tick_label(value: f64) -> String {
         1e6.. => format!("{}M", (value / 1e6) as f32),
         1e3.. => format!("{}k", (value / 1e3) as f32),
         9e-4.. => (value as f32).to_string(),
-        1e-15.. => format!("{value:.0e}"),
+        1e-15.. => format!("{:e}", value as f32),
         _ => "0".into(),
     }
 }

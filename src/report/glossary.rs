@@ -32,7 +32,7 @@ pub const QUALITY: &[Term] = terms! {
 /// The columns of a table of evaluations.
 pub const EVALUATION: &[Term] = terms! {
     "train" "Training share" "The share of links that were kept. The others were held out, and had to be found.";
-    "auc" "AUC" "The chance that a held-out link outscores a random pair that is no link. A guess gets 0.5.";
+    "auc" "AUC" "The chance that a held-out link outscores a random unlinked pair. A guess gets 0.5.";
     "top_auc" "AUC within the list" "The chance that a right prediction in the list outscores a wrong one.";
     "precision" "Precision" "The share of the list that is right. The list has a place for each held-out link, and an empty place counts as wrong. Go by this one.";
     "lift" "Lift" "How many times higher that precision is than a random guess's.";

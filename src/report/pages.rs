@@ -85,8 +85,8 @@ pub fn replay(title: &str, records: &[Record]) -> String {
     let Some(&(events, last)) = cycles.last() else { return page(title, html! {}) };
     let rankings = last.measures.iter().map(|it| it.0).collect_vec();
     let has_values = |term: &Term| rankings.iter().any(|&it| last.figure(it, term.name).is_some());
-    let (terms, lacking): (Vec<Term>, Vec<Term>) =
-        glossary::QUALITY.iter().copied().partition(has_values);
+    let terms = glossary::QUALITY.iter().copied().filter(has_values).collect_vec();
+    let has_top_lists = stats.is_some_and(|it| !it.graph.is_bipartite());
     let header = ["Ranking"].into_iter().chain(terms.iter().map(|it| it.title)).map(String::from);
     let rows = rankings.iter().map(|&ranking| {
         let figures = terms.iter().map(|term| shown(last.figure(ranking, term.name), 4));
@@ -95,19 +95,17 @@ pub fn replay(title: &str, records: &[Record]) -> String {
     let body = html! {
         p {
             "The log was played in time order. Before a new link was added, each ranking was judged by "
-            "how high it had put that link. The table covers the last " (last.judged) " judged links, "
-            "after " (events) " events."
+            "how high it had put that link. The log has " (events) " events."
         }
-        @if !terms.is_empty() {
+        @if terms.is_empty() {
+            p { "No link was judged, so there are no figures of quality." }
+        } @else {
+            p { "The table covers the last " (last.judged) " judged links." }
             (table("Results", [header.collect()].into_iter().chain(rows).collect()))
             (definitions(&terms, &rankings))
         }
-        @if !lacking.is_empty() {
-            p {
-                "This run gives no value for: " (lacking.iter().map(|it| it.title).join("; ")) ". "
-                "The figures of a top list need a log that is longer than " code { "--horizon" }
-                ", and the others need judged links."
-            }
+        @if has_top_lists && glossary::find(&terms, "precision").is_none() {
+            p { "No top list was judged. That takes a log which is longer than " code { "--horizon" } "." }
         }
         h2 { "Charts" }
         .charts {
@@ -184,7 +182,9 @@ fn boost_effects(boosts: &[(Method, f64, BoostEffect)]) -> Html {
         "after",
     ];
     let rows = boosts.iter().map(|(method, train, BoostEffect { clustering, divergence })| {
-        let name = format!("{} lp_factor={}", method.ranking, method.lp_factor);
+        let settings = method.settings().into_iter();
+        let settings = settings.map(|(name, value)| format!(" {}={value}", name.replace('-', "_")));
+        let name = format!("{}{}", method.ranking, settings.format(""));
         let figures = clustering.iter().chain(divergence).map(|&it| shown(Some(it), 4));
         [name, train.to_string()].into_iter().chain(figures).collect()
     });

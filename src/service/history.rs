@@ -28,6 +28,8 @@ pub struct Sample {
 pub struct History {
     /// That of the last cycle.
     quality: Option<Quality>,
+    /// Since when its figures have been the same. None until the next offer.
+    unchanged_since: Option<Instant>,
     samples: Vec<Sample>,
     step: Duration,
     due: Option<Instant>,
@@ -35,20 +37,38 @@ pub struct History {
 
 impl Default for History {
     fn default() -> History {
-        History { quality: None, samples: Vec::new(), step: FIRST_STEP, due: None }
+        History {
+            quality: None,
+            unchanged_since: None,
+            samples: Vec::new(),
+            step: FIRST_STEP,
+            due: None,
+        }
     }
 }
 
 impl History {
     pub fn note(&mut self, cycle: &[Record]) {
-        self.quality = cycle.iter().find_map(|record| match &record.body {
+        let quality = cycle.iter().find_map(|record| match &record.body {
             Body::Quality(quality) => Some(quality.clone()),
             _ => None,
         });
+        let [old, new] =
+            [&self.quality, &quality].map(|it| it.as_ref().map(|it| (it.judged, &it.measures)));
+        if old != new {
+            self.unchanged_since = None;
+        }
+        self.quality = quality;
+    }
+
+    /// For how long the figures of quality have been the same.
+    pub fn unchanged_for(&self, now: Instant) -> Duration {
+        self.unchanged_since.map_or(Duration::ZERO, |since| now - since)
     }
 
     /// Takes a sample, if one is due.
     pub fn offer(&mut self, now: Now, status: &Status) {
+        self.unchanged_since.get_or_insert(now.instant);
         if self.due.is_some_and(|due| now.instant < due) {
             return;
         }

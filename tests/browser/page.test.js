@@ -47,7 +47,7 @@ test("it opens on what is in service, and its chart ends at the figures of its t
     ...events.slice(2500),
     ...links("me", friends), ...links("near", friends.slice(0, 22)), ...links(HOSTILE, friends.slice(22)),
   ]);
-  await page.locator("#trend", { hasText: "No link has been judged for" }).waitFor();
+  await page.locator("#trend", { hasText: "No new result has come in" }).waitFor();
   assert.match(await page.locator("#verdict").innerText(), /In service: Common neighbours \(cn\)/);
   assert.match(await page.locator("#suggestions").innerText(), /ranked by Common neighbours/);
   assert.equal(await page.locator("#pairs tbody tr").count(), 10);

@@ -29,6 +29,8 @@ pub struct Overview {
     choices: Vec<Ranking>,
     top_lists: Vec<Ranking>,
     trend: Option<Trend>,
+    /// For how many seconds the figures of quality have been the same.
+    unchanged_for: u64,
     /// Each ranking's title and meaning.
     rankings: BTreeMap<String, [&'static str; 2]>,
     quality_terms: &'static [Term],
@@ -43,8 +45,6 @@ struct Trend {
     /// Its value halfway through its changes, and when that was.
     earlier: f64,
     earlier_at: i64,
-    /// For how many milliseconds it has not changed.
-    idle: i64,
 }
 
 pub async fn overview(State(page): State<Arc<Page>>) -> Json<Overview> {
@@ -62,6 +62,7 @@ pub async fn overview(State(page): State<Arc<Page>>) -> Json<Overview> {
         graph: settings.graph,
         suggest_by,
         trend: trend(history.samples(), suggest_by),
+        unchanged_for: history.unchanged_for(now).as_secs(),
         rankings: rankings.map(|&it| (it.to_string(), glossary::of_ranking(it))).collect(),
         choices,
         top_lists,
@@ -88,12 +89,7 @@ fn trend(samples: &[Sample], ranking: Ranking) -> Option<Trend> {
         change if change < -noise => "falling",
         _ => "steady",
     };
-    Some(Trend {
-        direction,
-        earlier: earlier.1,
-        earlier_at: earlier.0,
-        idle: samples.last()?.at - last.0,
-    })
+    Some(Trend { direction, earlier: earlier.1, earlier_at: earlier.0 })
 }
 
 #[cfg(test)]
@@ -114,7 +110,7 @@ mod tests {
 
     #[test]
     fn a_trend_needs_more_change_than_chance_gives() {
-        let rising = Trend { direction: "rising", earlier: 0.2, earlier_at: 1, idle: 2 };
+        let rising = Trend { direction: "rising", earlier: 0.2, earlier_at: 1 };
         assert_eq!(trend_of(10_000, &[0.1, 0.2, 0.25, 0.25, 0.25]), Some(rising));
         assert_eq!(trend_of(10_000, &[0.25, 0.2]).unwrap().direction, "falling");
         assert_eq!(trend_of(100, &[0.1, 0.2, 0.25]).unwrap().direction, "steady");

@@ -29,7 +29,8 @@ async function request(path) {
   if (!/^(application\/json|image\/svg)/.test(response.headers.get("Content-Type"))) {
     throw new NoAnswer(`a proxy answered with status ${response.status}, in place of the service`);
   }
-  if (response.status === 401) {
+  // The token may have been entered since this request began.
+  if (response.status === 401 && token === sessionStorage.getItem("token")) {
     part("login").hidden = false;
     part("refusal").hidden = !token;
   }
@@ -113,7 +114,12 @@ function showUser() {
   const path = `v1/users/${encodeURIComponent(user)}/suggestions?k=10&measure=${search.measure.value}`;
   return show("suggestions", async () => {
     if (!user) return views.notice("Type a user's id, to see what is suggested to them and why.");
-    return views.suggestions(overview, await ask(path));
+    const list = await ask(path).catch((error) => {
+      // The example may have been erased, and the next poll then takes another.
+      if (user === exampleUser && !(error instanceof NoAnswer)) exampleUser = undefined;
+      throw error;
+    });
+    return views.suggestions(overview, list);
   }, path);
 }
 

@@ -23,8 +23,8 @@ const REASONS = {
 };
 const BASELINES = ["degree", "recency"];
 const SHOWN_PAIRS = 10;
-/** After so many milliseconds without a judged link, the page says so. */
-const IDLE = 10_000;
+/** Once the figures of quality have been the same for so many seconds, the page says so. */
+const IDLE = 10;
 
 export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
@@ -90,13 +90,13 @@ export function suggestions(overview, { user, measure, arm, suggestions: list })
 
 /** How the ranking in service is doing, in a few sentences. */
 export function verdict(overview, { judged, measures }) {
-  const { suggest_by: served, trend } = overview;
+  const { suggest_by: served, trend, unchanged_for: idle } = overview;
   const hits = (ranking) => measures[ranking]?.hits_at_10 ?? null;
   const inService = html("p", {}, "In service: ", html("strong", {}, label(overview, served)), ".");
   if (hits(served) === null || !trend) return [inService, note("No new link has been judged yet.")];
   const baseline = BASELINES.toSorted((a, b) => hits(b) - hits(a))[0];
-  const movement = trend.idle > IDLE
-    ? `No link has been judged for ${count(Math.round(trend.idle / 1000))} seconds, so these figures stand still.`
+  const movement = idle >= IDLE
+    ? `No new result has come in for ${count(idle)} seconds.`
     : `${capitalised(trend.direction)}: it was ${percent(trend.earlier)} at ${clock(trend.earlier_at)}.`;
   return [
     inService,
@@ -128,7 +128,7 @@ export function arms(overview, all) {
   const interval = (it) => (it ? `${digits(it.mean)} (${digits(it.low)} to ${digits(it.high)})` : "–");
   const finding = ({ measure, lift }) => {
     if (measure === "off") return "The holdout";
-    if (!lift) return "No holdout to compare with";
+    if (!lift) return all.some((arm) => arm.measure === "off") ? "Too few users yet" : "No holdout to compare with";
     if (lift.low > 0) return "Causes links";
     return lift.high < 0 ? "Costs links" : "No effect shown yet";
   };
@@ -145,7 +145,7 @@ export function arms(overview, all) {
 }
 
 export function pairs(overview, { measure, pairs: list }) {
-  if (list.length === 0) return notice("No pair has a common neighbour yet.");
+  if (list.length === 0) return notice("No pair can be listed yet.");
   const rows = list.slice(0, SHOWN_PAIRS).map(({ a, b, score: value }) => html("tr", { key: JSON.stringify([a, b]) },
     html("td", {}, id(a)), html("td", {}, id(b)), score(value, list[0].score)));
   return [
