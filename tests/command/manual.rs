@@ -43,7 +43,7 @@ fn the_tutorials_commands_print_what_it_shows() {
         shell(&dir, &blocks(tutorial, "sh").concat().replace("127.0.0.1:9464", &address));
     shell.env("LINKCAST_BROKERS", brokers).env("LINKCAST_LISTEN", address);
     shell.env("LINKCAST_TOPIC", &topic).env("LINKCAST_GROUP", &topic);
-    assert_eq!(stdout(&mut shell), blocks(tutorial, "text").concat());
+    assert_eq!(stdout(&mut shell).replace(&topic, "edges"), blocks(tutorial, "text").concat());
 }
 
 #[test]
