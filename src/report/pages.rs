@@ -108,8 +108,11 @@ pub fn replay(title: &str, records: &[Record]) -> String {
             p { "No top list was judged. That takes a log which is longer than " code { "--horizon" } "." }
         }
         h2 { "Charts" }
+        @if cycles.len() == 1 {
+            p { "The log fills only one cycle. To see quality over time, pass a smaller " code { "--every" } "." }
+        }
         .charts {
-            @for &term in &terms {
+            @for &term in terms.iter().filter(|_| cycles.len() > 1) {
                 (figure(term.title, "Over time. Each line ends at its figure in the table.", &plots::quality(term, &cycles)))
             }
             @if let Some(stats) = stats { (degrees(stats, None)) }

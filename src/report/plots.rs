@@ -50,7 +50,9 @@ pub fn quality(figure: Term, history: &[(u64, &Quality)]) -> Chart {
             })
         });
     let scale = if figure.name.ends_with("auc") { Fitted } else { FromZero };
-    Chart::new([("Events read", Fitted), (figure.title, scale)], series.collect())
+    // That puts `learned` first, and so on top.
+    let series = series.sorted_by_key(|it| it.style).collect();
+    Chart::new([("Events read", Fitted), (figure.title, scale)], series)
 }
 
 /// How many nodes have each degree, and how many would under a power law.
@@ -106,7 +108,7 @@ mod tests {
         let late = record(&[(Ranking::Published, 0.3), (Ranking::Learned, 0.2)]);
         let chart =
             quality(glossary::QUALITY[0], &[(5, &early), (6, &late), (7, &late), (8, &late)]);
-        assert_eq!(chart.series[1].points, [[5.0, 0.1], [6.0, 0.2]]);
-        assert_eq!(chart.series[1].name, "Learned model (learned): 0.200");
+        assert_eq!(chart.series[0].points, [[5.0, 0.1], [6.0, 0.2]]);
+        assert_eq!(chart.series[0].name, "Learned model (learned): 0.200");
     }
 }

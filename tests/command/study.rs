@@ -116,8 +116,12 @@ fn evaluate_sweeps_only_what_a_measure_reads() {
 fn reports_are_whole_pages_in_which_a_files_name_stays_text() {
     let dir = with_log();
     std::fs::copy(dir.path("log"), dir.path("<script>")).unwrap();
-    for (command, charts) in [("evaluate --repeats 2", 4), ("replay --every 200", 8), ("replay", 6)]
-    {
+    for (command, charts) in [
+        ("evaluate --repeats 2", 4),
+        ("replay --every 200", 8),
+        ("replay --every 200 --horizon 1000000", 6),
+        ("replay", 1),
+    ] {
         dir.succeeds(&format!("{command} <script> --report page.html"));
         let page = std::fs::read_to_string(dir.path("page.html")).unwrap();
         assert_eq!((page.matches("<img").count(), page.contains("&lt;script&gt;")), (charts, true));

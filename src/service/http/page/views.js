@@ -75,7 +75,7 @@ export function suggestions(overview, { user, measure, arm, suggestions: list })
     html("td", {}, id(other, areItems)),
     score(value, list[0].score),
     html("td", { class: "via" },
-      reason in REASONS && html("span", { key: "reason" }, REASONS[reason]),
+      reason in REASONS && (reason !== "similar" || mutual === 0) && html("span", { key: "reason" }, REASONS[reason]),
       via.map((friend) => id(friend, areItems)),
       mutual > via.length && html("span", {}, via.length > 0 ? `and ${count(mutual - via.length)} more` : count(mutual)))));
   const scores = measure === "learned"
@@ -84,7 +84,7 @@ export function suggestions(overview, { user, measure, arm, suggestions: list })
   return [
     html("p", {}, "Suggestions for ", name, `, ranked by ${label(overview, measure)}`, arm ? ` in the arm ${arm}.` : "."),
     table([words.suggested, "Score", words.mutual], rows, { class: "list" }),
-    note(scores, " The last column names only a sample, and counts the rest. Click a user to see their own list."),
+    note(scores, " The last column names only a sample, and counts the rest.", !areItems && " Click a user to see their own list."),
   ];
 }
 
