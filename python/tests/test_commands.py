@@ -53,7 +53,7 @@ def test_evaluate(command, path, log, tmp_path):
     found = linkcast.evaluate(log, measures="cn,la", train=[0.5, 0.9], repeats=2, seed=3, report=tmp_path / "it.html")
     names = ["measure", "train", "auc", "precision"]
     assert found[names].to_dict("records") == [{name: it[name] for name in names} for it in wanted]
-    assert "<svg" in (tmp_path / "it.html").read_text()
+    assert "data:image/svg+xml" in (tmp_path / "it.html").read_text()
 
 
 def test_stats(command, path, log):
