@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::common::{self, Service};
 use crate::logs::{self, Logs};
 use crate::replays::{MILLION, Run, sum};
-use crate::table::{Table, Target};
+use crate::table::{Target, print_row};
 
 const PARTITIONS: i32 = 4;
 const RATE: u32 = 20_000;
@@ -57,7 +57,7 @@ impl Topic {
     }
 }
 
-pub fn catch_up(logs: &Logs, table: &Table) -> Result<()> {
+pub fn catch_up(logs: &Logs) -> Result<()> {
     for (name, log) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?),
         ("generated 10M", logs::generated(10 * MILLION)?),
@@ -80,12 +80,12 @@ pub fn catch_up(logs: &Logs, table: &Table) -> Result<()> {
             "run and predict differ"
         );
         let measured = format!("{ours:.1} s from start to ready; a bare consumer {bare:.2} s");
-        table.add(&format!("Catching up, {name}"), &measured, bare / ours, Target::AtLeast(0.5));
+        print_row(&format!("Catching up, {name}"), &measured, bare / ours, Target::AtLeast(0.5));
     }
     Ok(())
 }
 
-pub fn latency(_: &Logs, table: &Table) -> Result<()> {
+pub fn latency(_: &Logs) -> Result<()> {
     let (first, live) = (MILLION * 8 / 10, (RATE * SECONDS) as usize);
     let (events, state) = (logs::read(&logs::generated(first + live)?)?, tempfile::tempdir()?);
     let mut topic = Topic::of(&events[..first])?;
@@ -119,7 +119,7 @@ pub fn latency(_: &Logs, table: &Table) -> Result<()> {
     feeding.join().expect("feeding does not panic")?;
     let [median, p99, longest] = [0.5, 0.99, 1.0].map(|share| common::quantile(&mut waits, share));
     let measured = format!("median {median:.0} ms, longest {longest:.0} ms");
-    table.add(
+    print_row(
         "Event to list, p99 in ms, 0.8M to 2.1M links",
         &measured,
         p99,

@@ -18,13 +18,12 @@ mod table;
 use anyhow::{Context, Result};
 
 use logs::Logs;
-use table::Table;
 
 /// As in the binary, since `predict` is timed through the library.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-type Part = fn(&Logs, &Table) -> Result<()>;
+type Part = fn(&Logs) -> Result<()>;
 
 const PARTS: [(&str, Part); 10] = [
     ("lists", peers::lists),
@@ -42,10 +41,11 @@ const PARTS: [(&str, Part); 10] = [
 fn main() -> Result<()> {
     let mut arguments = common::arguments();
     let logs = Logs::new(arguments.next().context("name the folder with the real logs")?);
-    let (chosen, table): (Vec<String>, _) = (arguments.collect(), Table::start());
+    let chosen: Vec<String> = arguments.collect();
+    table::print_header();
     for (name, part) in PARTS {
         if chosen.is_empty() || chosen.iter().any(|it| it == name) {
-            part(&logs, &table).with_context(|| format!("in {name}"))?;
+            part(&logs).with_context(|| format!("in {name}"))?;
         }
     }
     Ok(())

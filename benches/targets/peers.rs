@@ -11,11 +11,11 @@ use linkcast::study::{Dataset, Method};
 
 use crate::logs::{self, Logs};
 use crate::replays::{FIVE_LISTS, MILLION, Run, in_turns, sum};
-use crate::table::{Table, Target};
+use crate::table::{Target, print_row};
 
 const BENCHES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches");
 
-pub fn lists(logs: &Logs, table: &Table) -> Result<()> {
+pub fn lists(logs: &Logs) -> Result<()> {
     for (name, log, target) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?, Target::AtLeast(15.0)),
         ("mathoverflow", logs.real("mathoverflow", MILLION)?, Target::AtLeast(30.0)),
@@ -23,16 +23,16 @@ pub fn lists(logs: &Logs, table: &Table) -> Result<()> {
     ] {
         let [ours, theirs] = race(FIVE_LISTS, "cn", &log)?;
         let measured = format!("{ours:.2} s; differential dataflow, CN alone, {theirs:.1} s");
-        table.add(&format!("Five lists, {name}"), &measured, theirs / ours, target);
+        print_row(&format!("Five lists, {name}"), &measured, theirs / ours, target);
     }
     Ok(())
 }
 
-pub fn ra(logs: &Logs, table: &Table) -> Result<()> {
+pub fn ra(logs: &Logs) -> Result<()> {
     let line = format!("{FIVE_LISTS} --measures ra");
     let [ours, theirs] = race(&line, "ra", &logs.real("mathoverflow", 100_000)?)?;
     let measured = format!("{ours:.2} s; differential dataflow {theirs:.1} s");
-    table.add(
+    print_row(
         "RA alone, mathoverflow's first 100,000",
         &measured,
         theirs / ours,
@@ -61,7 +61,7 @@ fn race(line: &str, measure: &str, log: &Path) -> Result<[f64; 2]> {
 }
 
 /// Both once the file is read.
-pub fn predict(logs: &Logs, table: &Table) -> Result<()> {
+pub fn predict(logs: &Logs) -> Result<()> {
     for (name, file, least) in
         [("Facebook", "facebook-friends", 14.0), ("com-dblp", "com-dblp", 11.0)]
     {
@@ -81,7 +81,7 @@ pub fn predict(logs: &Logs, table: &Table) -> Result<()> {
             Ok([ours, peer.last("seconds")?["seconds"].as_f64().context("no time")?])
         })?;
         let measured = format!("{:.0} ms; GraphBLAS {theirs:.2} s", ours * 1e3);
-        table.add(
+        print_row(
             &format!("`predict` by RA, scoring alone, {name}"),
             &measured,
             theirs / ours,

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::common;
 use crate::logs::{self, Logs};
-use crate::table::{Table, Target};
+use crate::table::{Target, print_row};
 
 pub const FIVE_LISTS: &str = "replay --every 1000 --boost off --judge 0 --json";
 pub const MILLION: usize = 1_000_000;
@@ -68,7 +68,7 @@ pub fn in_turns(turns: usize, mut both: impl FnMut() -> Result<[f64; 2]>) -> Res
     }))
 }
 
-pub fn churn(logs: &Logs, table: &Table) -> Result<()> {
+pub fn churn(logs: &Logs) -> Result<()> {
     for (name, log, keep) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?, "180d"),
         ("generated 1M", logs::generated(MILLION)?, "200000s"),
@@ -88,13 +88,13 @@ pub fn churn(logs: &Logs, table: &Table) -> Result<()> {
             (format!("`--keep {keep}`"), Run::linkcast(&window, &log)?.seconds, 4.0),
         ] {
             let measured = format!("{seconds:.1} s; adds alone {plain:.1} s");
-            table.add(&format!("{work}, {name}"), &measured, seconds / plain, Target::AtMost(most));
+            print_row(&format!("{work}, {name}"), &measured, seconds / plain, Target::AtMost(most));
         }
     }
     Ok(())
 }
 
-pub fn threads(logs: &Logs, table: &Table) -> Result<()> {
+pub fn threads(logs: &Logs) -> Result<()> {
     for (name, log) in [
         ("Facebook", logs.real("facebook-friends", MILLION)?),
         ("generated 1M", logs::generated(MILLION)?),
@@ -104,7 +104,7 @@ pub fn threads(logs: &Logs, table: &Table) -> Result<()> {
         let (one, two) = (one?, two?);
         ensure!(one.output == two.output, "{name}: the output depends on the threads");
         let measured = format!("{:.1} s; one thread {:.1} s", two.seconds, one.seconds);
-        table.add(
+        print_row(
             &format!("Two threads against one, {name}"),
             &measured,
             one.seconds / two.seconds,
@@ -115,7 +115,7 @@ pub fn threads(logs: &Logs, table: &Table) -> Result<()> {
         pinned.args(["-c", "0", env!("CARGO_BIN_EXE_linkcast"), "--log", "warn"]);
         let pinned = Run::of(pinned.args(FIVE_LISTS.split(' ')).arg(&log))?.seconds;
         let measured = format!("{:.1} s; one core {pinned:.1} s", two.seconds);
-        table.add(
+        print_row(
             &format!("Two cores against one, {name}"),
             &measured,
             pinned / two.seconds,
@@ -125,18 +125,18 @@ pub fn threads(logs: &Logs, table: &Table) -> Result<()> {
     Ok(())
 }
 
-pub fn scale(_: &Logs, table: &Table) -> Result<()> {
+pub fn scale(_: &Logs) -> Result<()> {
     let small = Run::linkcast("replay", &logs::generated(MILLION)?)?.seconds;
     let Run { seconds, peak_bytes, .. } = Run::linkcast("replay", &logs::generated(10 * MILLION)?)?;
     let measured = format!("{seconds:.0} s; 1M {small:.1} s");
-    table.add(
+    print_row(
         "Time an event, 10M against 1M, defaults",
         &measured,
         seconds / small / 10.0,
         Target::AtMost(2.5),
     );
     let measured = format!("{:.0} MB", peak_bytes / 1e6);
-    table.add(
+    print_row(
         "Peak bytes a link at 10M, defaults",
         &measured,
         peak_bytes / 1e7,
@@ -145,7 +145,7 @@ pub fn scale(_: &Logs, table: &Table) -> Result<()> {
     Ok(())
 }
 
-pub fn shapes(_: &Logs, table: &Table) -> Result<()> {
+pub fn shapes(_: &Logs) -> Result<()> {
     let generated = logs::generated(MILLION)?;
     for (name, log, millions) in [
         ("100,000 fans", logs::fans(100_000)?, 1.0),
@@ -159,17 +159,17 @@ pub fn shapes(_: &Logs, table: &Table) -> Result<()> {
         })?;
         let measured = format!("{seconds:.1} s; generated 1M {plain:.1} s");
         let ratio = seconds / millions / plain;
-        table.add(&format!("Time an event, {name}"), &measured, ratio, Target::AtMost(5.0));
+        print_row(&format!("Time an event, {name}"), &measured, ratio, Target::AtMost(5.0));
     }
     let peak = |users| anyhow::Ok(Run::linkcast("replay", &logs::erased(users)?)?.peak_bytes);
     let (fewer, more) = (peak(MILLION)?, peak(4 * MILLION)?);
     let measured = format!("{:.0} MB at 4M; {:.0} MB at 1M", more / 1e6, fewer / 1e6);
-    table.add("Peak bytes an erased user", &measured, (more - fewer) / 3e6, Target::AtMost(40.0));
+    print_row("Peak bytes an erased user", &measured, (more - fewer) / 3e6, Target::AtMost(40.0));
     Ok(())
 }
 
 /// The same log, read as follows and as friendships.
-pub fn directed(logs: &Logs, table: &Table) -> Result<()> {
+pub fn directed(logs: &Logs) -> Result<()> {
     let both = [("five lists", FIVE_LISTS), ("defaults", "replay")];
     // Beside such a hub each cycle is a search of the whole graph, in either kind.
     let long_cycles = FIVE_LISTS.replace("--every 1000", "--every 100000");
@@ -183,7 +183,7 @@ pub fn directed(logs: &Logs, table: &Table) -> Result<()> {
             let directed = Run::linkcast(&format!("{line} --graph directed"), &log)?;
             let [one, both] = [directed.seconds, undirected.seconds];
             let measured = format!("{one:.1} s; undirected {both:.1} s");
-            table.add(
+            print_row(
                 &format!("Directed rate, {work}, {name}"),
                 &measured,
                 both / one,
@@ -191,7 +191,7 @@ pub fn directed(logs: &Logs, table: &Table) -> Result<()> {
             );
             let [one, both] = [directed.peak_bytes / 1e6, undirected.peak_bytes / 1e6];
             let measured = format!("{one:.0} MB; undirected {both:.0} MB");
-            table.add(
+            print_row(
                 &format!("Directed memory, {work}, {name}"),
                 &measured,
                 one / both,

@@ -8,22 +8,17 @@ pub enum Target {
     None,
 }
 
-pub struct Table;
+pub fn print_header() {
+    println!("| Work | Measured | Result | Target | Holds |\n|---|---|--:|--:|---|");
+}
 
-impl Table {
-    pub fn start() -> Table {
-        println!("| Work | Measured | Result | Target | Holds |\n|---|---|--:|--:|---|");
-        Table
-    }
-
-    pub fn add(&self, work: &str, measured: &str, result: f64, target: Target) {
-        let (wanted, margin) = match target {
-            Target::AtLeast(least) => (format!("≥ {least}"), Some(result / least)),
-            Target::AtMost(most) => (format!("≤ {most}"), Some(most / result)),
-            Target::None => (String::new(), None),
-        };
-        let holds = margin.map_or("", |margin| if margin >= 1.0 { "yes" } else { "**no**" });
-        let digits = usize::from(result < 100.0) + usize::from(result < 10.0);
-        println!("| {work} | {measured} | {result:.digits$} | {wanted} | {holds} |");
-    }
+pub fn print_row(work: &str, measured: &str, result: f64, target: Target) {
+    let (wanted, margin) = match target {
+        Target::AtLeast(least) => (format!("≥ {least}"), Some(result / least)),
+        Target::AtMost(most) => (format!("≤ {most}"), Some(most / result)),
+        Target::None => (String::new(), None),
+    };
+    let holds = margin.map_or("", |margin| if margin >= 1.0 { "yes" } else { "**no**" });
+    let digits = usize::from(result < 100.0) + usize::from(result < 10.0);
+    println!("| {work} | {measured} | {result:.digits$} | {wanted} | {holds} |");
 }
