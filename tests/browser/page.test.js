@@ -16,6 +16,8 @@ const generated = linkcast("generate --events 3000 --json").trim().split("\n").m
 const events = generated.map(({ src, dst, ts }) => ({ src: email(src), dst: email(dst), ts }));
 const links = (src, friends) => friends.map((dst) => ({ src, dst, ts: events.at(-1).ts }));
 const friends = Array.from({ length: 40 }, (_, at) => `friend${at}`);
+/** So many that those who share them lead the top list. */
+const fans = Array.from({ length: 100 }, (_, at) => `fan${at}`);
 
 const service = new Service("page", "--suggest-by cn --measures cn,aa --via 20");
 after(() => service.kill());
@@ -46,6 +48,7 @@ test("it opens on what is in service, and its chart ends at the figures of its t
   service.publish([
     ...events.slice(2500),
     ...links("me", friends), ...links("near", friends.slice(0, 22)), ...links(HOSTILE, friends.slice(22)),
+    ...links(HOSTILE, fans), ...links("rival", fans),
   ]);
   await page.locator("#trend", { hasText: "No new result has come in" }).waitFor();
   assert.match(await page.locator("#verdict").innerText(), /In service: Common neighbours \(cn\)/);
@@ -53,6 +56,11 @@ test("it opens on what is in service, and its chart ends at the figures of its t
   assert.equal(await page.locator("#pairs tbody tr").count(), 10);
   assert.equal(await page.getByRole("searchbox").inputValue(), await page.locator("#suggestions strong").innerText());
   assertEndsAt(await readChart(page.locator("#quality img")), await readTable(page.locator("#comparison table")), "Hits at 10");
+  assert.match(await page.locator("#arms tbody th").innerText(), /^default/);
+  assert.match(await page.locator("#degrees").innerText(), /α_g: \d/);
+  for (const chart of ["degrees", "throughput", "lag"]) {
+    assert.match(decodeURIComponent(await page.locator(`#${chart} img`).getAttribute("src")), /<path/, chart);
+  }
   assert.doesNotMatch(await page.locator("body").innerText(), /NaN|undefined|null/);
 });
 
@@ -60,6 +68,7 @@ test("every friend is named or counted, and a hostile id stays text", async (t) 
   const page = await openUser(t, "me");
   assert.equal(await page.locator("#suggestions .via a").count(), 20 + 18);
   assert.equal(await page.getByText("and 2 more").count(), 1);
+  assert.ok((await page.locator("#pairs a").allInnerTexts()).includes(HOSTILE));
   await page.locator("#suggestions").getByRole("link", { name: HOSTILE }).click();
   await page.locator("#suggestions strong", { hasText: HOSTILE }).waitFor();
   assert.equal(await page.getByRole("searchbox").inputValue(), HOSTILE);
